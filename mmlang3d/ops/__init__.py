@@ -1,0 +1,24 @@
+"""Geodesic attention, point sampling and box maths. Needs only torch."""
+
+from .attention import dot_product_attention, lorentz_attention, oblique_attention
+from .backends import describe_backends
+from .boxes import box_bounds, box_giou, box_iou, box_nms, count_points_in_boxes
+from .neighbors import Neighbors, radius_neighbors
+from .points import ball_query, furthest_point_sample, gather_points
+
+__all__ = [
+    "Neighbors",
+    "ball_query",
+    "box_bounds",
+    "box_giou",
+    "box_iou",
+    "box_nms",
+    "count_points_in_boxes",
+    "describe_backends",
+    "dot_product_attention",
+    "furthest_point_sample",
+    "gather_points",
+    "lorentz_attention",
+    "oblique_attention",
+    "radius_neighbors",
+]

@@ -1,0 +1,56 @@
+"""Geodesic attention in plain PyTorch. Inputs are already checked, and at least float32."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from . import lorentz, oblique
+
+
+def oblique_attention(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    tau: float | Tensor,
+    columns: int,
+    normalize_value: bool,
+    mask: Tensor | None,
+    dropout_p: float,
+) -> Tensor:
+    q, k = oblique.project(q, columns), oblique.project(k, columns)
+    logits = oblique.pairwise_distance(q, k, columns) * (-1 / tau)
+    values = oblique.project(v, columns) if normalize_value else v
+    return _weights(logits, mask, dropout_p) @ values
+
+
+def lorentz_attention(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    c: float | Tensor,
+    tau: float | Tensor,
+    scale: float,
+    score: str,
+    aggregation: str,
+    mask: Tensor | None,
+    dropout_p: float,
+) -> Tensor:
+    q, k = lorentz.exp0(q * scale, c), lorentz.exp0(k * scale, c)
+    logits = lorentz.pairwise_distance(q, k, c) * (-1 / tau)
+    weights = _weights(logits.exp() if score == "exp" else logits, mask, dropout_p)
+    if aggregation == "tangent":
+        return weights @ v
+    return lorentz.log0(lorentz.centroid(weights, lorentz.exp0(v * scale, c), c), c) / scale
+
+
+def _weights(logits: Tensor, mask: Tensor | None, dropout_p: float) -> Tensor:
+    """Softmax over the keys; a fully masked row gives zeros, and finite gradients."""
+    if mask is None:
+        return F.dropout(logits.softmax(-1), dropout_p)
+    if mask.dtype == torch.bool:
+        mask = logits.new_zeros(mask.shape).masked_fill_(~mask, -torch.inf)
+    empty = (mask == -torch.inf).all(-1, keepdim=True)
+    weights = (logits + mask.masked_fill(empty, 0).to(logits.dtype)).softmax(-1)
+    return F.dropout(weights * ~empty, dropout_p)

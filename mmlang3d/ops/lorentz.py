@@ -1,0 +1,51 @@
+"""The Lorentz model of hyperbolic space with curvature -c, for c > 0.
+
+A point is held by its space part (..., D); its time part follows from that. The origin is zero.
+"""
+
+from __future__ import annotations
+
+import math
+
+import torch
+from torch import Tensor
+
+Curvature = float | Tensor
+
+MAX_RAPIDITY = math.asinh(2**15)  # products of two points then stay far inside float32
+MIN_DIVISOR = 1e-8
+MIN_COSH = 1 + 1e-6  # the paper's 1 + 1e-15 is 1 in float32, where arcosh has no slope
+
+
+def time_part(x: Tensor, c: Curvature) -> Tensor:
+    """(..., D) to (..., 1)."""
+    return (1 / c + x.square().sum(-1, keepdim=True)).sqrt()
+
+
+def exp0(u: Tensor, c: Curvature) -> Tensor:
+    """Map tangent vectors at the origin onto the manifold."""
+    rapidity = _scaled_norm(u, c)
+    return u * (rapidity.clamp_max(MAX_RAPIDITY).sinh() / rapidity)
+
+
+def log0(x: Tensor, c: Curvature) -> Tensor:
+    """The inverse of :func:`exp0`."""
+    norm = _scaled_norm(x, c)
+    return x * (norm.asinh() / norm)
+
+
+def pairwise_distance(x: Tensor, y: Tensor, c: Curvature) -> Tensor:
+    """Geodesic distances (..., L, S) between points (..., L, D) and (..., S, D)."""
+    cosh = c * (time_part(x, c) * time_part(y, c).transpose(-1, -2) - x @ y.transpose(-1, -2))
+    return cosh.clamp_min(MIN_COSH).acosh() / c**0.5
+
+
+def centroid(weights: Tensor, x: Tensor, c: Curvature) -> Tensor:
+    """Lorentzian centroids (..., L, D) of points (..., S, D) under ``weights`` (..., L, S)."""
+    space, time = weights @ x, weights @ time_part(x, c)
+    squared_norm = c * (time.square() - space.square().sum(-1, keepdim=True))
+    return space * squared_norm.clamp_min(1).rsqrt()
+
+
+def _scaled_norm(x: Tensor, c: Curvature) -> Tensor:
+    return (c**0.5 * torch.linalg.vector_norm(x, dim=-1, keepdim=True)).clamp_min(MIN_DIVISOR)

@@ -1,0 +1,29 @@
+"""The oblique manifold: a vector of width D, cut into ``columns`` unit vectors."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor
+
+COSINE_MARGIN = 1e-4  # keeps the slope of arccos below 71
+MIN_NORM = 1e-12
+
+
+def project(x: Tensor, columns: int = 1) -> Tensor:
+    """Scale each column of ``x`` (..., D) to unit length.
+
+    A zero column has no direction: it stays zero, and passes no gradient.
+    """
+    parts = x.unflatten(-1, (columns, -1))
+    norm = torch.linalg.vector_norm(parts, dim=-1, keepdim=True)
+    return (parts * ((norm > MIN_NORM) / norm.clamp_min(MIN_NORM))).flatten(-2)
+
+
+def pairwise_distance(x: Tensor, y: Tensor, columns: int = 1) -> Tensor:
+    """The root of the summed squared angles between columns, in radians.
+
+    Takes projected points (..., L, D) and (..., S, D), and returns (..., L, S).
+    """
+    x, y = (points.unflatten(-1, (columns, -1)).transpose(-2, -3) for points in (x, y))
+    angles = (x @ y.transpose(-1, -2)).clamp(-1 + COSINE_MARGIN, 1 - COSINE_MARGIN).acos()
+    return angles.squeeze(-3) if columns == 1 else angles.square().sum(-3).sqrt()

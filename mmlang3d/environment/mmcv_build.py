@@ -16,6 +16,7 @@ from typing import Any
 
 from ..errors import SetupError
 from ..files import cache_root
+from ..parallel import usable_cores
 from .probe import run_python
 
 MMCV_VERSION = "2.1.0"
@@ -80,8 +81,7 @@ def _build_environment(torch_info: dict[str, Any], scratch: Path, cuda: bool) ->
     env = dict(os.environ, MMCV_WITH_OPS="1", FORCE_CUDA=str(int(cuda)))
     # torch finds ninja, its parallel builder, on PATH alone.
     env["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), env.get("PATH", "")])
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    env.setdefault("MAX_JOBS", str(min(cores or 1, 8)))
+    env.setdefault("MAX_JOBS", str(min(usable_cores(), 8)))
     if not cuda:
         env["CUDA_VISIBLE_DEVICES"] = ""  # mmcv reaches for nvcc whenever it sees a GPU
     flags = [*shlex.split(sysconfig.get_config_var("CFLAGS") or ""), "-g0", "-O2", "-fPIC", "-w"]

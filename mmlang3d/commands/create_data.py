@@ -1,0 +1,71 @@
+"""Convert scans into the scan store, or generate rooms. Run it again to resume."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+_SOURCES = {
+    "scannet": "raw ScanNet v2: ROOT holds scans/ and scans_test/, or scan folders",
+    "scanrefer": "ScanRefer or Vote2Cap-DETR arrays: ROOT holds <scan>_aligned_vert.npy",
+    "mmdet3d": "MMDetection3D's export: ROOT holds points/, the masks and the info files",
+}
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 up")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="mmlang3d create_data", description=__doc__)
+    commands = parser.add_subparsers(dest="source", required=True)
+    for name, text in _SOURCES.items():
+        command = commands.add_parser(name, help=text, description=text)
+        command.add_argument("root", type=Path, metavar="ROOT")
+        command.add_argument(
+            "--out", type=Path, default=Path("data/scannet/store"), help="default: %(default)s"
+        )
+    commands.choices["scannet"].add_argument(
+        "--labels", type=Path, help="scannetv2-labels.combined.tsv; default: in or above ROOT"
+    )
+    text = "generate furnished rooms with sentences under ROOT, and convert them"
+    rooms = commands.add_parser("rooms", help=text, description=text)
+    rooms.add_argument("root", type=Path, metavar="ROOT")
+    for split, count in (("train", 200), ("val", 40), ("test", 0)):
+        rooms.add_argument(f"--{split}", type=_count, default=count, help="default: %(default)s")
+    rooms.add_argument("--seed", type=_count, default=0)
+    for command in commands.choices.values():
+        command.add_argument("--workers", type=_count, help="processes; default: one per core")
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = _parser().parse_args(arguments)
+    from ..datasets import convert
+    from ..datasets.rooms import write_rooms
+
+    if options.source == "rooms":
+        counts = {"train": options.train, "val": options.val, "test": options.test}
+        write_rooms(options.root, counts, options.seed, options.workers)
+        options.out = options.root / "scannet" / "store"
+        jobs = convert.scannet_jobs(options.root / "scannet")
+    elif options.source == "scannet":
+        jobs = convert.scannet_jobs(options.root, options.labels)
+    elif options.source == "scanrefer":
+        jobs = convert.scanrefer_jobs(options.root)
+    else:
+        jobs = convert.mmdet3d_jobs(options.root)
+
+    summary = convert.convert(jobs, options.out, options.workers)
+    print(
+        f"{options.out}: {summary.converted} converted, {summary.up_to_date} up to date, "
+        f"{len(summary.failures)} failed"
+    )
+    for missing, count in summary.lacks.items():
+        print(f"The source of {count} of them lacks {missing}.")
+    for failure in summary.failures:
+        print(f"error: {failure}", file=sys.stderr)
+    return int(bool(summary.failures))

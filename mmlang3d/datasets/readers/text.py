@@ -1,0 +1,73 @@
+"""Text and JSON files, however they were saved."""
+
+from __future__ import annotations
+
+import codecs
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from ...errors import DataError, MissingDataError
+
+SCANNET_SOURCE = "Request ScanNet v2 at https://github.com/ScanNet/ScanNet"
+_SOURCES = {
+    r"scanrefer.*\.json": "Request ScanRefer at https://github.com/daveredrum/ScanRefer",
+    r"[ns]r3d.*": "Download Nr3D and Sr3D from https://referit3d.github.io",
+    r"scannetv2_\w+\.txt": "The split lists are in Tasks/Benchmark of "
+    "https://github.com/ScanNet/ScanNet",
+    r".*labels.*\.tsv": f"{SCANNET_SOURCE}; its download script fetches this with --label_map",
+    r"scene\d+_\d+.*(ply|json|txt)": SCANNET_SOURCE,
+}
+
+
+def require_file(path: Path) -> Path:
+    """Return ``path``, or say that it is missing and where such a file comes from."""
+    if path.is_file():
+        return path
+    sources = (text for name, text in _SOURCES.items() if re.fullmatch(name, path.name.lower()))
+    fault = "is a folder, not a file" if path.is_dir() else "is missing"
+    raise MissingDataError(" ".join([f"{path} {fault}.", *(f"{text}." for text in sources)]))
+
+
+def read_text(path: Path) -> str:
+    """Decode UTF-8, or UTF-16 or UTF-32 as its byte order mark or its zero bytes show."""
+    content = require_file(path).read_bytes()
+    if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        encoding = "utf-32"
+    elif content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif b"\0" in content[:2]:
+        encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
+    else:
+        encoding = "utf-8-sig"
+    try:
+        return re.sub(r"\r\n?", "\n", content.decode(encoding))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise DataError(
+            f"{path}, line {line}: not {error.encoding} text. Save the file as UTF-8."
+        ) from None
+
+
+def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        place = f"line {first_line + error.lineno - 1}, column {error.colno}"
+        raise DataError(f"{path}, {place}: not valid JSON: {error.msg}") from None
+    except (RecursionError, ValueError) as error:
+        raise DataError(f"{path}: not usable JSON: {error}") from None
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), path)
+
+
+def whole_number(value: Any, name: str, place: str) -> int:
+    """5, "5" and 5.0 all give 5."""
+    # Not "5.000": a spreadsheet may write five thousand so.
+    match = re.fullmatch(r"\+?([0-9]{1,9})(?:[.,]00?)?", str(value).strip())
+    if match is None:
+        raise DataError(f"{place}: {name} must be a whole number from 0 up, not {value!r:.60}")
+    return int(match[1])

@@ -1,0 +1,48 @@
+"""A sentence about one object."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+_VIEW_WORDS = frozenset(
+    "front behind back right left facing leftmost rightmost looking across".split()
+)
+
+
+def split_words(text: str) -> tuple[str, ...]:
+    """Lower-case runs of a-z and 0-9; any other visible character is a token of its own."""
+    return tuple(re.findall(r"[a-z0-9]+|\S", text.lower()))
+
+
+@dataclass(frozen=True)
+class Reference:
+    """One row of a ScanRefer, Nr3D or Sr3D file.
+
+    Attributes:
+        tokens: the file's own tokens; in Nr3D they are spell-corrected and lack punctuation.
+        caption_tokens: what captioning trains on and scores against. ScanRefer's own tokens, or
+            else the text split by :func:`split_words`.
+        target_label: the raw label that the file expects of the target, if it gives one.
+        distractor_ids: the other objects with that label; None where the file does not say.
+        place: the file and row, for messages.
+    """
+
+    scan_id: str
+    target_id: int
+    text: str
+    tokens: tuple[str, ...]
+    caption_tokens: tuple[str, ...]
+    target_label: str | None = None
+    ann_id: str | None = None
+    distractor_ids: tuple[int, ...] | None = None
+    place: str = ""
+
+    @property
+    def is_hard(self) -> bool | None:
+        """More than one distractor. None for ScanRefer, which has no such split."""
+        return None if self.distractor_ids is None else len(self.distractor_ids) > 1
+
+    @property
+    def is_view_dependent(self) -> bool:
+        return not _VIEW_WORDS.isdisjoint(self.tokens)

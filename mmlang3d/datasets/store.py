@@ -107,5 +107,7 @@ def _objects(header: dict[str, Any]) -> tuple[ScanObject, ...]:
     for item in header["objects"]:
         center, size = np.array(item["box"] or [0.0] * 6).reshape(2, 3)
         has_box = item["box"] is not None
-        objects.append(ScanObject(item["id"], item["label"], item["nyu40id"], center, size, has_box))
+        objects.append(
+            ScanObject(item["id"], item["label"], item["nyu40id"], center, size, has_box)
+        )
     return tuple(objects)

@@ -160,9 +160,7 @@ def _check_inputs(
         and q.shape[3] == k.shape[3] > 0
     ):
         shapes = ", ".join(str(tuple(x.shape)) for x in (q, k, v))
-        raise ValueError(
-            f"q, k, v must be (B, H, L, D), (B, H, S, D), (B, H, S, E), got {shapes}"
-        )
+        raise ValueError(f"q, k, v must be (B, H, L, D), (B, H, S, D), (B, H, S, E), got {shapes}")
     if not (q.is_floating_point() and q.dtype == k.dtype == v.dtype):
         raise TypeError(
             f"q, k, v must share one floating dtype, got {q.dtype}, {k.dtype}, {v.dtype}"

@@ -105,7 +105,10 @@ def _assign_objects(
     for number, group in enumerate(groups):
         place = f"{aggregation_file}, group {number}"
         object_id = whole_number(_member(group, "objectId", place), "objectId", place)
-        label, members = _member(group, "label", place), _integers(_member(group, "segments", place))
+        label, members = (
+            _member(group, "label", place),
+            _integers(_member(group, "segments", place)),
+        )
         if not isinstance(label, str) or members is None:
             raise DataError(f"{place}: needs a text label and a list of segment numbers")
         if labels.setdefault(object_id, label) != label:

@@ -79,7 +79,9 @@ def _write_room(root: Path, seed: int, key: tuple[str, int]) -> tuple[Rows, Rows
     rotation, shift = turn(rng.uniform(0, 2 * np.pi)), rng.uniform(-4, 4, 3) * (1, 1, 0.02)
     folder = root / "scannet" / ("scans" if labelled else "scans_test") / scan_id
     folder.mkdir(parents=True, exist_ok=True)
-    raw = Mesh((scanned.mesh.points - shift) @ rotation, scanned.mesh.colors, scanned.mesh.triangles)
+    raw = Mesh(
+        (scanned.mesh.points - shift) @ rotation, scanned.mesh.colors, scanned.mesh.triangles
+    )
     _write_ply(folder / f"{scan_id}{scannet.MESH}", raw)
     info = "sceneType = Generated\n"
     if labelled:

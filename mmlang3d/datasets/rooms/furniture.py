@@ -35,7 +35,9 @@ def _bed(w: float, d: float, h: float, rng: Generator) -> list[Patch]:
     parts = block((-w, w), (-d + 0.06, d), (0.05, mattress))
     parts += block((-w, w), (-d, -d + 0.06), (0, h), COLORS["brown"])
     for x in (-w / 2, w / 2) if w > 0.65 else (0,):
-        parts += block((x - 0.28, x + 0.28), (-d + 0.1, -d + 0.5), (mattress, mattress + 0.12), _LINEN)
+        parts += block(
+            (x - 0.28, x + 0.28), (-d + 0.1, -d + 0.5), (mattress, mattress + 0.12), _LINEN
+        )
     return parts
 
 

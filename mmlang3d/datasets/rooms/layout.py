@@ -67,7 +67,9 @@ def _place(
     width, depth, height = (rng.uniform(*span) for span in (kind.width, kind.depth, kind.height))
     for _ in range(_PLACING_TRIES):
         wall = rng.integers(4) if rng.random() < kind.at_wall else None
-        heading = rng.uniform(0, 2 * np.pi) if wall is None else wall * np.pi / 2 + rng.normal(0, 0.04)
+        heading = (
+            rng.uniform(0, 2 * np.pi) if wall is None else wall * np.pi / 2 + rng.normal(0, 0.04)
+        )
         cos, sin = abs(np.cos(heading)), abs(np.sin(heading))
         footprint = np.array([width * cos + depth * sin, width * sin + depth * cos])
         reach = half_size - footprint / 2 - 0.04

@@ -44,7 +44,9 @@ def scan_room(room: Room, rng: np.random.Generator) -> ScannedRoom:
     used, faces = np.unique(faces, return_inverse=True)
     points = points[used] + rng.normal(0, _POSITION_NOISE, (len(used), 3))
     lighting = rng.uniform(0.85, 1.1) * rng.uniform(0.93, 1.07, (len(patches), 1))
-    colors = (np.array(tints) * lighting)[segments[used]] + rng.normal(0, _COLOR_NOISE, points.shape)
+    colors = (np.array(tints) * lighting)[segments[used]] + rng.normal(
+        0, _COLOR_NOISE, points.shape
+    )
     mesh = Mesh(points, colors.clip(0, 255).astype(np.uint8), faces.reshape(-1, 3))
     return ScannedRoom(mesh, segments[used], object_ids[used])
 

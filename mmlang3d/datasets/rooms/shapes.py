@@ -35,7 +35,9 @@ def _steps(length: float, spacing: float = SPACING, least: int = 2) -> np.ndarra
     return np.arange(count) / (count - 1)
 
 
-def rectangle(origin: ArrayLike, u: ArrayLike, v: ArrayLike, spacing: float = SPACING) -> np.ndarray:
+def rectangle(
+    origin: ArrayLike, u: ArrayLike, v: ArrayLike, spacing: float = SPACING
+) -> np.ndarray:
     along_u, along_v = (
         np.outer(_steps(float(np.linalg.norm(side)), spacing), side) for side in (u, v)
     )

@@ -1,0 +1,11 @@
+# Stage 2 of CAC(O&H) on Nr3D.
+_base_ = [
+    "../_base_/models/cac_captioner.py",
+    "../_base_/datasets/nr3d_captioning.py",
+    "../_base_/schedules/cac_mle_720e.py",
+    "../_base_/cac_runtime.py",
+]
+
+load_from = "work_dirs/cac_detection_scannet"
+train_cfg = dict(val_interval=31)  # about 2,000 steps
+default_hooks = dict(checkpoint=dict(save_best="CIDEr@0.5"))

@@ -1,0 +1,12 @@
+# Stage 3 of CAC(O&H) on ScanRefer.
+_base_ = [
+    "../_base_/models/cac_self_critical.py",
+    "../_base_/datasets/scanrefer_captioning.py",
+    "../_base_/schedules/cac_scst_180e.py",
+    "../_base_/cac_runtime.py",
+]
+
+load_from = "work_dirs/cac-oh_mle_scanrefer"
+train_dataloader = dict(batch_size=2)
+train_cfg = dict(val_interval=7)  # about 2,000 steps
+default_hooks = dict(checkpoint=dict(save_best="CIDEr@0.5"))

@@ -1,0 +1,44 @@
+# Stage 2 of the demo.
+_base_ = ["./cac-small_detection.py"]
+
+channels = _base_.channels
+model = dict(
+    query_bridge=dict(type="CaptionQueryBridge", dropout=0.0),
+    caption_head=dict(
+        type="PrefixCaptionHead",
+        channels=channels,
+        context=dict(
+            type="BidirectionalContext",
+            channels=channels,
+            num_heads=2,
+            dropout=0.0,
+            attention=dict(type="LorentzAttention"),
+        ),
+        language_model=dict(
+            type="PrefixLanguageModel",
+            channels=channels,
+            num_heads=2,
+            feedforward_channels=128,
+            dropout=0.0,
+        ),
+        memory_size=32,
+        loss_caption=dict(type="CaptionLikelihoodLoss", loss_weight=20.0),
+    ),
+)
+
+train_dataloader = dict(
+    dataset=dict(type="ScanReferCaptionDataset", ann_file="scanrefer/ScanRefer_filtered_train.json")
+)
+test_dataloader = dict(
+    dataset=dict(type="ScanReferCaptionDataset", ann_file="scanrefer/ScanRefer_filtered_val.json")
+)
+test_evaluator = [
+    dict(type="DenseCaptionMetric", meteor=False, control_rounds=5),
+    dict(type="AlignedDetectionMetric"),
+]
+
+optim_wrapper = dict(
+    constructor="NamedGroupsConstructor", paramwise_cfg=dict(detector=dict(lr=5e-4))
+)
+train_cfg = dict(max_epochs=8)
+load_from = "work_dirs/cac-small_detection"

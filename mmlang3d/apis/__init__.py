@@ -1,0 +1,1 @@
+"""Whole tasks. They reach the models only through configs and registries."""

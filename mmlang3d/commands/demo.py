@@ -1,0 +1,20 @@
+"""Generate rooms, train a small CAC through its three stages, and score it on unseen rooms."""
+
+import argparse
+from pathlib import Path
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="mmlang3d demo", description=__doc__)
+    parser.add_argument(
+        "--work-dir", type=Path, default=Path("work_dirs/demo"), help="default: %(default)s"
+    )
+    parser.add_argument("--train-rooms", type=int, default=400, help="default: %(default)s")
+    parser.add_argument("--val-rooms", type=int, default=60, help="default: %(default)s")
+    parser.add_argument("--seed", type=int, default=0, help="of the rooms and of training")
+    options = parser.parse_args(arguments)
+    if min(options.train_rooms, options.val_rooms) < 1 or options.seed < 0:
+        parser.error("the room counts must be positive, and the seed not negative")
+    from ..apis.demo import run_demo
+
+    run_demo(options.work_dir, options.train_rooms, options.val_rooms, options.seed)

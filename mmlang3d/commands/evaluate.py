@@ -1,0 +1,34 @@
+"""Score any model's submission file. Prints one JSON object, with scores in percent."""
+
+import argparse
+import json
+import sys
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(prog="mmlang3d evaluate", description=__doc__)
+    parser.add_argument("task", choices=["captioning"])
+    parser.add_argument("pred", metavar="PRED", help="predictions, in the Scan2Cap format")
+    parser.add_argument("--ann", required=True, metavar="FILE", help="ScanRefer or Nr3D sentences")
+    parser.add_argument(
+        "--scans",
+        required=True,
+        metavar="DIR",
+        help="the scan store, raw ScanNet's scans/, or a folder of <scan>_aligned_bbox.npy",
+    )
+    parser.add_argument("--split", metavar="FILE", help="score only the scans in this list")
+    parser.add_argument("--no-meteor", action="store_true", help="skip the score that needs Java")
+    parser.add_argument(
+        "--meteor-timeout", type=float, default=600, metavar="SECONDS", help="default: %(default)s"
+    )
+    options = parser.parse_args(arguments)
+    from ..evaluation.captioning import caption_scores
+    from ..evaluation.submission import join_submission
+
+    scans = list(join_submission(options.pred, options.ann, options.scans, options.split).values())
+    described = sum(len(scan.descriptions) for scan in scans)
+    print(f"Scoring {described} described objects in {len(scans)} scans.", file=sys.stderr)
+    scores = caption_scores(
+        scans, meteor=not options.no_meteor, meteor_timeout=options.meteor_timeout
+    )
+    print(json.dumps({key: round(value, 4) for key, value in scores.items()}, indent=1))

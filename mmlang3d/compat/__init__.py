@@ -1,0 +1,1 @@
+"""Workarounds for upstream faults, one per file, each naming the versions that need it."""

@@ -1,0 +1,1 @@
+"""Scoring. ``metrics`` wraps it for mmengine; the rest needs no MMDetection3D."""

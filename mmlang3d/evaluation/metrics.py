@@ -1,0 +1,120 @@
+"""The scores as mmengine metrics. Each keeps one small record per scan, and no points."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from mmdet3d.registry import METRICS
+from mmengine.evaluator import BaseMetric
+from mmengine.logging import print_log
+
+from ..files import write_json
+from ..structures.depth_boxes import from_depth_boxes
+from .captioning import (
+    IOU_THRESHOLDS,
+    METEOR_TIMEOUT,
+    CaptionedScan,
+    caption_scores,
+    shuffled_cider,
+)
+from .detection import DetectedScan, class_scores, iou_matrix
+from .submission import submission_entries
+
+
+def _boxes(instances: dict[str, Any]) -> np.ndarray:
+    return from_depth_boxes(instances["bboxes_3d"]).cpu().numpy()
+
+
+@METRICS.register_module()
+class AlignedDetectionMetric(BaseMetric):
+    """``mAP@k`` and ``AR@k`` in percent, as means over the classes that have a true box.
+
+    Reads ``bboxes_3d``, ``scores_3d`` (objectness) and ``class_probs`` of the predictions.
+    """
+
+    default_prefix = ""
+
+    def __init__(self, iou_thresholds: Sequence[float] = IOU_THRESHOLDS, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.iou_thresholds = iou_thresholds
+
+    def process(self, data_batch: Any, data_samples: Sequence[dict[str, Any]]) -> None:
+        for sample in data_samples:
+            predicted, true = sample["pred_instances_3d"], sample["gt_instances_3d"]
+            scores = (predicted["class_probs"] * predicted["scores_3d"][:, None]).cpu().numpy()
+            iou = iou_matrix(_boxes(predicted), _boxes(true))
+            self.results.append(DetectedScan(iou, scores, true["labels_3d"].cpu().numpy()))
+
+    def compute_metrics(self, results: list[DetectedScan]) -> dict[str, float]:
+        metrics = {}
+        names = (self.dataset_meta or {}).get("classes")
+        for threshold in self.iou_thresholds:
+            by_class = class_scores(results, threshold)
+            if not by_class:
+                print_log("The scans have no true boxes, so there is no mAP.", "current")
+                break
+            precision, recall = np.mean(list(by_class.values()), axis=0).tolist()
+            metrics |= {f"mAP@{threshold}": precision, f"AR@{threshold}": recall}
+            listing = (f"{names[i] if names else i} {ap:.1f}" for i, (ap, _) in by_class.items())
+            print_log(f"AP@{threshold}: {', '.join(listing)}", "current")
+        return metrics
+
+
+@METRICS.register_module()
+class DenseCaptionMetric(BaseMetric):
+    """CIDEr, BLEU-4, METEOR and ROUGE-L ``@k`` in percent; ``matched@k`` of ``described`` objects.
+
+    Reads ``bboxes_3d`` and ``captions`` of the predictions; a box whose caption is None is left out.
+
+    Args:
+        meteor_timeout: seconds, after which METEOR alone is given up.
+        control_rounds: if positive, also report ``control/CIDEr@k``, the mean over this many
+            shuffles of each scan's captions among its boxes.
+        submission_file: where to write the predictions, in the Scan2Cap format.
+    """
+
+    default_prefix = ""
+
+    def __init__(
+        self,
+        iou_thresholds: Sequence[float] = IOU_THRESHOLDS,
+        meteor: bool = True,
+        meteor_timeout: float = METEOR_TIMEOUT,
+        control_rounds: int = 0,
+        submission_file: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.iou_thresholds, self.control_rounds = iou_thresholds, control_rounds
+        self.meteor, self.meteor_timeout = meteor, meteor_timeout
+        self.submission_file = submission_file
+
+    def process(self, data_batch: Any, data_samples: Sequence[dict[str, Any]]) -> None:
+        for sample in data_samples:
+            predicted, true = sample["pred_instances_3d"], sample["gt_instances_3d"]
+            kept = [index for index, text in enumerate(predicted["captions"]) if text is not None]
+            scan = CaptionedScan(
+                boxes=_boxes(predicted)[kept],
+                captions=[predicted["captions"][index] for index in kept],
+                true_boxes=_boxes(true),
+                true_ids=true["object_ids"].tolist(),
+                descriptions=sample["descriptions"],
+            )
+            entries = None
+            if self.submission_file:
+                odds = (predicted[key].cpu().numpy()[kept] for key in ("class_probs", "scores_3d"))
+                entries = submission_entries(scan.boxes, scan.captions, *odds)
+            self.results.append((sample["scan_id"], scan, entries))
+
+    def compute_metrics(self, results: list[tuple[str, CaptionedScan, Any]]) -> dict[str, float]:
+        if self.submission_file:
+            write_json(self.submission_file, {scan_id: entries for scan_id, _, entries in results})
+        scans = [scan for _, scan, _ in results]
+        metrics: dict[str, float] = {"described": sum(len(scan.descriptions) for scan in scans)}
+        if metrics["described"]:
+            metrics |= caption_scores(scans, self.iou_thresholds, self.meteor, self.meteor_timeout)
+            for k in self.iou_thresholds if self.control_rounds else ():
+                metrics[f"control/CIDEr@{k}"] = shuffled_cider(scans, k, self.control_rounds)
+        return metrics

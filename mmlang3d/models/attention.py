@@ -1,0 +1,213 @@
+"""Multi-head attention layers that differ only in geometry.
+
+Shapes: B batch, L queries, S keys, C channels, H heads.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import torch
+from mmcv.cnn.bricks.drop import build_dropout
+from mmdet3d.registry import MODELS
+from mmengine.model import BaseModule
+from torch import Tensor, nn
+
+from .. import ops
+from ..ops.attention import checked_positive
+
+_CURVATURE_RANGE = (0.1, 10.0)
+
+
+class ProjectedAttention(BaseModule):
+    """The linear maps around an attention op, with the interface of mmcv's MultiheadAttention.
+
+    A subclass supplies :meth:`mix`.
+    """
+
+    def __init__(
+        self,
+        embed_dims: int,
+        num_heads: int,
+        attn_drop: float = 0.0,
+        proj_drop: float = 0.0,
+        dropout_layer: dict[str, Any] | None = None,
+        init_cfg: dict[str, Any] | None = None,
+        batch_first: bool = False,
+        dropout: float | None = None,
+    ) -> None:
+        super().__init__(init_cfg)
+        if embed_dims % num_heads:
+            raise ValueError(f"num_heads={num_heads} must divide embed_dims={embed_dims}")
+        if dropout is not None:  # mmcv's older name for these two
+            attn_drop = dropout
+            dropout_layer = {"type": "Dropout", **(dropout_layer or {}), "drop_prob": dropout}
+        self.embed_dims, self.num_heads = embed_dims, num_heads
+        self.attn_drop, self.batch_first = attn_drop, batch_first
+        self.query = nn.Linear(embed_dims, embed_dims)
+        self.key = nn.Linear(embed_dims, embed_dims)
+        self.value = nn.Linear(embed_dims, embed_dims)
+        self.output = nn.Linear(embed_dims, embed_dims)
+        self.proj_drop = nn.Dropout(proj_drop)
+        self.dropout_layer = build_dropout(dropout_layer) if dropout_layer else nn.Identity()
+        # Xavier bounds as for torch's attention, which stacks the three input maps.
+        for linear in (self.query, self.key, self.value, self.output):
+            nn.init.xavier_uniform_(linear.weight, gain=1 if linear is self.output else 0.5**0.5)
+            nn.init.zeros_(linear.bias)
+
+    def mix(self, q: Tensor, k: Tensor, v: Tensor, **options: Any) -> Tensor:
+        """Attend on (B, H, tokens, C / H); ``options`` are the masks and dropout of the ops."""
+        raise NotImplementedError
+
+    def attend(
+        self,
+        query: Tensor,
+        key: Tensor,
+        value: Tensor,
+        attn_mask: Tensor | None = None,
+        neighbors: ops.Neighbors | None = None,
+    ) -> Tensor:
+        """(B, L, C) from batch-first inputs, with no residual. Here a True mask entry attends."""
+        q, k, v = (
+            tokens.unflatten(-1, (self.num_heads, -1)).transpose(1, 2)
+            for tokens in (self.query(query), self.key(key), self.value(value))
+        )
+        dropout_p = self.attn_drop if self.training else 0.0
+        mixed = self.mix(q, k, v, attn_mask=attn_mask, neighbors=neighbors, dropout_p=dropout_p)
+        return self.dropout_layer(self.proj_drop(self.output(mixed.transpose(1, 2).flatten(2))))
+
+    def forward(
+        self,
+        query: Tensor,
+        key: Tensor | None = None,
+        value: Tensor | None = None,
+        identity: Tensor | None = None,
+        query_pos: Tensor | None = None,
+        key_pos: Tensor | None = None,
+        attn_mask: Tensor | None = None,
+        key_padding_mask: Tensor | None = None,
+        **kwargs: Any,
+    ) -> Tensor:
+        """``identity`` (by default the query) plus the attention, by mmcv's conventions.
+
+        Args:
+            attn_mask: (L, S) or (B * H, L, S). True *blocks*; a float adds.
+            key_padding_mask: (B, S), likewise.
+        """
+        identity = query if identity is None else identity
+        key = query if key is None else key
+        value = key if value is None else value
+        if key_pos is None and query_pos is not None and query_pos.shape == key.shape:
+            key_pos = query_pos
+        query = query if query_pos is None else query + query_pos
+        key = key if key_pos is None else key + key_pos
+        if not self.batch_first:
+            query, key, value = (tokens.transpose(0, 1) for tokens in (query, key, value))
+        mixed = self.attend(query, key, value, self._additive_mask(attn_mask, key_padding_mask))
+        return identity + (mixed if self.batch_first else mixed.transpose(0, 1))
+
+    def _additive_mask(self, pairs: Tensor | None, padding: Tensor | None) -> Tensor | None:
+        masks = []
+        if pairs is not None:
+            masks.append(pairs.unflatten(0, (-1, self.num_heads)) if pairs.ndim == 3 else pairs)
+        if padding is not None:
+            masks.append(padding[:, None, None])
+        terms = [
+            m if m.is_floating_point() else torch.where(m.bool(), -torch.inf, 0) for m in masks
+        ]
+        return sum(terms[1:], terms[0]) if terms else None
+
+
+@MODELS.register_module()
+class DotProductAttention(ProjectedAttention):
+    """Ordinary scaled dot-product attention."""
+
+    def __init__(self, embed_dims: int, num_heads: int, **kwargs: Any) -> None:
+        super().__init__(embed_dims, num_heads, **kwargs)
+        # It would shift a whole row of logits, which softmax ignores.
+        self.key.register_parameter("bias", None)
+
+    def mix(self, q: Tensor, k: Tensor, v: Tensor, **options: Any) -> Tensor:
+        return ops.dot_product_attention(q, k, v, **options)
+
+
+@MODELS.register_module()
+class ObliqueAttention(ProjectedAttention):
+    """Attention by distance on the oblique manifold; see ``ops.oblique_attention``."""
+
+    def __init__(
+        self,
+        embed_dims: int,
+        num_heads: int,
+        tau: float = 1.0,
+        columns_per_head: int = 1,
+        normalize_value: bool = True,
+        learn_tau: bool = False,
+        backend: str = "auto",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(embed_dims, num_heads, **kwargs)
+        if columns_per_head < 1 or embed_dims // num_heads % columns_per_head:
+            raise ValueError(
+                f"columns_per_head={columns_per_head} must divide {embed_dims // num_heads}, "
+                "the width of a head"
+            )
+        self.tau = _Positive("tau", tau, learn_tau)
+        self.options: dict[str, Any] = {
+            "columns": columns_per_head,
+            "normalize_value": normalize_value,
+            "backend": backend,
+        }
+
+    def mix(self, q: Tensor, k: Tensor, v: Tensor, **options: Any) -> Tensor:
+        return ops.oblique_attention(q, k, v, tau=self.tau(), **self.options, **options)
+
+
+@MODELS.register_module()
+class LorentzAttention(ProjectedAttention):
+    """Attention in hyperbolic space of curvature -c; see ``ops.lorentz_attention``.
+
+    With ``learn_c``, c is stored as its logarithm and kept within [0.1, 10].
+    """
+
+    def __init__(
+        self,
+        embed_dims: int,
+        num_heads: int,
+        c: float = 1.0,
+        tau: float = 1.0,
+        score: str = "exp",
+        aggregation: str = "centroid",
+        learn_c: bool = False,
+        learn_tau: bool = False,
+        backend: str = "auto",
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(embed_dims, num_heads, **kwargs)
+        self.c = _Positive("c", c, learn_c, _CURVATURE_RANGE)
+        self.tau = _Positive("tau", tau, learn_tau)
+        self.options: dict[str, Any] = {
+            "score": score,
+            "aggregation": aggregation,
+            "backend": backend,
+        }
+
+    def mix(self, q: Tensor, k: Tensor, v: Tensor, **options: Any) -> Tensor:
+        return ops.lorentz_attention(q, k, v, c=self.c(), tau=self.tau(), **self.options, **options)
+
+
+class _Positive(nn.Module):
+    """A positive number, fixed or learned through its logarithm."""
+
+    def __init__(
+        self, name: str, value: float, learn: bool, limits: tuple[float, float] = (0, math.inf)
+    ) -> None:
+        super().__init__()
+        self.value, self.limits = float(checked_positive(name, value)), limits
+        if learn and not limits[0] <= value <= limits[1]:
+            raise ValueError(f"a learned {name} must start within {limits}, got {value}")
+        self.log = nn.Parameter(torch.tensor(math.log(value))) if learn else None
+
+    def forward(self) -> float | Tensor:
+        return self.value if self.log is None else self.log.float().exp().clamp(*self.limits)

@@ -1,0 +1,80 @@
+"""PointNet++'s set abstraction, channel-last and on any device.
+
+Shapes: B clouds of N points, M centres, K neighbours, C input channels.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from mmdet3d.registry import MODELS
+from mmengine.model import BaseModule
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ..ops import ball_query, furthest_point_sample, gather_points
+from .mlp import BatchNormMLP
+
+
+@MODELS.register_module()
+class SetAbstraction(BaseModule):
+    """Pool the first ``num_neighbors`` points within ``radius`` metres of each centre.
+
+    Args:
+        in_channels: C, not counting xyz.
+        widths: of the shared linear, BatchNorm and ReLU layers.
+        presorted: the input is already in furthest-point order, so its head is the sample.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        num_centers: int,
+        radius: float,
+        num_neighbors: int,
+        widths: Sequence[int],
+        presorted: bool = False,
+        init_cfg: dict[str, Any] | None = None,
+    ) -> None:
+        super().__init__(init_cfg)
+        self.in_channels, self.num_centers, self.presorted = in_channels, num_centers, presorted
+        self.radius, self.num_neighbors = radius, num_neighbors
+        self.first = nn.Linear(3 + in_channels, widths[0], bias=False)
+        self.first_norm = nn.BatchNorm1d(widths[0])
+        self.rest = BatchNormMLP(widths)
+        for module in self.modules():
+            if isinstance(module, nn.Linear):
+                nn.init.kaiming_normal_(module.weight)
+
+    def pick_centers(self, xyz: Tensor) -> Tensor:
+        """(B, M) indices into ``xyz`` (B, N, 3)."""
+        if self.presorted and xyz.shape[1] >= self.num_centers:
+            return torch.arange(self.num_centers, device=xyz.device).expand(len(xyz), -1)
+        return furthest_point_sample(xyz, self.num_centers).long()
+
+    def forward(
+        self, xyz: Tensor, features: Tensor, indices: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """From (B, N, 3) and (B, N, C): centres (B, M, 3), their features, and their indices."""
+        if features.shape[-1] != self.in_channels:
+            raise ValueError(
+                f"in_channels is {self.in_channels}, but the points have {features.shape[-1]} "
+                "features besides xyz"
+            )
+        indices = self.pick_centers(xyz) if indices is None else indices
+        centers = gather_points(xyz, indices)
+        groups = ball_query(0, self.radius, self.num_neighbors, xyz, centers)
+        offsets = (gather_points(xyz, groups) - centers[:, :, None]) / self.radius
+        hidden = self.first_norm(self._first_layer(offsets, features, groups).flatten(0, 2))
+        hidden = self.rest(F.relu(hidden, inplace=True)).unflatten(0, groups.shape)
+        return centers, hidden.max(dim=2).values, indices
+
+    def _first_layer(self, offsets: Tensor, features: Tensor, groups: Tensor) -> Tensor:
+        if self.in_channels < self.first.out_features:
+            return self.first(torch.cat([offsets, gather_points(features, groups)], dim=-1))
+        # The same sum, but wide features are mapped once per point, not once per neighbour.
+        for_offsets, for_features = self.first.weight.split([3, self.in_channels], dim=1)
+        mapped = gather_points(F.linear(features, for_features), groups)
+        return mapped + F.linear(offsets, for_offsets)

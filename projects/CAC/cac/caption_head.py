@@ -1,0 +1,196 @@
+"""Captions for chosen queries. Shapes: B scenes, Q queries, M scene tokens, n chosen objects."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from mmdet3d.registry import MODELS, TASK_UTILS
+from mmengine.model import BaseModule
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from mmlang3d.errors import UserError
+
+from .beam_search import beam_search
+from .language_model import sinusoid_table
+from .layers import Config, FourierPositionCode, SceneBounds, projection
+from .vocabulary import PAD, Sentence, Vocabulary
+
+_PREFIX_TOKENS = 2
+
+
+class SceneFeatures(NamedTuple):
+    """What a detector must supply to have its objects captioned."""
+
+    instance: Tensor  # (B, Q, C)
+    context: Tensor  # (B, Q, C)
+    positions: Tensor  # (B, Q, 3)
+    memory: Tensor  # (B, M, C)
+    memory_xyz: Tensor  # (B, M, 3)
+    bounds: SceneBounds
+
+
+@MODELS.register_module()
+class PrefixCaptionHead(BaseModule):
+    """Prompts a language model with a query and its position, and lets it read nearby tokens.
+
+    Args:
+        context: mixes instance and context features; without it the prompt is the context feature.
+        reward: turns on SCST, for at most ``max_rewarded`` objects a batch. ``loss_caption`` then
+            also receives each beam's advantage.
+        memory_size: how many of the nearest scene tokens a caption may read.
+        max_length: in words, counting the end mark.
+        vocabulary: a list of words; by default that of the checkpoint, or else the training set.
+    """
+
+    rank_code: Tensor
+
+    def __init__(
+        self,
+        channels: int,
+        language_model: Config,
+        loss_caption: Config,
+        context: Config | None = None,
+        reward: Config | None = None,
+        max_rewarded: int = 32,
+        memory_size: int = 128,
+        beam_size: int = 5,
+        max_length: int = 32,
+        vocabulary: Sequence[str] = (),
+        init_cfg: Config | None = None,
+    ) -> None:
+        super().__init__(init_cfg)
+        self.beam_size, self.max_length, self.max_rewarded = beam_size, max_length, max_rewarded
+        self.context = MODELS.build(context) if context else None
+        width = channels if self.context is None else self.context.out_channels
+        self.query_token = projection(width, channels)
+        self.position_code = FourierPositionCode(channels)
+        self.position_token = projection(channels, channels)
+        self.memory_token = projection(channels, channels)
+        self.register_buffer("rank_code", sinusoid_table(memory_size, channels), persistent=False)
+        self.language_model = MODELS.build(language_model)
+        self.language_model.set_vocabulary(Vocabulary(vocabulary))
+        if _PREFIX_TOKENS + max_length - 1 > len(self.language_model.positions):
+            raise ValueError(f"max_length={max_length} needs a larger language_model.max_positions")
+        self.reward = TASK_UTILS.build(reward) if reward else None
+        self.loss_caption = MODELS.build(loss_caption)
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        if self.language_model.vocabulary.is_empty:
+            raise UserError(
+                "The caption head has no vocabulary. Load a checkpoint of stage 2 or 3, "
+                "or train with runner_type='mmdet3d.Lang3DRunner'."
+            )
+        return self.language_model.vocabulary
+
+    def bind_training_data(self, dataset: Any) -> None:
+        """Take the vocabulary, if there is none yet, and the reward's word statistics."""
+        documents = _sentences_by_object(dataset)
+        if self.language_model.vocabulary.is_empty:
+            sentences = (sentence for group in documents for sentence in group)
+            vocabulary = Vocabulary.from_sentences(sentences, self.max_length - 1)
+            self.language_model.set_vocabulary(vocabulary)
+        if self.reward is not None:
+            self.reward.fit(documents)
+
+    def forward(self, scene: SceneFeatures, chosen: Tensor) -> tuple[Tensor, Tensor]:
+        """Prefixes (n, 2, C) and memories (n, memory_size, C) for (scene, query) pairs (n, 2)."""
+        scenes, queries = chosen.unbind(1)
+        # The context block sees every query, chosen or not.
+        mixed = (
+            scene.context if self.context is None else self.context(scene.instance, scene.context)
+        )
+        code = self.position_code(scene.positions, scene.bounds)
+        prefix = [
+            self.query_token(mixed[scenes, queries]),
+            self.position_token(code[scenes, queries]),
+        ]
+        offsets = scene.memory_xyz[scenes] - scene.positions.detach()[scenes, queries, None]
+        size = min(len(self.rank_code), offsets.shape[1])
+        nearest = offsets.square().sum(-1).topk(size, largest=False).indices
+        rows = (scenes[:, None] * offsets.shape[1] + nearest).flatten()
+        memory = self.memory_token(scene.memory).flatten(0, 1).index_select(0, rows)
+        return torch.stack(prefix, dim=1), memory.unflatten(0, nearest.shape) + self.rank_code[
+            :size
+        ]
+
+    def predict(self, scene: SceneFeatures, chosen: Tensor, use_cache: bool = True) -> list[str]:
+        """One caption for each (scene, query) pair, all decoded in one batch."""
+        vocabulary, prompt = self.vocabulary, self(scene, chosen)
+        words, _ = beam_search(
+            self.language_model, *prompt, self.beam_size, self.max_length, use_cache=use_cache
+        )
+        return [" ".join(vocabulary.decode(ids)) for ids in words[:, 0].tolist()]
+
+    def loss(
+        self, scene: SceneFeatures, chosen: Tensor, references: Sequence[Sequence[Sentence]]
+    ) -> dict[str, Tensor]:
+        """``references`` holds all the sentences of each chosen object; there may be no object."""
+        if self.reward is not None:
+            return self._self_critical_loss(scene, chosen, references)
+        drawn = [group[int(torch.randint(len(group), ()))] for group in references]
+        encoded = [torch.tensor(self.vocabulary.encode(words, self.max_length)) for words in drawn]
+        words = (
+            pad_sequence(encoded, True, PAD)[:, None] if encoded else torch.zeros(0, 1, 1).long()
+        )
+        return {"loss_caption": self.loss_caption(*self._score(scene, chosen, words))}
+
+    def _self_critical_loss(
+        self, scene: SceneFeatures, chosen: Tensor, references: Sequence[Sequence[Sentence]]
+    ) -> dict[str, Tensor]:
+        drawn = torch.randperm(len(chosen))[: self.max_rewarded].tolist()
+        chosen, references = chosen[drawn], [references[index] for index in drawn]
+        greedy, beams = self._explore(scene, chosen)
+        baseline, rewards = self._rewards(greedy, references), self._rewards(beams, references)
+        advantage = rewards - baseline if drawn else rewards.new_zeros(1, 1)
+        return {
+            "loss_caption": self.loss_caption(*self._score(scene, chosen, beams), advantage),
+            "reward": baseline.sum() / max(1, len(drawn)),
+        }
+
+    @torch.no_grad()
+    def _explore(self, scene: SceneFeatures, chosen: Tensor) -> tuple[Tensor, Tensor]:
+        """The greedy caption (n, 1, T) and the beams (n, beam_size, T), without dropout."""
+        was_training = self.training
+        self.eval()
+        try:
+            prompt = self(scene, chosen)
+            greedy, beams = (
+                beam_search(self.language_model, *prompt, width, self.max_length, width)[0]
+                for width in (1, self.beam_size)
+            )
+        finally:
+            self.train(was_training)
+            torch.clear_autocast_cache()  # it now holds weight casts that carry no gradient
+        return greedy, beams
+
+    def _rewards(self, words: Tensor, references: Sequence[Sequence[Sentence]]) -> Tensor:
+        assert self.reward is not None
+        values = [
+            [self.reward(self.vocabulary.decode(ids), group) for ids in sentences]
+            for sentences, group in zip(words.tolist(), references, strict=True)
+        ]
+        return torch.tensor(values, device=words.device).view(words.shape[:2])
+
+    def _score(self, scene: SceneFeatures, chosen: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:
+        """Log-probabilities of ``words`` (n, G, T), and where they are not padding."""
+        words = words.to(chosen.device)
+        if not len(chosen):
+            # A blank sentence costs nothing, yet gives every parameter the gradient DDP expects.
+            chosen, words = chosen.new_zeros(1, 2), words.new_full((1, *words.shape[1:]), PAD)
+        words = words[..., : max(1, int((words != PAD).sum(-1).max()))]
+        return self.language_model.sentence_log_probs(*self(scene, chosen), words), words != PAD
+
+
+def _sentences_by_object(dataset: Any) -> list[list[Sentence]]:
+    """Looks through mmengine's dataset wrappers."""
+    if hasattr(dataset, "sentences_by_object"):
+        return dataset.sentences_by_object()
+    if hasattr(dataset, "datasets"):
+        return [group for part in dataset.datasets for group in _sentences_by_object(part)]
+    if hasattr(dataset, "dataset"):
+        return _sentences_by_object(dataset.dataset)
+    raise UserError(f"A caption head needs sentences, and {type(dataset).__name__} has none.")

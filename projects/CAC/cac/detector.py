@@ -1,0 +1,99 @@
+"""The detector of Vote2Cap-DETR++. Shapes: B scenes, N points, M tokens, Q queries, L layers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mmdet3d.registry import MODELS
+from mmdet3d.structures import Det3DDataSample
+from mmengine.model import BaseModule
+from mmengine.structures import InstanceData
+from torch import Tensor
+
+from mmlang3d.ops import gather_points
+
+from .decoder import CaptionQueryBridge, DecodedQueries
+from .layers import Config, SceneBounds
+from .matcher import Matches
+from .targets import BoxTargets, vote_targets
+from .vote_queries import VoteQueries
+
+
+class DetectorOutput(NamedTuple):
+    xyz: Tensor  # (B, N, 3), the input points
+    bounds: SceneBounds
+    token_xyz: Tensor  # (B, M, 3)
+    token_indices: Tensor  # (B, M), into the input points
+    queries: VoteQueries
+    decoded: DecodedQueries
+    boxes: Tensor  # (L, B, Q, 6); in eval mode, only the last layer's
+    logits: Tensor  # (L, B, Q, classes + 1), likewise
+
+
+@MODELS.register_module()
+class VoteQueryDetector(BaseModule):
+    """Points to tokens, tokens to vote queries, queries to boxes."""
+
+    def __init__(
+        self,
+        tokenizer: Config,
+        encoder: Config,
+        query_generator: Config,
+        decoder: Config,
+        box_head: Config,
+        loss_vote: Config,
+        loss_refine: Config,
+        init_cfg: Config | None = None,
+    ) -> None:
+        super().__init__(init_cfg)
+        self.tokenizer, self.encoder = MODELS.build(tokenizer), MODELS.build(encoder)
+        self.query_generator = MODELS.build(query_generator)
+        self.decoder, self.box_head = MODELS.build(decoder), MODELS.build(box_head)
+        self.loss_vote, self.loss_refine = MODELS.build(loss_vote), MODELS.build(loss_refine)
+
+    def forward(self, points: Tensor, bridge: CaptionQueryBridge | None = None) -> DetectorOutput:
+        """``points`` is (B, N, 3 + features), in metres."""
+        xyz = points[..., :3].contiguous()
+        bounds = SceneBounds.of(xyz)
+        token_xyz, tokens, sampled = self.tokenizer(xyz, points[..., 3:])
+        token_xyz, tokens, kept = self.encoder(token_xyz, tokens)
+        queries = self.query_generator(token_xyz, tokens)
+        decoded = self.decoder(
+            queries.features, queries.positions, tokens, token_xyz, bounds, bridge
+        )
+        layers = slice(0 if self.training else -1, None)
+        boxes, logits = self.box_head(
+            decoded.instance[layers], decoded.positions[:-1][layers], bounds
+        )
+        indices = sampled.gather(1, kept)
+        return DetectorOutput(xyz, bounds, token_xyz, indices, queries, decoded, boxes, logits)
+
+    def match(self, output: DetectorOutput, targets: BoxTargets) -> Matches:
+        return self.box_head.matcher(output.boxes, output.logits, targets)
+
+    def loss(
+        self,
+        output: DetectorOutput,
+        samples: Sequence[Det3DDataSample],
+        targets: BoxTargets,
+        matches: Matches,
+    ) -> dict[str, Tensor]:
+        centers, on_object = vote_targets(
+            output.xyz, output.token_indices, samples, self.box_head.num_classes
+        )
+        votes, seeds = output.queries.votes, output.queries.seeds
+        seed_centers, seed_on_object = gather_points(centers, seeds), on_object.gather(1, seeds)
+        # All layers count, so the last refinement weighs as much as the layers that follow it.
+        refined = output.decoded.positions[1:, seed_on_object]
+        return {
+            "loss_vote": self.loss_vote(votes[on_object], centers[on_object], on_object.sum()),
+            "loss_refine": self.loss_refine(
+                refined, seed_centers[seed_on_object], refined.shape[1]
+            ),
+            **self.box_head.loss(output.boxes, output.logits, output.bounds, targets, matches),
+        }
+
+    def select(self, output: DetectorOutput) -> list[InstanceData]:
+        scenes = zip(output.boxes[-1], output.logits[-1], output.xyz, strict=True)
+        return [self.box_head.select(*scene) for scene in scenes]

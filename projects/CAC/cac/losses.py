@@ -1,0 +1,78 @@
+"""Every loss of CAC.
+
+Each is a sum divided by a count. The count is averaged over ranks, so that the mean of the ranks'
+gradients is the gradient of the joined batch.
+"""
+
+from __future__ import annotations
+
+import torch
+from mmdet3d.registry import MODELS
+from mmengine.dist import all_reduce, get_world_size
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from mmlang3d.ops import box_giou
+
+
+class _CountedLoss(nn.Module):
+    def __init__(self, loss_weight: float = 1.0) -> None:
+        super().__init__()
+        self.loss_weight = loss_weight
+
+    def weighted_mean(self, terms: Tensor, count: Tensor | int) -> Tensor:
+        total = torch.as_tensor(count, dtype=torch.float32, device=terms.device).clone()
+        all_reduce(total)
+        return self.loss_weight * terms.sum() * get_world_size() / total.clamp_min(1)
+
+
+@MODELS.register_module()
+class CoordinateL1Loss(_CountedLoss):
+    """L1 distance, summed over xyz."""
+
+    def forward(self, predicted: Tensor, target: Tensor, count: Tensor | int) -> Tensor:
+        return self.weighted_mean((predicted.float() - target).abs(), count)
+
+
+@MODELS.register_module()
+class AlignedGIoULoss(_CountedLoss):
+    """1 - GIoU of paired axis-aligned boxes (P, 6)."""
+
+    def forward(self, predicted: Tensor, target: Tensor, count: Tensor | int) -> Tensor:
+        return self.weighted_mean(1 - box_giou(predicted, target), count)
+
+
+@MODELS.register_module()
+class BackgroundWeightedLoss(_CountedLoss):
+    """Class-weighted mean cross-entropy, with the background last; summed over layers."""
+
+    def __init__(self, background_weight: float = 0.25, loss_weight: float = 1.0) -> None:
+        super().__init__(loss_weight)
+        self.background_weight = background_weight
+
+    def forward(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """``logits`` is (layers, ..., classes + 1) and ``labels`` (layers, ...)."""
+        weights = torch.where(labels == logits.shape[-1] - 1, self.background_weight, 1.0)
+        entropy = F.cross_entropy(logits.flatten(0, -2).float(), labels.flatten(), reduction="none")
+        # Every layer matches the same number of boxes, so they share one total weight.
+        return self.weighted_mean(entropy * weights.flatten(), weights[0].sum())
+
+
+@MODELS.register_module()
+class CaptionLikelihoodLoss(_CountedLoss):
+    """Cross-entropy, averaged over all the words of the batch."""
+
+    def forward(self, log_probs: Tensor, is_word: Tensor) -> Tensor:
+        """Both are (..., T); ``log_probs`` is zero at padding."""
+        return self.weighted_mean(-log_probs, is_word.sum())
+
+
+@MODELS.register_module()
+class SelfCriticalLoss(_CountedLoss):
+    """Raises the mean log-probability of each beam by how far its reward beats the greedy one's."""
+
+    def forward(self, log_probs: Tensor, is_word: Tensor, advantage: Tensor) -> Tensor:
+        """``log_probs`` and ``is_word`` are (objects, beams, T), ``advantage`` (objects, beams)."""
+        lengths = is_word.sum(-1)
+        mean_log_probs = log_probs.sum(-1) / lengths.clamp_min(1)
+        return self.weighted_mean(-advantage * mean_log_probs, (lengths > 0).sum())

@@ -18,6 +18,8 @@ from ..files import shipped
 
 _STAGES = ("detection", "mle", "scst")
 _SHOWN_ROOMS = 2
+# Otherwise glibc returns each large tensor's pages to the system, and faults them in again.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 
 
 def run_demo(work_dir: Path, train_rooms: int, val_rooms: int, seed: int) -> None:
@@ -57,7 +59,7 @@ def _run_tool(folder: Path, tool: str, subject: str | Path, options: str) -> Non
     words = [str(shipped(f"tools/{tool}.py")), str(subject), *options.split()]
     print(f"\n$ python {shlex.join(words)}", flush=True)
     command = [sys.executable, "-W", "ignore", *words]
-    env = dict(os.environ, MMLANG3D_DATA="data", PYTHONUNBUFFERED="1")
+    env = {**_KEEP_FREED_MEMORY, **os.environ, "MMLANG3D_DATA": "data", "PYTHONUNBUFFERED": "1"}
     with subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.PIPE, text=True) as child:
         for line in child.stdout or ():
             # The work folder's log keeps the config and the rest.

@@ -63,8 +63,8 @@ class ScanFolder:
     def require(self, scan_ids: Iterable[str], wanted_by: str, stored: bool = False) -> None:
         """List every missing scan at once. With ``stored``, only converted scans count."""
         wanted = sorted(set(scan_ids))
-        forms = slice(1 if stored else None)
-        missing = [i for i in wanted if not any(path.exists() for path in self._paths(i)[forms])]
+        forms = 1 if stored else None
+        missing = [i for i in wanted if not any(path.exists() for path in self._paths(i)[:forms])]
         if missing:
             raise MissingDataError(
                 f"{self.root} lacks {len(missing)} of the {len(wanted)} scans that {wanted_by} "

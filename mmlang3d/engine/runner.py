@@ -48,8 +48,8 @@ class Lang3DRunner(Runner):
     def train(self) -> nn.Module:
         dataset = self.train_dataloader.dataset
         for module in self.model.modules():
-            if hasattr(module, "bind_training_data"):
-                module.bind_training_data(dataset)
+            if bind := getattr(module, "bind_training_data", None):
+                bind(dataset)
         return super().train()
 
     def test(self) -> dict[str, float]:

@@ -10,9 +10,18 @@ from dataclasses import dataclass, field
 from .. import __version__
 from .probe import installed_version, probe_mmcv, probe_opencv, run_command, run_python
 
-PACKAGES = (
-    "torch numpy mmengine mmcv mmdet mmdet3d transformers pycocoevalcap triton setuptools".split()
-)
+PACKAGES = [
+    "torch",
+    "numpy",
+    "mmengine",
+    "mmcv",
+    "mmdet",
+    "mmdet3d",
+    "transformers",
+    "pycocoevalcap",
+    "triton",
+    "setuptools",
+]
 _DEVICE = (
     "import torch\n"
     "print(f'{torch.cuda.device_count()} x {torch.cuda.get_device_name()}'\n"

@@ -48,7 +48,7 @@ class AlignedDetectionMetric(BaseMetric):
             self.results.append(DetectedScan(iou, scores, true["labels_3d"].cpu().numpy()))
 
     def compute_metrics(self, results: list[DetectedScan]) -> dict[str, float]:
-        metrics = {}
+        metrics: dict[str, float] = {}
         names = (self.dataset_meta or {}).get("classes")
         for threshold in self.iou_thresholds:
             by_class = class_scores(results, threshold)
@@ -66,7 +66,7 @@ class AlignedDetectionMetric(BaseMetric):
 class DenseCaptionMetric(BaseMetric):
     """CIDEr, BLEU-4, METEOR and ROUGE-L ``@k`` in percent; ``matched@k`` of ``described`` objects.
 
-    Reads ``bboxes_3d`` and ``captions`` of the predictions; a box whose caption is None is left out.
+    Reads ``bboxes_3d`` and ``captions`` of the predictions; a box without a caption is left out.
 
     Args:
         meteor_timeout: seconds, after which METEOR alone is given up.

@@ -41,7 +41,7 @@ def count_points_in_boxes(xyz: Tensor, boxes: Tensor) -> Tensor:
 
 
 def box_nms(boxes: Tensor, scores: Tensor, labels: Tensor, iou_threshold: float) -> Tensor:
-    """Greedy suppression within each label, above ``iou_threshold``. Returns indices, best first."""
+    """Greedy suppression within each label, above ``iou_threshold``. Gives indices, best first."""
     order = scores.argsort(descending=True, stable=True)
     boxes, labels = boxes[order], labels[order]
     overlaps = box_iou(boxes[:, None], boxes[None]) > iou_threshold

@@ -6,7 +6,18 @@ import re
 from dataclasses import dataclass
 
 _VIEW_WORDS = frozenset(
-    "front behind back right left facing leftmost rightmost looking across".split()
+    [
+        "front",
+        "behind",
+        "back",
+        "right",
+        "left",
+        "facing",
+        "leftmost",
+        "rightmost",
+        "looking",
+        "across",
+    ]
 )
 
 

@@ -59,5 +59,5 @@ param_scheduler = [
     dict(type="LinearLR", start_factor=0.05, end=50, by_epoch=False),
     dict(type="CosineAnnealingLR", eta_min=1e-5, convert_to_iter_based=True),
 ]
-train_cfg = dict(max_epochs=16)
+train_cfg = dict(max_epochs=5)
 auto_scale_lr = dict(base_batch_size=4)

@@ -22,15 +22,23 @@ model = dict(
             dropout=0.0,
         ),
         memory_size=32,
-        loss_caption=dict(type="CaptionLikelihoodLoss", loss_weight=20.0),
+        loss_caption=dict(type="CaptionLikelihoodLoss", loss_weight=60.0),
     ),
 )
 
 train_dataloader = dict(
-    dataset=dict(type="ScanReferCaptionDataset", ann_file="scanrefer/ScanRefer_filtered_train.json")
+    dataset=dict(
+        type="ScanReferCaptionDataset",
+        ann_file="scanrefer/ScanRefer_filtered_train.json",
+        split_file=None,
+    )
 )
 test_dataloader = dict(
-    dataset=dict(type="ScanReferCaptionDataset", ann_file="scanrefer/ScanRefer_filtered_val.json")
+    dataset=dict(
+        type="ScanReferCaptionDataset",
+        ann_file="scanrefer/ScanRefer_filtered_val.json",
+        split_file=None,
+    )
 )
 test_evaluator = [
     dict(type="DenseCaptionMetric", meteor=False, control_rounds=5),
@@ -38,7 +46,7 @@ test_evaluator = [
 ]
 
 optim_wrapper = dict(
-    constructor="NamedGroupsConstructor", paramwise_cfg=dict(detector=dict(lr=5e-4))
+    constructor="NamedGroupsConstructor", paramwise_cfg=dict(detector=dict(lr=2e-3))
 )
-train_cfg = dict(max_epochs=8)
+train_cfg = dict(max_epochs=10)
 load_from = "work_dirs/cac-small_detection"

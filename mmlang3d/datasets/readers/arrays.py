@@ -56,7 +56,7 @@ def read_scanrefer_scan(vertices_file: Path) -> Scan:
         lacks.append(_NO_NORMALS)
 
     masks = [_read_npy(path) for path in (instances_file, semantics_file)]
-    object_ids, objects = _objects_of_masks(points, *masks, instances_file, semantics_file)
+    object_ids, objects = _objects_of_masks(points, masks, instances_file, semantics_file)
     for boxed in read_boxes(boxes_file):  # these were taken before the points were thinned
         own = points[object_ids == boxed.id]
         if (np.abs(own - boxed.center) > boxed.size / 2 + _BOX_SLACK).any():
@@ -124,7 +124,7 @@ def read_mmdet3d_scan(points_file: Path, alignment: np.ndarray | None) -> Scan:
         masks = [_read_bin(path, np.int64, 1)[:, 0] for path in (instances_file, semantics_file)]
     else:
         masks = [np.zeros(len(points), dtype=np.int64)] * 2
-    object_ids, objects = _objects_of_masks(points, *masks, instances_file, semantics_file)
+    object_ids, objects = _objects_of_masks(points, masks, instances_file, semantics_file)
     return Scan(
         points_file.stem,
         points,
@@ -216,12 +216,12 @@ def _fit_alignment(raw: np.ndarray, points: np.ndarray, path: Path) -> np.ndarra
 
 def _objects_of_masks(
     points: np.ndarray,
-    instances: np.ndarray,
-    semantics: np.ndarray,
+    masks: list[np.ndarray],
     instances_file: Path,
     semantics_file: Path,
 ) -> tuple[np.ndarray, dict[int, ScanObject]]:
-    """Per-point object ids, and the objects by id. An instance mask holds id + 1."""
+    """Per-point object ids, and the objects by id. The instance mask holds id + 1."""
+    instances, semantics = masks
     for mask, path, most in ((instances, instances_file, 2**30), (semantics, semantics_file, 40)):
         _same_length(mask, points, path)
         if mask.ndim != 1 or not ((mask >= 0) & (mask <= most)).all():

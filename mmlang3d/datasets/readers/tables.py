@@ -33,7 +33,7 @@ def read_rows(path: Path, required: Columns, optional: Columns | None = None) ->
     Letter case, spacing, column order, other columns, a title and empty rows make no difference.
     """
     text = read_text(path)
-    is_json = text.lstrip().startswith(("[", "{"))
+    is_json = re.match(r'\s*(\{|\[\s*([\[\]{"\d]|$))', text)  # not a title such as "[draft]"
     records = _json_records(text, path) if is_json else _delimited_records(text, path, required)
     columns = {**required, **(optional or {})}
     rows = []

@@ -26,10 +26,22 @@ from .shapes import turn
 SPLITS = ("train", "val", "test")
 _MARKER = "generated_rooms.json"
 _CAPTIONS_PER_OBJECT = 5
-_SR3D_COLUMNS = (
-    "scan_id target_id distractor_ids utterance stimulus_id coarse_reference_type reference_type "
-    "instance_type anchors_types anchor_ids tokens dataset mentions_target_class correct_guess"
-).split()
+_SR3D_COLUMNS = [
+    "scan_id",
+    "target_id",
+    "distractor_ids",
+    "utterance",
+    "stimulus_id",
+    "coarse_reference_type",
+    "reference_type",
+    "instance_type",
+    "anchors_types",
+    "anchor_ids",
+    "tokens",
+    "dataset",
+    "mentions_target_class",
+    "correct_guess",
+]
 
 Rows = list[dict[str, Any]]
 

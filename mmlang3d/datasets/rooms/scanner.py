@@ -18,7 +18,7 @@ _COLOR_NOISE = 7
 
 @dataclass(frozen=True, eq=False)
 class ScannedRoom:
-    """``segments`` and ``object_ids`` are (N,), per vertex. A segment is one flat or round patch."""
+    """``segments`` and ``object_ids`` are (N,), per vertex. A segment is one patch."""
 
     mesh: Mesh
     segments: np.ndarray

@@ -39,7 +39,7 @@ def rectangle(
     origin: ArrayLike, u: ArrayLike, v: ArrayLike, spacing: float = SPACING
 ) -> np.ndarray:
     along_u, along_v = (
-        np.outer(_steps(float(np.linalg.norm(side)), spacing), side) for side in (u, v)
+        np.outer(_steps(float(np.linalg.norm(side)), spacing), side) for side in np.array([u, v])
     )
     return along_u[:, None] + along_v[None] + origin
 

@@ -119,9 +119,14 @@ class PrefixCaptionHead(BaseModule):
 
     def predict(self, scene: SceneFeatures, chosen: Tensor, use_cache: bool = True) -> list[str]:
         """One caption for each (scene, query) pair, all decoded in one batch."""
-        vocabulary, prompt = self.vocabulary, self(scene, chosen)
+        vocabulary, (prefix, memory) = self.vocabulary, self(scene, chosen)
         words, _ = beam_search(
-            self.language_model, *prompt, self.beam_size, self.max_length, use_cache=use_cache
+            self.language_model,
+            prefix,
+            memory,
+            self.beam_size,
+            self.max_length,
+            use_cache=use_cache,
         )
         return [" ".join(vocabulary.decode(ids)) for ids in words[:, 0].tolist()]
 
@@ -157,9 +162,9 @@ class PrefixCaptionHead(BaseModule):
         was_training = self.training
         self.eval()
         try:
-            prompt = self(scene, chosen)
+            prefix, memory = self(scene, chosen)
             greedy, beams = (
-                beam_search(self.language_model, *prompt, width, self.max_length, width)[0]
+                beam_search(self.language_model, prefix, memory, width, self.max_length, width)[0]
                 for width in (1, self.beam_size)
             )
         finally:

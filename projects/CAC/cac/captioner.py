@@ -68,7 +68,7 @@ class CAC(Base3DDetector):
     def loss(self, batch_inputs: Inputs, batch_data_samples: Samples) -> dict[str, Tensor]:
         output, targets = self.extract_feat(batch_inputs), box_targets(batch_data_samples)
         matches = self.detector.match(output, targets)
-        losses = {}
+        losses: dict[str, Tensor] = {}
         if not self.freeze_detector:
             losses |= self.detector.loss(output, batch_data_samples, targets, matches)
         if self.caption_head is not None:

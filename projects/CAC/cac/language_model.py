@@ -67,7 +67,7 @@ class PrefixLanguageModel(nn.Module):
         self.register_buffer("words", torch.empty(0, dtype=torch.uint8))
         self.set_vocabulary(Vocabulary())
         self.dropout = nn.Dropout(dropout)
-        self.blocks = nn.ModuleList(
+        self.blocks: Any = nn.ModuleList(
             _Block(channels, num_heads, feedforward_channels, dropout) for _ in range(num_layers)
         )
         self.norm = nn.LayerNorm(channels)

@@ -1,0 +1,4 @@
+# The reverse of BiCA's wiring, with dot-product attention throughout.
+_base_ = ["./wiring-v3_mle_scanrefer.py"]
+
+model = dict(caption_head=dict(context=dict(cao_query="instance", cao_source="oac")))

@@ -1,0 +1,64 @@
+"""Every config and documented ablation, at its full width, on a generated room."""
+
+import re
+import shutil
+
+import pytest
+import torch
+from mmengine import DictAction
+from mmengine.optim import build_optim_wrapper
+from support import ROOT, batch_of, build, config_path, load_config
+
+CONFIGS = sorted(path.stem for path in (ROOT / "configs/cac").glob("*.py"))
+_SECTION = (ROOT / "projects/CAC/README.md").read_text().split("## Ablations")[1].split("\n## ")[0]
+ABLATIONS = {
+    row[1].strip(): (row[2].strip("` "), re.findall(r"`(.+?)=(.+?)`", row[3]))
+    for row in (line.split("|") for line in _SECTION.splitlines())
+    if len(row) == 5 and "`" in row[2]
+}
+CASES = {name: (name, []) for name in CONFIGS} | ABLATIONS
+
+
+@pytest.fixture(scope="module")
+def data_root(rooms, tmp_path_factory):
+    root = shutil.copytree(rooms, tmp_path_factory.mktemp("data") / "root")
+    shutil.copy(root / "referit3d/sr3d.csv", root / "referit3d/nr3d.csv")
+    return root
+
+
+def test_the_tables_are_whole():
+    assert (len(CONFIGS), len(ABLATIONS)) == (14, 21)
+    listed = {name for name, _ in ABLATIONS.values()}
+    assert {f"ablations/{p.stem}" for p in (ROOT / "configs/cac/ablations").glob("*.py")} <= listed
+    names = [path.name for path in (ROOT / "configs").rglob("*.py")]
+    assert len(names) == len(set(names))
+
+
+@pytest.mark.parametrize(("name", "overrides"), CASES.values(), ids=CASES)
+def test_takes_a_step_with_a_gradient_for_every_parameter(data_root, name, overrides):
+    parsed = {key: DictAction._parse_iterable(value) for key, value in overrides}
+    config = load_config(name, data_root, **parsed)
+    config.train_dataloader.dataset.pipeline[-2].num_points = 3000  # for speed
+    model, dataset = build(config)
+    optimizer = build_optim_wrapper(model, config.optim_wrapper)
+    stepped = set()
+    for key, parameter in model.named_parameters():
+        if parameter.requires_grad:
+            parameter.register_hook(lambda grad, key=key: stepped.add(key))
+    logged = model.train_step(batch_of(dataset, 0), optimizer)
+    assert all(torch.isfinite(value) for value in logged.values())
+    assert all(parameter.isfinite().all() for parameter in model.parameters())
+    assert stepped == {key for key, p in model.named_parameters() if p.requires_grad}
+
+
+@pytest.mark.parametrize("name", [name for name in CONFIGS if "detection" not in name])
+def test_each_stage_starts_from_a_stage_with_the_same_layers(data_root, name):
+    config = load_config(name, data_root)
+    earlier_name = config.load_from.removeprefix("work_dirs/")
+    assert config_path(earlier_name).exists() and not config.resume
+    earlier = load_config(earlier_name, data_root)
+    assert earlier.model.detector == config.model.detector
+    if "scst" in name:
+        assert earlier_name == name.replace("scst", "mle")
+        assert earlier.model.caption_head.context == config.model.caption_head.context
+        assert "val" not in str(config.train_dataloader.dataset.split_file)

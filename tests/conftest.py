@@ -1,0 +1,52 @@
+"""Nothing heavy is imported here: the tests of the ops run with torch alone."""
+
+import os
+from pathlib import Path
+
+import pytest
+import torch
+
+try:
+    from hypothesis import settings
+except ImportError:  # the tests that need it skip themselves
+    pass
+else:
+    settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None)
+    settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = os.environ.get("MMLANG3D_TEST_DATA")
+    if not folder:
+        pytest.skip("needs real data: set MMLANG3D_TEST_DATA")
+    assert Path(folder, "scannet").is_dir(), f"MMLANG3D_TEST_DATA={folder} has no scannet folder"
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def rooms(tmp_path_factory):
+    """A data root of generated rooms: four to train on, three to score and one unlabelled."""
+    from mmlang3d.cli import main
+
+    root = tmp_path_factory.mktemp("rooms")
+    counts = ["--train", "4", "--val", "3", "--test", "1", "--workers", "1"]
+    assert main(["create_data", "rooms", str(root), *counts]) == 0
+    return root
+
+
+@pytest.fixture
+def package_log():
+    """The messages that the package logs during the test."""
+    import logging
+
+    messages, handler = [], logging.Handler()
+    handler.emit = lambda record: messages.append(record.getMessage())
+    logging.getLogger("mmlang3d").addHandler(handler)
+    yield messages
+    logging.getLogger("mmlang3d").removeHandler(handler)

@@ -1,0 +1,92 @@
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from mmlang3d.cli import TOOLS, main
+from mmlang3d.environment import mmcv_build
+
+ROOT = Path(__file__).parents[2]
+
+
+def python(*arguments, **options):
+    return subprocess.run(
+        [sys.executable, *map(str, arguments)], capture_output=True, text=True, **options
+    )
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_help_imports_nothing_heavy(tool):
+    done = python("-X", "importtime", ROOT / "tools" / f"{tool}.py", "--help")
+    assert done.returncode == 0 and done.stdout.startswith("usage:")
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "argparse" in imported and not {"torch", "mmdet3d", "numpy"} & imported
+
+
+def test_setup_leaves_a_working_mmcv_alone(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("MMLANG3D_CACHE", str(tmp_path))
+    assert main(["setup"]) == 0
+    assert "left alone" in capsys.readouterr().out and not any(tmp_path.iterdir())
+
+
+def test_the_wheel_cache_is_per_torch_and_spares_the_build(tmp_path, monkeypatch):
+    monkeypatch.setenv("MMLANG3D_CACHE", str(tmp_path))
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    with pytest.raises(mmcv_build.SetupError, match=r"C\+\+ compiler"):
+        mmcv_build.mmcv_wheel()
+    (folder,) = tmp_path.iterdir()
+    (folder / "mmcv-2.1.0-any.whl").touch()
+    assert mmcv_build.mmcv_wheel() == folder / "mmcv-2.1.0-any.whl"
+    assert mmcv_build.wheel_folder({"version": "2.1.2", "abi": 0}, cuda=False) != folder
+
+
+def test_doctor_on_this_environment(capsys):
+    assert main(["doctor"]) == 0
+    report = capsys.readouterr().out
+    assert "furthest_point_sample: " in report and "Java" in report and "No problems" in report
+
+
+def test_doctor_in_a_broken_environment(tmp_path):
+    # No packages at all, but for a torch that crashes and the record of an mmcv that is too new.
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
+    (tmp_path / "torch.py").write_text("import os; os.abort()")
+    (tmp_path / "mmcv-2.2.0.dist-info").mkdir()
+    (tmp_path / "mmcv-2.2.0.dist-info/METADATA").write_text("Name: mmcv\nVersion: 2.2.0\n")
+    env = {"PYTHONPATH": f"{ROOT}{os.pathsep}{tmp_path}", "PATH": ""}
+    command = [tmp_path / "env/bin/python", "-m", "mmlang3d", "doctor"]
+    done = subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1 and not done.stderr
+    for finding in (
+        "refuse mmcv 2.2",
+        "PROBLEM: device: exit status -6",
+        "no METEOR",
+        "not installed",
+    ):
+        assert finding in done.stdout
+
+
+def test_the_wheel_holds_one_package_with_projects_configs_and_kernels(tmp_path):
+    ignored = shutil.ignore_patterns(
+        ".*", "*.egg-info", "build", "data", "work_dirs", "__pycache__"
+    )
+    source = shutil.copytree(ROOT, tmp_path / "source", ignore=ignored)
+    done = python("-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, source)
+    assert done.returncode == 0, done.stderr
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+        assert {n.split("/")[0] for n in wheel.namelist() if "dist-info" not in n} == {"mmlang3d"}
+    code = (
+        "import torch, mmlang3d.files as files, mmlang3d.ops as ops\n"
+        "print(ops.furthest_point_sample(torch.eye(3)[None], 2, backend='cpu').tolist())\n"
+        "print(files.shipped('configs/cac/small/cac-small_mle.py'))\n"
+        "print(files.shipped('tools/train.py'))"
+    )
+    env = dict(os.environ, CXX="no-such-compiler", MMLANG3D_CACHE=str(tmp_path / "cache"))
+    picked, *paths = python("-c", code, cwd=tmp_path / "site", env=env).stdout.splitlines()
+    assert picked == "[[0, 1]]" and (tmp_path / "site/mmlang3d/cac/captioner.py").is_file()
+    assert all(Path(path).is_file() and "site/mmlang3d/.mim" in path for path in paths)
+    assert len(paths) == 2

@@ -1,0 +1,169 @@
+"""The standard scripts, run in this process to import MMDetection3D only once."""
+
+import json
+import os
+import shutil
+
+import pytest
+import torch
+from support import STAGES, config_path
+
+from mmlang3d.cli import main
+from mmlang3d.engine.checkpoints import find_checkpoint, read_checkpoint
+from mmlang3d.errors import DataError
+from mmlang3d.structures import CLASSES
+
+
+def run(tool, config, data_root, work_dir, *arguments, **options):
+    words = [tool, config_path(config), *arguments, "--work-dir", work_dir, "--cfg-options"]
+    words += [f"{key}={value}" for key, value in options.items()]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MMLANG3D_DATA", str(data_root))
+        patch.setenv("LOCAL_RANK", "0")  # or the script would leave it set
+        return main(list(map(str, words)))
+
+
+def epochs(count):
+    return {"train_cfg.max_epochs": count}
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    """The real demo, on very few rooms, in a folder with an awkward name."""
+    folder = tmp_path_factory.mktemp("demo") / "my runs, 1"
+    assert main(["demo", "--work-dir", str(folder), "--train-rooms", "8", "--val-rooms", "3"]) == 0
+    return folder
+
+
+def test_demo_metrics_equal_those_of_its_submission(demo, capsys):
+    metrics = json.loads((demo / "cac/metrics.json").read_text())
+    assert (
+        metrics["mAP@0.25"] > 0 and metrics["matched@0.25"] > 0 and "control/CIDEr@0.25" in metrics
+    )
+    truth = [
+        "--ann",
+        demo / "data/scanrefer/ScanRefer_filtered_val.json",
+        "--scans",
+        demo / "data/scannet/store",
+    ]
+    assert (
+        main(
+            [
+                "evaluate",
+                "captioning",
+                str(demo / "cac/predictions.json"),
+                *map(str, truth),
+                "--no-meteor",
+            ]
+        )
+        == 0
+    )
+    scores = json.loads(capsys.readouterr().out)
+    assert scores == pytest.approx({key: metrics[key] for key in scores}, abs=1e-3)
+
+
+def test_checkpoint_is_plain_and_carries_vocabulary_and_classes(demo):
+    checkpoint = torch.load(demo / "cac/model.pth", weights_only=True)
+    assert checkpoint["meta"]["mmlang3d_format"] == 1
+    assert tuple(checkpoint["meta"]["dataset_meta"]["classes"]) == CLASSES
+    words = bytes(checkpoint["state_dict"]["caption_head.language_model.words"].tolist()).decode()
+    assert {"eos", "chair", "wall"} <= set(words.split("\n"))
+
+
+def test_each_stage_takes_weights_but_no_optimiser_from_the_last(demo):
+    _, mle, scst = (read_checkpoint(find_checkpoint(demo / "cac" / stage)) for stage in STAGES)
+    for key, value in scst["state_dict"].items():
+        if not key.startswith("caption_head"):
+            assert torch.equal(value, mle["state_dict"][key]), key
+    assert scst["meta"]["iter"] == scst["optimizer"]["state"][0]["step"] == 2
+
+
+def test_testing_needs_no_training_data_and_repeats_exactly(demo, tmp_path):
+    data = shutil.copytree(
+        demo / "data", tmp_path / "data", ignore=shutil.ignore_patterns("*train*")
+    )
+    options = {"test_dataloader.num_workers": 1, "randomness.seed": 5}
+    assert (
+        run("test", "small/cac-small_scst", data, tmp_path, demo / "cac/model.pth", **options) == 0
+    )
+    again, first = (json.loads((p / "metrics.json").read_text()) for p in (tmp_path, demo / "cac"))
+    assert again == first
+
+
+def test_unlabelled_scans_are_captioned(demo, rooms, tmp_path):
+    options = {
+        "test_dataloader.dataset.ann_file": "scanrefer/ScanRefer_filtered_test.json",
+        "test_evaluator.0.submission_file": tmp_path / "pred.json",
+    }
+    assert (
+        run("test", "small/cac-small_scst", rooms, tmp_path, demo / "cac/model.pth", **options) == 0
+    )
+    assert list(json.loads((tmp_path / "pred.json").read_text())) == ["testroom0000_00"]
+
+
+def test_resuming_continues_the_optimiser_and_keeps_the_detectors_rate(demo, rooms, tmp_path):
+    options = {
+        "load_from": shutil.copy(find_checkpoint(demo / "cac/detection"), tmp_path / "start.pth"),
+        "optim_wrapper.paramwise_cfg.detector.lr": 1e-5,
+        "param_scheduler.0.start_factor": 1,
+        "param_scheduler.1.end": 4,
+    }
+    arguments = ("train", "small/cac-small_mle", rooms, tmp_path)
+    assert run(*arguments, **options, **epochs(1)) == 0
+    assert run(*arguments, "--resume", **options, **epochs(3)) == 0
+    optimizer = read_checkpoint(tmp_path / "epoch_3.pth")["optimizer"]
+    assert optimizer["state"][0]["step"] == 3
+    rates = {group["name"]: group["lr"] for group in optimizer["param_groups"]}
+    assert rates["detector"] == pytest.approx(1e-5) and 1e-5 < rates["rest"] < 1e-3
+
+
+def test_a_missing_stage_or_data_set_is_explained(rooms, tmp_path, capsys):
+    assert run("train", "small/cac-small_mle", rooms, tmp_path, load_from=tmp_path / "none") == 1
+    assert "train that first" in capsys.readouterr().err
+    assert run("train", "small/cac-small_mle", tmp_path, tmp_path) == 1
+    assert "ScanRefer_filtered_train.json is missing. Request" in capsys.readouterr().err
+
+
+def test_damaged_unsafe_and_newer_checkpoints_are_refused(demo, tmp_path):
+    class MakesAFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    path = tmp_path / "model.pth"
+    path.write_bytes((demo / "cac/model.pth").read_bytes()[:5000])
+    with pytest.raises(DataError, match="truncated"):
+        read_checkpoint(path)
+    for content, message in (
+        ({"a": MakesAFolder()}, "run code"),
+        ({"meta": {"mmlang3d_format": 2}}, "Upgrade"),
+    ):
+        torch.save(content, path)
+        with pytest.raises(DataError, match=message):
+            read_checkpoint(path)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_paper_size_stages_train_and_score_on_the_real_scan(real_data, tmp_path):
+    root, store = real_data / "scannet", tmp_path / "store"
+    assert main(["create_data", "scannet", str(root), "--out", str(store)]) == 0
+    sentences = "scanrefer/ScanRefer_filtered_train_sampled1000.json"
+    previous = None
+    for name in ("cac_detection_scannet", "cac-oh_mle_scanrefer", "cac-oh_scst_scanrefer"):
+        data = {"store": store, "scan_ids": "scene0000_00", "split_file": None}
+        data |= {"ann_file": sentences} if previous else {}
+        options = {"test_evaluator.0.meteor": False} if previous else {"param_scheduler.0.end": 2}
+        for loader in ("train_dataloader", "val_dataloader", "test_dataloader"):
+            options |= {f"{loader}.dataset.{key}": value for key, value in data.items()}
+            options[f"{loader}.num_workers"] = 0
+        options |= {"load_from": previous, "default_hooks.logger.interval": 1, **epochs(2)}
+        previous = tmp_path / name
+        assert run("train", name, real_data, previous, **options) == 0
+        assert find_checkpoint(previous).name.startswith("best_")
+        checkpoint = read_checkpoint(find_checkpoint(previous, latest=True))
+        losses = checkpoint["message_hub"]["log_scalars"]["train/loss"]["values"]
+        assert len(losses) == 2 and losses.isfinite().all()
+        assert all(value.isfinite().all() for value in checkpoint["state_dict"].values())
+    assert run("test", name, real_data, tmp_path, previous, **options) == 0
+    metrics = json.loads((tmp_path / "metrics.json").read_text())
+    assert metrics["described"] == 4
+    assert {"CIDEr@0.5", "BLEU-4@0.25", "ROUGE-L@0.5", "mAP@0.25", "AR@0.5"} <= metrics.keys()

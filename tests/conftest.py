@@ -6,9 +6,12 @@ from pathlib import Path
 import pytest
 import torch
 
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # must be set before the kernels are imported
+
 try:
     from hypothesis import settings
-except ImportError:  # the tests that need it skip themselves
+except ImportError:  # the tests of the ops do without it
     pass
 else:
     settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None)

@@ -123,13 +123,16 @@ class ProjectedAttention(BaseModule):
 class DotProductAttention(ProjectedAttention):
     """Ordinary scaled dot-product attention."""
 
-    def __init__(self, embed_dims: int, num_heads: int, **kwargs: Any) -> None:
+    def __init__(
+        self, embed_dims: int, num_heads: int, backend: str = "auto", **kwargs: Any
+    ) -> None:
         super().__init__(embed_dims, num_heads, **kwargs)
+        self.backend = backend
         # It would shift a whole row of logits, which softmax ignores.
         self.key.register_parameter("bias", None)
 
     def mix(self, q: Tensor, k: Tensor, v: Tensor, **options: Any) -> Tensor:
-        return ops.dot_product_attention(q, k, v, **options)
+        return ops.dot_product_attention(q, k, v, backend=self.backend, **options)
 
 
 @MODELS.register_module()

@@ -6,6 +6,7 @@ Shapes: B clouds of N points, M centres, K neighbours, C input channels.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -15,7 +16,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ..ops import ball_query, furthest_point_sample, gather_points
-from .mlp import BatchNormMLP
 
 
 @MODELS.register_module()
@@ -42,8 +42,8 @@ class SetAbstraction(BaseModule):
         self.in_channels, self.num_centers, self.presorted = in_channels, num_centers, presorted
         self.radius, self.num_neighbors = radius, num_neighbors
         self.first = nn.Linear(3 + in_channels, widths[0], bias=False)
-        self.first_norm = nn.BatchNorm1d(widths[0])
-        self.rest = BatchNormMLP(widths)
+        self.rest = nn.ModuleList(nn.Linear(*pair, bias=False) for pair in pairwise(widths))
+        self.norms = nn.ModuleList(nn.BatchNorm1d(width) for width in widths)
         for module in self.modules():
             if isinstance(module, nn.Linear):
                 nn.init.kaiming_normal_(module.weight)
@@ -67,9 +67,11 @@ class SetAbstraction(BaseModule):
         centers = gather_points(xyz, indices)
         groups = ball_query(0, self.radius, self.num_neighbors, xyz, centers)
         offsets = (gather_points(xyz, groups) - centers[:, :, None]) / self.radius
-        hidden = self.first_norm(self._first_layer(offsets, features, groups).flatten(0, 2))
-        hidden = self.rest(F.relu(hidden, inplace=True)).unflatten(0, groups.shape)
-        return centers, hidden.max(dim=2).values, indices
+        hidden = self.norms[0](self._first_layer(offsets, features, groups).flatten(0, 2))
+        for depth, linear in enumerate(self.rest, 1):
+            hidden = self.norms[depth](linear(F.relu(hidden, inplace=True)))
+        # ReLU commutes with the maximum, and after it has K times less to do.
+        return centers, F.relu(hidden.unflatten(0, groups.shape).max(dim=2).values), indices
 
     def _first_layer(self, offsets: Tensor, features: Tensor, groups: Tensor) -> Tensor:
         if self.in_channels < self.first.out_features:

@@ -5,6 +5,7 @@ Shapes: q is (B, H, L, D), k is (B, H, S, D), v is (B, H, S, E), and the result 
 ``neighbors`` as well, a pair must pass both. A fully masked row gives zeros.
 
 The geometry runs in at least float32, also under autocast; the result has the dtype of ``q``.
+``backend`` is "auto", "reference", "cpu" or "triton". Only the reference has second derivatives.
 """
 
 from __future__ import annotations
@@ -13,10 +14,10 @@ import math
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
-from . import attention_reference
-from .backends import choose_backend
+from ..compat.torch_compile import is_compiling
+from . import attention_fused, attention_reference
+from .backends import Variant, choose_backend
 from .neighbors import Neighbors
 
 SCORES = ("exp", "neg_distance")
@@ -48,11 +49,15 @@ def oblique_attention(
     for name, tensor in {"q": q, "v": v if normalize_value else q}.items():
         if columns < 1 or tensor.shape[-1] % columns:
             raise ValueError(f"columns={columns} must divide {name}'s width {tensor.shape[-1]}")
-    choose_backend("oblique_attention", backend, q.device)
-    mask = _joint_mask(attn_mask, neighbors)
+    pairs = attention_fused.Pairs(attn_mask, neighbors, dropout_p)
+    traits = (("columns", columns), ("normalize_value", normalize_value))
+    backend = _backend("oblique_attention", backend, q, v, pairs, traits)
+    options = (tau, columns, normalize_value)
     with torch.autocast(q.device.type, enabled=False):
+        if backend != "reference":
+            return attention_fused.oblique_attention(q, k, v, *options, pairs, backend).to(q.dtype)
         return attention_reference.oblique_attention(
-            _widened(q), _widened(k), _widened(v), tau, columns, normalize_value, mask, dropout_p
+            _widened(q), _widened(k), _widened(v), *options, _joint_mask(pairs), dropout_p
         ).to(q.dtype)
 
 
@@ -87,12 +92,16 @@ def lorentz_attention(
         raise ValueError(f"score must be one of {SCORES}, not {score!r}")
     if aggregation not in AGGREGATIONS:
         raise ValueError(f"aggregation must be one of {AGGREGATIONS}, not {aggregation!r}")
-    choose_backend("lorentz_attention", backend, q.device)
-    options = (c, tau, scale, score, aggregation, _joint_mask(attn_mask, neighbors), dropout_p)
+    pairs = attention_fused.Pairs(attn_mask, neighbors, dropout_p)
+    traits = (("score", score), ("aggregation", aggregation))
+    backend = _backend("lorentz_attention", backend, q, v, pairs, traits)
+    # Hyperbolic inner products cancel too much for half precision, even inside a kernel.
+    inputs = (_widened(q), _widened(k), _widened(v), c, tau, scale, score, aggregation)
     with torch.autocast(q.device.type, enabled=False):
-        return attention_reference.lorentz_attention(
-            _widened(q), _widened(k), _widened(v), *options
-        ).to(q.dtype)
+        if backend != "reference":
+            return attention_fused.lorentz_attention(*inputs, pairs, backend).to(q.dtype)
+        out = attention_reference.lorentz_attention(*inputs, _joint_mask(pairs), dropout_p)
+        return out.to(q.dtype)
 
 
 def dot_product_attention(
@@ -103,27 +112,29 @@ def dot_product_attention(
     attn_mask: Tensor | None = None,
     neighbors: Neighbors | None = None,
     dropout_p: float = 0.0,
+    backend: str = "auto",
 ) -> Tensor:
-    """torch's ``scaled_dot_product_attention``, with the conventions of this module."""
+    """Ordinary attention. The reference is torch's ``scaled_dot_product_attention``."""
     _check_inputs(q, k, v, attn_mask, neighbors, dropout_p)
-    mask = _joint_mask(attn_mask, neighbors)
-    if attn_mask is None or mask is None:  # a point is its own neighbour, so no row is empty
-        return F.scaled_dot_product_attention(q, k, v, mask, dropout_p)
-    # Before torch 2.5 an empty row gave NaN.
-    if mask.dtype == torch.bool:
-        empty = ~mask.any(-1, keepdim=True)
-        mask = mask | empty
-    else:
-        empty = (mask == -torch.inf).all(-1, keepdim=True)
-        mask = mask.masked_fill(empty, 0).to(q.dtype)
-    mask = mask.expand(*q.shape[:3], k.shape[2])
-    return F.scaled_dot_product_attention(q, k, v, mask, dropout_p) * ~empty
+    pairs = attention_fused.Pairs(attn_mask, neighbors, dropout_p)
+    # Torch's is fused already, but it cannot skip far pairs, nor drop out on the CPU.
+    if backend == "auto" and neighbors is None and not (dropout_p and q.device.type == "cpu"):
+        backend = "reference"
+    backend = _backend("dot_product_attention", backend, q, v, pairs)
+    if backend != "reference":
+        return attention_fused.dot_product_attention(q, k, v, pairs, backend).to(q.dtype)
+    # Without attn_mask no row is empty: a point is its own neighbour.
+    return attention_reference.dot_product_attention(
+        q, k, v, _joint_mask(pairs), dropout_p, has_empty_rows=attn_mask is not None
+    )
 
 
 def checked_positive(name: str, value: float | Tensor) -> float | Tensor:
     """``value``, as a float or a tensor without axes, once it is known to be positive."""
     if isinstance(value, Tensor) and value.numel() != 1:
         raise ValueError(f"{name} must be one number, got shape {tuple(value.shape)}")
+    if isinstance(value, Tensor) and is_compiling():  # reading it would break the graph
+        return _widened(value.reshape(()))
     number = value.item() if isinstance(value, Tensor) else float(value)
     if not 0 < number < math.inf:
         raise ValueError(f"{name} must be positive and finite, got {number}")
@@ -134,7 +145,28 @@ def _widened(x: Tensor) -> Tensor:
     return x.to(torch.promote_types(x.dtype, torch.float32))
 
 
-def _joint_mask(attn_mask: Tensor | None, neighbors: Neighbors | None) -> Tensor | None:
+def _backend(
+    op: str,
+    requested: str,
+    q: Tensor,
+    v: Tensor,
+    pairs: attention_fused.Pairs,
+    traits: Variant = (),
+) -> str:
+    variant = (
+        ("dtype", q.dtype),
+        ("width", int(q.shape[-1])),
+        ("value_width", int(v.shape[-1])),
+        ("mask_dtype", None if pairs.mask is None else pairs.mask.dtype),
+        ("near", pairs.neighbors is not None),
+        ("dropout", pairs.dropout_p > 0),
+    )
+    backend = choose_backend(op, requested, q.device, variant + traits)
+    return backend if q.numel() and v.numel() else "reference"
+
+
+def _joint_mask(pairs: attention_fused.Pairs) -> Tensor | None:
+    attn_mask, neighbors, _ = pairs
     if neighbors is None:
         return attn_mask
     near = neighbors.to_mask()

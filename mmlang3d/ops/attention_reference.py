@@ -1,4 +1,4 @@
-"""Geodesic attention in plain PyTorch. Inputs are already checked, and at least float32."""
+"""Attention in plain PyTorch. Inputs are already checked; the geodesic ones are widened too."""
 
 from __future__ import annotations
 
@@ -43,6 +43,22 @@ def lorentz_attention(
     if aggregation == "tangent":
         return weights @ v
     return lorentz.log0(lorentz.centroid(weights, lorentz.exp0(v * scale, c), c), c) / scale
+
+
+def dot_product_attention(
+    q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, dropout_p: float, has_empty_rows: bool
+) -> Tensor:
+    """torch's own, in any dtype. Before torch 2.5 it gave NaN for a fully masked row."""
+    if mask is None or not has_empty_rows:
+        return F.scaled_dot_product_attention(q, k, v, mask, dropout_p)
+    if mask.dtype == torch.bool:
+        empty = ~mask.any(-1, keepdim=True)
+        mask = mask | empty
+    else:
+        empty = (mask == -torch.inf).all(-1, keepdim=True)
+        mask = mask.masked_fill(empty, 0).to(q.dtype)
+    mask = mask.expand(*q.shape[:3], k.shape[2])
+    return F.scaled_dot_product_attention(q, k, v, mask, dropout_p) * ~empty
 
 
 def _weights(logits: Tensor, mask: Tensor | None, dropout_p: float) -> Tensor:

@@ -24,13 +24,13 @@ def time_part(x: Tensor, c: Curvature) -> Tensor:
 
 def exp0(u: Tensor, c: Curvature) -> Tensor:
     """Map tangent vectors at the origin onto the manifold."""
-    rapidity = _scaled_norm(u, c)
+    rapidity = scaled_norm(u, c)
     return u * (rapidity.clamp_max(MAX_RAPIDITY).sinh() / rapidity)
 
 
 def log0(x: Tensor, c: Curvature) -> Tensor:
     """The inverse of :func:`exp0`."""
-    norm = _scaled_norm(x, c)
+    norm = scaled_norm(x, c)
     return x * (norm.asinh() / norm)
 
 
@@ -47,5 +47,6 @@ def centroid(weights: Tensor, x: Tensor, c: Curvature) -> Tensor:
     return space * squared_norm.clamp_min(1).rsqrt()
 
 
-def _scaled_norm(x: Tensor, c: Curvature) -> Tensor:
+def scaled_norm(x: Tensor, c: Curvature) -> Tensor:
+    """The root of c times the length, (..., 1), kept away from zero."""
     return (c**0.5 * torch.linalg.vector_norm(x, dim=-1, keepdim=True)).clamp_min(MIN_DIVISOR)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ctypes
+import os
+from contextlib import suppress
 from functools import cache
 from importlib import util
 from typing import Any
@@ -11,6 +13,12 @@ import torch
 
 from ..files import atomic_path, cache_root
 from .native_build import compile_library, fingerprint
+
+INSTRUCTION_SETS = ("portable", "avx2", "avx512")
+
+_IMPORTING_PROCESS = os.getpid()
+
+Argument = torch.Tensor | ctypes.Structure | int | float
 
 
 @cache
@@ -29,17 +37,39 @@ def _load() -> ctypes.CDLL | str:
         return f"the C++ kernels are unavailable ({error})"
 
 
+@cache
+def _library() -> ctypes.CDLL:
+    library = _load()
+    if isinstance(library, str):
+        raise RuntimeError(library)
+    # Torch's idle threads spin for a while after each op; threads of our own would fight them.
+    with suppress(OSError, AttributeError):
+        if os.getpid() == _IMPORTING_PROCESS:
+            library.share_thread_pool(ctypes.CDLL(torch._C.__file__).GOMP_parallel)
+    return library
+
+
 def why_unavailable() -> str | None:
     library = _load()
     return library if isinstance(library, str) else None
 
 
-def call(name: str, *arguments: torch.Tensor | int | float) -> None:
+def instruction_set() -> str:
+    """The best that this CPU has, but no better than ``MMLANG3D_CPU``, if that is set."""
+    limit = os.environ.get("MMLANG3D_CPU", INSTRUCTION_SETS[-1])
+    if limit not in INSTRUCTION_SETS:
+        raise ValueError(f"MMLANG3D_CPU must be one of {INSTRUCTION_SETS}, not {limit!r}")
+    return INSTRUCTION_SETS[min(_library().best_instruction_set(), INSTRUCTION_SETS.index(limit))]
+
+
+def call(name: str, *arguments: Argument) -> None:
     """Call a kernel, adding torch's thread count. Ints go as int64, floats as double."""
-    getattr(_load(), name)(*map(_as_c, [*arguments, torch.get_num_threads()]))
+    getattr(_library(), name)(*map(_as_c, [*arguments, torch.get_num_threads()]))
 
 
-def _as_c(value: torch.Tensor | int | float) -> Any:
+def _as_c(value: Argument) -> Any:
     if isinstance(value, torch.Tensor):
         return ctypes.c_void_p(value.data_ptr())
+    if isinstance(value, ctypes.Structure):
+        return ctypes.byref(value)
     return ctypes.c_double(value) if isinstance(value, float) else ctypes.c_int64(value)

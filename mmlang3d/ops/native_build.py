@@ -11,7 +11,14 @@ from pathlib import Path
 
 SOURCE_FOLDER = Path(__file__).parent / "csrc"
 # No contraction into fused multiply-adds: distances must round as they do in the reference.
-FLAGS = ["-O3", "-std=c++17", "-ffp-contract=off", "-fvisibility=hidden", "-pthread"]
+FLAGS = [
+    "-O3",
+    "-std=c++17",
+    "-ffp-contract=off",
+    "-fno-math-errno",
+    "-fvisibility=hidden",
+    "-pthread",
+]
 
 
 def fingerprint() -> str:

@@ -1,4 +1,4 @@
-"""Neighbour lists: which tokens may attend to which."""
+"""Which tokens may attend to which."""
 
 from __future__ import annotations
 
@@ -11,24 +11,30 @@ from .points import checked_cloud
 from .points_reference import in_chunks, squared_distances
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Neighbors:
-    """The result of :func:`radius_neighbors`, for B clouds of N points. Its fields are private."""
+    """The pairs of float32 points ``xyz`` (B, N, 3) that are closer than ``radius``.
 
-    _mask: Tensor
+    The kernels list them one cluster of queries at a time, so the pairs are never stored.
+    """
+
+    xyz: Tensor
+    radius: float
 
     @property
     def shape(self) -> tuple[int, ...]:
         """(B, N, N)."""
-        return tuple(self._mask.shape)
+        return (*self.xyz.shape[:2], self.xyz.shape[1])
 
     @property
     def device(self) -> torch.device:
-        return self._mask.device
+        return self.xyz.device
 
     def to_mask(self) -> Tensor:
         """(B, 1, N, N), True where a pair attends; it broadcasts over heads."""
-        return self._mask[:, None]
+        chunks = in_chunks(self.xyz, self.xyz.shape[1])
+        near = [squared_distances(chunk, self.xyz) < self.radius**2 for chunk in chunks]
+        return torch.cat(near, dim=1)[:, None]
 
 
 def radius_neighbors(xyz: Tensor, radius: float) -> Neighbors:
@@ -36,8 +42,7 @@ def radius_neighbors(xyz: Tensor, radius: float) -> Neighbors:
 
     A point is its own neighbour.
     """
-    xyz = checked_cloud("xyz", xyz)
     if not radius > 0:
         raise ValueError(f"radius must be positive, got {radius}")
-    chunks = in_chunks(xyz, xyz.shape[1])
-    return Neighbors(torch.cat([squared_distances(part, xyz) < radius**2 for part in chunks], 1))
+    # A copy, so that the pairs stay as they were if the caller moves the points.
+    return Neighbors(checked_cloud("xyz", xyz).clone(), float(radius))

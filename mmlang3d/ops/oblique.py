@@ -9,14 +9,19 @@ COSINE_MARGIN = 1e-4  # keeps the slope of arccos below 71
 MIN_NORM = 1e-12
 
 
-def project(x: Tensor, columns: int = 1) -> Tensor:
-    """Scale each column of ``x`` (..., D) to unit length.
+def inverse_norms(x: Tensor, columns: int = 1) -> Tensor:
+    """(..., D) to (..., columns), in at least float32.
 
-    A zero column has no direction: it stays zero, and passes no gradient.
+    A zero column has no direction: it gets zero, and passes no gradient.
     """
-    parts = x.unflatten(-1, (columns, -1))
-    norm = torch.linalg.vector_norm(parts, dim=-1, keepdim=True)
-    return (parts * ((norm > MIN_NORM) / norm.clamp_min(MIN_NORM))).flatten(-2)
+    dtype = torch.promote_types(x.dtype, torch.float32)
+    norm = torch.linalg.vector_norm(x.unflatten(-1, (columns, -1)), dim=-1, dtype=dtype)
+    return (norm > MIN_NORM) / norm.clamp_min(MIN_NORM)
+
+
+def project(x: Tensor, columns: int = 1) -> Tensor:
+    """Scale each column of ``x`` (..., D) to unit length."""
+    return (x.unflatten(-1, (columns, -1)) * inverse_norms(x, columns)[..., None]).flatten(-2)
 
 
 def pairwise_distance(x: Tensor, y: Tensor, columns: int = 1) -> Tensor:

@@ -5,10 +5,13 @@ Shapes: B clouds of N points, M centres.
 
 from __future__ import annotations
 
+import math
+
 import torch
 from torch import Tensor
 
-from . import native, points_reference
+from ..compat.torch_compile import is_compiling
+from . import points_kernels, points_reference  # noqa: F401 (the first registers its ops)
 from .backends import choose_backend
 
 
@@ -26,12 +29,10 @@ def furthest_point_sample(xyz: Tensor, num_points: int, *, backend: str = "auto"
     xyz = checked_cloud("xyz", xyz)
     if num_points < 0:
         raise ValueError(f"num_points must not be negative, got {num_points}")
-    if choose_backend("furthest_point_sample", backend, xyz.device) == "reference":
+    backend = choose_backend("furthest_point_sample", backend, xyz.device)
+    if backend == "reference" or not len(xyz) * num_points:
         return points_reference.furthest_point_sample(xyz, num_points)
-    batch, count, _ = xyz.shape
-    picked = torch.empty(batch, num_points, dtype=torch.int32, device=xyz.device)
-    native.call("furthest_point_sample", xyz.contiguous(), batch, count, num_points, picked)
-    return picked
+    return torch.ops.mmlang3d.furthest_point_sample(xyz, num_points, backend)
 
 
 def ball_query(
@@ -64,15 +65,10 @@ def ball_query(
     if sample_num < 1:
         raise ValueError(f"sample_num must be positive, got {sample_num}")
     inner, outer = float(min_radius) ** 2, float(max_radius) ** 2
-    if choose_backend("ball_query", backend, xyz.device) == "reference":
+    backend = choose_backend("ball_query", backend, xyz.device)
+    if backend == "reference" or not centers.numel():
         return points_reference.ball_query(inner, outer, sample_num, xyz, centers)
-    batch, count, queries = len(xyz), xyz.shape[1], centers.shape[1]
-    planes, centers = xyz.transpose(1, 2).contiguous(), centers.contiguous()
-    found = torch.zeros(batch, queries, sample_num, dtype=torch.int32, device=xyz.device)
-    native.call(
-        "ball_query", planes, centers, batch, count, queries, inner, outer, sample_num, found
-    )
-    return found
+    return torch.ops.mmlang3d.ball_query(inner, outer, sample_num, xyz, centers, backend)
 
 
 def gather_points(values: Tensor, indices: Tensor) -> Tensor:
@@ -91,7 +87,12 @@ def checked_cloud(name: str, xyz: Tensor, allow_empty: bool = False) -> Tensor:
     if not xyz.is_floating_point():
         raise TypeError(f"{name} must be floating point, got {xyz.dtype}")
     xyz = xyz.detach().float()
-    # On a GPU the check would stall the stream, and no native code there relies on it.
-    if xyz.device.type == "cpu" and not torch.isfinite(xyz).all():
+    # On a GPU the check would stall the stream, and under torch.compile it would break the graph.
+    # No kernel relies on it to stay within its arrays.
+    if xyz.device.type == "cpu" and not is_compiling() and not _is_finite(xyz):
         raise ValueError(f"{name} holds NaN or infinite coordinates")
     return xyz
+
+
+def _is_finite(x: Tensor) -> bool:
+    return math.isfinite(x.sum()) or bool(x.isfinite().all())  # the sum is far quicker

@@ -93,8 +93,9 @@ def test_set_abstraction_equals_its_definition(channels):
     groups = ball_query(0, 0.4, 6, xyz, centers)
     offsets = (gather_points(xyz, groups) - centers[:, :, None]) / 0.4
     hidden = layer.first(torch.cat([offsets, gather_points(features, groups)], -1))
-    hidden = layer.first_norm(hidden.flatten(0, 2)).relu().view(hidden.shape)
-    assert_close(pooled, layer.rest(hidden).amax(2))
+    hidden = layer.norms[0](hidden.flatten(0, 2)).relu()
+    hidden = layer.norms[1](layer.rest[0](hidden)).relu()
+    assert_close(pooled, hidden.view(2, 10, 6, 12).amax(2))
 
 
 def test_only_the_first_layers_move_the_queries():

@@ -19,10 +19,17 @@ GEODESIC = {
     "lorentz-distance": partial(lorentz_attention, c=2.0, tau=0.3, score="neg_distance"),
     "lorentz-tangent": partial(lorentz_attention, c=0.5, aggregation="tangent"),
 }
-geodesic = pytest.mark.parametrize("op", GEODESIC.values(), ids=GEODESIC)
-every_op = pytest.mark.parametrize(
-    "op", [*GEODESIC.values(), dot_product_attention], ids=[*GEODESIC, "dot"]
-)
+
+
+def on_both_backends(ops):
+    cases = {
+        f"{n}-{b}": partial(op, backend=b) for n, op in ops.items() for b in ("reference", "cpu")
+    }
+    return pytest.mark.parametrize("op", cases.values(), ids=cases)
+
+
+geodesic = on_both_backends(GEODESIC)
+every_op = on_both_backends(GEODESIC | {"dot": dot_product_attention})
 
 
 def inputs(queries=5, keys=6, width=8, dtype=torch.float32):
@@ -60,7 +67,7 @@ def test_lorentz_scale_is_applied_and_undone():
     assert_close(lorentz_attention(q, k, v), 4 * lorentz_attention(q / 4, k / 4, v / 4, scale=1))
 
 
-@geodesic
+@pytest.mark.parametrize("op", GEODESIC.values(), ids=GEODESIC)
 def test_gradients_in_float64(op):
     bias = torch.randn(5, 6, dtype=torch.float64, requires_grad=True)
     tau = torch.tensor(0.7, dtype=torch.float64, requires_grad=True)
@@ -119,10 +126,27 @@ def test_neighbors_act_as_a_distance_mask_and_combine_with_another(op):
         assert_close(both, op(q, k, v, attn_mask=near & other))
 
 
-def test_dropout_zeroes_weights_and_rescales_the_rest():
+@every_op
+def test_no_keys_give_zeros_and_no_queries_give_nothing(op):
+    assert (op(*inputs(keys=0)) == 0).all()
+    assert op(*inputs(queries=0)).shape == (2, 2, 0, 8)
+
+
+@geodesic
+@pytest.mark.parametrize("which", range(3))
+def test_a_nan_is_not_hidden(op, which):
+    tensors = [x.detach() for x in inputs()]
+    tensors[which][0, 0, 0, 0] = math.nan
+    assert op(*tensors)[0, 0, 0].isnan().any()
+
+
+@pytest.mark.parametrize("backend", ["reference", "cpu"])
+def test_dropout_zeroes_weights_and_rescales_the_rest(backend):
     q, k, _ = inputs(64, 64)
     identity = torch.eye(64).expand(2, 2, 64, 64)
-    weights, dropped = (oblique_attention(q, k, identity, dropout_p=p) for p in (0, 0.25))
+    weights, dropped = (
+        oblique_attention(q, k, identity, dropout_p=p, backend=backend) for p in (0, 0.25)
+    )
     kept = dropped != 0
     assert kept.float().mean() == pytest.approx(0.75, abs=0.02)
     assert_close(dropped[kept], weights[kept] / 0.75)
@@ -169,9 +193,3 @@ def test_bad_tensors_are_named(op):
         op(q, k.to("meta"), v)
     with pytest.raises(ValueError, match="neighbors are for"):
         op(q, k, v, neighbors=radius_neighbors(torch.rand(2, 5, 3), 1))
-
-
-@geodesic
-def test_a_named_backend_that_cannot_run_raises(op):
-    with pytest.raises(RuntimeError, match="'triton' cannot run"):
-        op(*inputs(), backend="triton")

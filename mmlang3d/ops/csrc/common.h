@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
-#include <system_error>
-#include <thread>
 #include <vector>
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
@@ -18,20 +16,16 @@
 #define PER_INSTRUCTION_SET
 #endif
 
-// Runs task(0) ... task(count - 1). Threads live for one call only: a pool would not survive the
-// fork that starts a data worker.
+void run_on_threads(void (*work)(void*), void* data, int64_t threads);
+
+// Runs task(0) ... task(count - 1), each on whichever thread is free.
 template <typename Task>
 void parallel_for(int64_t count, int64_t threads, const Task& task) {
   std::atomic<int64_t> next{0};
   auto work = [&] {
     for (int64_t i = next++; i < count; i = next++) task(i);
   };
-  std::vector<std::thread> helpers;
-  try {
-    for (int64_t t = 1; t < std::min(threads, count); ++t) helpers.emplace_back(work);
-  } catch (const std::system_error&) {
-    // At the process's thread limit, those already started share the work.
-  }
-  work();
-  for (auto& helper : helpers) helper.join();
+  // All threads or one: OpenMP rebuilds its pool whenever the size of the team changes.
+  run_on_threads([](void* data) { (*static_cast<decltype(work)*>(data))(); }, &work,
+                 count > 1 ? threads : 1);
 }

@@ -23,7 +23,7 @@ struct Bucket {
 inline int32_t bits(float value) {
   int32_t result;
   std::memcpy(&result, &value, sizeof result);
-  return result;
+  return result & 0x7fffffff;  // only a NaN could have a sign
 }
 
 // Point indices in Morton order, so that neighbours in the list are neighbours in space.
@@ -117,7 +117,7 @@ PER_INSTRUCTION_SET void sample_cloud(const float* xyz, int64_t count, int64_t s
 
 }  // namespace
 
-// xyz: (batch, count, 3), finite. picked: (batch, samples).
+// xyz: (batch, count, 3). picked: (batch, samples).
 EXPORT void furthest_point_sample(const float* xyz, int64_t batch, int64_t count, int64_t samples,
                                   int32_t* picked, int64_t threads) {
   parallel_for(batch, threads, [&](int64_t b) {

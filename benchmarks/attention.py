@@ -1,0 +1,250 @@
+"""Our attention and point ops beside the alternatives. Needs only torch, and Triton on a GPU.
+
+Exits with 1 if a target is missed.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import warnings
+from collections.abc import Callable
+from functools import partial
+from importlib import util
+from pathlib import Path
+from typing import Any
+
+import torch
+from measure import describe_machine, median_seconds, peak_megabytes, verdict
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention as sdpa
+
+from mmlang3d import ops
+from mmlang3d.ops import lorentz, oblique
+
+Attention = Callable[..., Tensor]
+
+GEODESIC: dict[str, Attention] = {
+    "oblique": ops.oblique_attention,
+    "lorentz": ops.lorentz_attention,
+}
+ENCODER = ((2048, 0.16), (1024, 0.64), (1024, 1.44))  # tokens and radius of each layer
+PARTS = ("dense", "radius", "memory", "points")
+
+
+def random_tokens(batch: int, count: int, device: str, dtype: torch.dtype) -> list[Tensor]:
+    """q, k and v, with four heads of 64."""
+    shape = (batch, 4, count, 64)
+    return [torch.randn(shape, device=device, dtype=dtype, requires_grad=True) for _ in range(3)]
+
+
+def run(op: Attention, tokens: list[Tensor], upstream: Tensor | None = None) -> list[Tensor]:
+    """The output and, given its ``upstream`` gradient, the gradients of q, k and v."""
+    with torch.set_grad_enabled(upstream is not None):
+        out = op(*tokens)
+    return [out] if upstream is None else [out, *torch.autograd.grad(out, tokens, upstream)]
+
+
+def flex_oblique(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    from torch.nn.attention.flex_attention import flex_attention
+
+    def score(cosine: Tensor, *_: Tensor) -> Tensor:
+        return -cosine.clamp(oblique.COSINE_MARGIN - 1, 1 - oblique.COSINE_MARGIN).acos()
+
+    q, k, v = (oblique.project(x).to(x.dtype) for x in (q, k, v))
+    return flex_attention(q, k, v, lambda s, b, h, i, j: score(s), scale=1.0)
+
+
+def flex_lorentz(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+    from torch.nn.attention.flex_attention import flex_attention
+
+    def score(cosh: Tensor) -> Tensor:
+        return (-cosh.clamp_min(lorentz.MIN_COSH).acosh()).exp()
+
+    def lifted(x: Tensor, sign: int = 1) -> Tensor:
+        space = lorentz.exp0(x.float() / 8, 1.0)
+        return torch.cat([sign * space, lorentz.time_part(space, 1.0)], dim=-1).to(x.dtype)
+
+    mean: Any = flex_attention(
+        lifted(q, -1), lifted(k), lifted(v), lambda s, b, h, i, j: score(s), scale=1.0
+    )
+    space, time = mean.float().split([64, 1], dim=-1)
+    centroid = space * (time.square() - space.square().sum(-1, keepdim=True)).clamp_min(1).rsqrt()
+    return (8 * lorentz.log0(centroid, 1.0)).to(q.dtype)
+
+
+def dense(device: str, kernel: str) -> list[bool]:
+    batch, dtype = (8, torch.bfloat16) if device == "cuda" else (2, torch.float32)
+    tokens = random_tokens(batch, 2048, device, dtype)
+    upstream, results = torch.randn_like(tokens[2]), []
+    for (name, op), flex in zip(GEODESIC.items(), (flex_oblique, flex_lorentz), strict=True):
+        eager = partial(op, backend="reference")
+        exact = run(eager, [x.double() for x in tokens], upstream.double())
+        contenders: dict[str, Any] = {
+            "SDPA": sdpa,
+            "ours": partial(op, backend=kernel),
+            "eager": eager,
+        }
+        contenders |= {"compiled": torch.compile(eager), "flex": torch.compile(flex)}
+        for mode, gradient in (("forward", None), ("forward + backward", upstream)):
+            print(f"\n{name}, {mode}, {tuple(upstream.shape)} {dtype}")
+            # Detached, because FlexAttention on the CPU refuses inputs that need a gradient.
+            inputs = tokens if gradient is not None else [x.detach() for x in tokens]
+            works, errors = {}, {}
+            for contender, function in contenders.items():
+                work = partial(run, function, inputs, gradient)
+                try:
+                    pairs = zip(work(), exact, strict=False)
+                except Exception as error:
+                    if contender == "ours":
+                        raise
+                    print(f"  {contender:<9} does not run here ({type(error).__name__})")
+                    continue
+                works[contender] = work
+                errors[contender] = max(
+                    ((a - b).abs().max() / b.abs().max()).item() for a, b in pairs
+                )
+            times = median_seconds(works, device)
+            for contender, work in works.items():
+                error_text = "" if contender == "SDPA" else f"error {errors[contender]:.0e}"
+                print(
+                    f"  {contender:<9}{1000 * times[contender]:9.2f} ms"
+                    f"{times[contender] / times['SDPA']:7.2f} x SDPA"
+                    f"{peak_megabytes(work, device):8.0f} MB  {error_text}"
+                )
+            limit, rival = (1.3, "flex") if device == "cuda" else (1.5, "compiled")
+            results.append(verdict("ours / SDPA", times["ours"] / times["SDPA"], at_most=limit))
+            if rival in times:
+                results.append(verdict(f"ours / {rival}", times["ours"] / times[rival], at_most=1))
+            if dtype == torch.float32:
+                results.append(verdict("error against float64", errors["ours"], at_most=1e-4))
+    return results
+
+
+def box_room(size: tuple[float, float, float]) -> Tensor:
+    """(1, 40000, 3) points on a room's floor and walls, in metres."""
+    points = torch.rand(40_000, 3)
+    face = torch.randint(6, (len(points),)).clamp_max(4)
+    points[torch.arange(len(points)), face // 2] = (face % 2).float()
+    return (points * torch.tensor(size))[None]
+
+
+def real_room(data: Path) -> Tensor:
+    """40,000 vertices of scene0000_00, from its mmdet3d file, which needs no reader."""
+    content = bytearray((data / "scannet/scene0000_00.bin").read_bytes())
+    points = torch.frombuffer(content, dtype=torch.float32).view(-1, 6)[:, :3]
+    return points[torch.randperm(len(points))[:40_000]][None]
+
+
+def radius(device: str, kernel: str, title: str, cloud: Tensor, target: float) -> list[bool]:
+    batch, dtype = (8, torch.bfloat16) if device == "cuda" else (1, torch.float32)
+    xyz = ops.gather_points(cloud, ops.furthest_point_sample(cloud, 2048)).to(device)
+    xyz = xyz.expand(batch, -1, -1)
+    layers = [(xyz[:, :n], r, random_tokens(batch, n, device, dtype)) for n, r in ENCODER]
+    masks = [ops.radius_neighbors(points, r).to_mask() for points, r, _ in layers]
+    print(
+        f"\n{title}: the layers keep {', '.join(f'{m.float().mean():.2%}' for m in masks)} of pairs"
+    )
+
+    def ours(op: Attention, backward: bool) -> None:
+        for points, r, tokens in layers:
+            near = partial(op, neighbors=ops.radius_neighbors(points, r), backend=kernel)
+            run(near, tokens, tokens[2] if backward else None)
+
+    def masked(backward: bool) -> None:  # its masks are given, at no cost
+        for (_, _, tokens), mask in zip(layers, masks, strict=True):
+            run(partial(sdpa, attn_mask=mask), tokens, tokens[2] if backward else None)
+
+    results = []
+    for mode, backward in (("forward", False), ("forward + backward", True)):
+        works: dict[str, Any] = {
+            "masked SDPA": partial(masked, backward),
+            "oblique": partial(ours, ops.oblique_attention, backward),
+            "dot product": partial(ours, ops.dot_product_attention, backward),
+        }
+        times = median_seconds(works, device, rounds=15)
+        print(f"  {mode}: " + ", ".join(f"{name} {1000 * t:.2f} ms" for name, t in times.items()))
+        if device == "cpu":
+            speedup = times["masked SDPA"] / times["oblique"]
+            results.append(verdict("masked SDPA / oblique", speedup, at_least=target))
+    return results
+
+
+def memory(device: str, kernel: str) -> list[bool]:
+    print("\nPeak memory, forward + backward, from 2,048 to 20,480 tokens")
+    results, room = [], box_room((8, 8, 2.5)).to(device)
+    for name, near in (("oblique", False), ("lorentz", False), ("oblique", True)):
+        peaks: list[float] = []
+        for count in (2048, 20_480):
+            tokens = random_tokens(1, count, device, torch.float32)
+            neighbors = ops.radius_neighbors(room[:, :count], 1.44) if near else None
+            op = partial(GEODESIC[name], neighbors=neighbors, backend=kernel)
+            work = partial(run, op, tokens, tokens[2])
+            if not peaks:
+                work()  # loading the kernel must not count as the small case's memory
+            peaks.append(peak_megabytes(work, device))
+        title = f"{name}{', within 1.44 m' * near}, {peaks[0]:.0f} to {peaks[1]:.0f} MB"
+        results.append(verdict(title, peaks[1] / peaks[0], at_most=12))
+    return results
+
+
+def points(device: str, kernel: str, cloud: Tensor) -> list[bool]:
+    print("\nFurthest point sampling, 40,000 to 2,048; and ball query about those")
+    cloud = cloud.to(device)
+    centers = ops.gather_points(cloud, ops.furthest_point_sample(cloud, 2048))
+    works: dict[str, Any] = {}
+    for backend in (kernel, "reference"):
+        works[f"sampling, {backend}"] = partial(
+            ops.furthest_point_sample, cloud, 2048, backend=backend
+        )
+        works[f"ball query, {backend}"] = partial(
+            ops.ball_query, 0, 0.2, 64, cloud, centers, backend=backend
+        )
+    rivals = {}
+    if device == "cpu" and util.find_spec("fpsample"):
+        import fpsample
+
+        array = cloud[0].numpy()
+        rivals["fpsample kdtree"] = partial(fpsample.bucket_fps_kdtree_sampling, array, 2048)
+        for height in (5, 7, 9):
+            rivals[f"fpsample kdline {height}"] = partial(
+                fpsample.bucket_fps_kdline_sampling, array, 2048, height
+            )
+    times = median_seconds(works | rivals, device, rounds=5)
+    for name, seconds in times.items():
+        print(f"  {name:<24}{1000 * seconds:9.2f} ms")
+    if not rivals:
+        print("  (fpsample is compared on the CPU, if it is installed)")
+        return []
+    ratio = times[f"sampling, {kernel}"] / min(times[name] for name in rivals)
+    return [verdict("ours / fpsample's best", ratio, at_most=1)]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
+    parser.add_argument("--data", type=Path, default=os.environ.get("MMLANG3D_TEST_DATA"))
+    options = parser.parse_args()
+    device, kernel = options.device, {"cpu": "cpu", "cuda": "triton"}[options.device]
+    if device == "cuda" and not torch.cuda.is_available():
+        parser.error("torch sees no GPU")
+    warnings.simplefilter("ignore")
+    torch.manual_seed(0)
+    print(describe_machine(device))
+    title, cloud = "An empty room of 8 m (no --data)", box_room((8, 8, 2.5))
+    if options.data:
+        title, cloud = "scene0000_00", real_room(options.data)
+    results = dense(device, kernel) if "dense" in options.only else []
+    if "radius" in options.only:
+        results += radius(device, kernel, title, cloud, 8)
+        results += radius(device, kernel, "A small empty room", box_room((2.1, 2.1, 2.1)), 5)
+    if "memory" in options.only:
+        results += memory(device, kernel)
+    if "points" in options.only:
+        results += points(device, kernel, cloud)
+    return int(not all(results))
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,25 @@
+// Tiled attention, compiled for AVX-512.
+#include "attention.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+// After the standard headers, so that their shared templates stay fit for any CPU.
+#if defined(__clang__)
+#pragma clang attribute push(__attribute__((target("avx512f,avx512dq,avx2,fma"))), \
+                             apply_to = function)
+#else
+#pragma GCC target("avx512f,avx512dq,avx2,fma")
+#endif
+
+#define LANES 16
+#include "attention_kernel.h"
+
+#if defined(__clang__)
+#pragma clang attribute pop
+#endif
+
+void attend_avx512(const Problem& problem, const PointTiles* tiles, int64_t threads) {
+  run(problem, tiles, threads);
+}
+#endif

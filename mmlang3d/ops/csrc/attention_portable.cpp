@@ -1,0 +1,9 @@
+// Tiled attention on four lanes, which every 64-bit CPU has.
+#include "attention.h"
+
+#define LANES 4
+#include "attention_kernel.h"
+
+void attend_portable(const Problem& problem, const PointTiles* tiles, int64_t threads) {
+  run(problem, tiles, threads);
+}

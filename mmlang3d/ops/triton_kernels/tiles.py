@@ -1,0 +1,105 @@
+"""Loading and storing tiles of tokens. Pointers already stand at one batch entry and head."""
+
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def tile_rows(
+    order: tl.tensor, tile: tl.tensor, count: int, NEAR: tl.constexpr, BLOCK: tl.constexpr
+) -> tuple[tl.tensor, tl.tensor]:
+    """A tile's token indices, and which are real. Padding repeats a token, so loads are safe."""
+    places = tile * BLOCK + tl.arange(0, BLOCK)
+    rows = tl.minimum(places, count - 1)
+    if NEAR:
+        rows = tl.load(order + rows)
+    return rows.to(tl.int64), places < count
+
+
+@triton.jit
+def load_rows(
+    tokens: tl.tensor, rows: tl.tensor, stride: int, WIDTH: tl.constexpr, PADDED: tl.constexpr
+) -> tl.tensor:
+    dims = tl.arange(0, PADDED)[None, :]
+    return tl.load(tokens + rows[:, None] * stride + dims, dims < WIDTH, 0.0)
+
+
+@triton.jit
+def store_rows(
+    tokens: tl.tensor,
+    rows: tl.tensor,
+    real: tl.tensor,
+    space: tl.tensor,
+    time: tl.tensor,
+    WIDTH: tl.constexpr,
+    PADDED: tl.constexpr,
+    TIMED: tl.constexpr,
+) -> None:
+    """Into contiguous rows of ``WIDTH + TIMED``."""
+    dims = tl.arange(0, PADDED)[None, :]
+    starts = tokens + rows * (WIDTH + TIMED)
+    tl.store(
+        starts[:, None] + dims, space.to(tokens.dtype.element_ty), real[:, None] & (dims < WIDTH)
+    )
+    if TIMED:
+        tl.store(starts + WIDTH, time.to(tokens.dtype.element_ty), real)
+
+
+@triton.jit
+def scaled(
+    tile: tl.tensor,
+    factors: tl.tensor,
+    rows: tl.tensor,
+    WIDTH: tl.constexpr,
+    PADDED: tl.constexpr,
+    COLUMNS: tl.constexpr,
+    TIMED: tl.constexpr,
+) -> tl.tensor:
+    """The space part of the mapped tokens. ``COLUMNS`` is 0 for tokens without factors."""
+    if COLUMNS == 1:
+        tile = (tile * tl.load(factors + rows * (1 + TIMED))[:, None]).to(tile.dtype)
+    elif COLUMNS > 1:
+        dims = tl.arange(0, PADDED)[None, :]
+        places = factors + rows[:, None] * COLUMNS + dims // (WIDTH // COLUMNS)
+        tile = (tile * tl.load(places, dims < WIDTH, 0.0)).to(tile.dtype)
+    return tile
+
+
+@triton.jit
+def time_part(factors: tl.tensor, rows: tl.tensor) -> tl.tensor:
+    return tl.load(factors + rows * 2 + 1)
+
+
+@triton.jit
+def one_column(
+    tile: tl.tensor, column: int, WIDTH: tl.constexpr, PADDED: tl.constexpr, COLUMNS: tl.constexpr
+) -> tl.tensor:
+    """``tile`` with its other columns zeroed."""
+    own = tl.arange(0, PADDED)[None, :] // (WIDTH // COLUMNS) == column
+    return tl.where(own, tile, tl.zeros_like(tile))
+
+
+@triton.jit
+def unnormalized(
+    grad: tl.tensor,
+    tokens: tl.tensor,
+    stride: int,
+    factors: tl.tensor,
+    rows: tl.tensor,
+    WIDTH: tl.constexpr,
+    PADDED: tl.constexpr,
+    COLUMNS: tl.constexpr,
+) -> tl.tensor:
+    """From the gradient by unit columns to that by the tokens: less the radial part, over norm."""
+    unit = load_rows(tokens, rows, stride, WIDTH, PADDED).to(tl.float32)
+    unit = scaled(unit, factors, rows, WIDTH, PADDED, COLUMNS, 0)
+    for column in range(COLUMNS):
+        own = one_column(unit, column, WIDTH, PADDED, COLUMNS)
+        grad -= own * tl.sum(own * grad, 1)[:, None]
+    return scaled(grad, factors, rows, WIDTH, PADDED, COLUMNS, 0)
+
+
+@triton.jit
+def product(a: tl.tensor, b: tl.tensor) -> tl.tensor:
+    """On tensor cores, summed in float32. Three TF32 passes keep float32's accuracy."""
+    return tl.dot(a.to(b.dtype), b, input_precision="tf32x3")

@@ -1,0 +1,100 @@
+import json
+import os
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import pytest
+import torch
+
+from mmlang3d import ops
+from mmlang3d.ops import backends
+
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@pytest.fixture
+def kernels(monkeypatch):
+    """The Triton kernels, with every earlier verdict on them forgotten."""
+    pytest.importorskip("triton")
+    from mmlang3d.ops import triton_kernels
+
+    monkeypatch.setattr(backends, "_fallen_back", set())
+    backends._fault.cache_clear()
+    yield triton_kernels
+    backends._fault.cache_clear()
+
+
+@pytest.mark.parametrize("op", backends.OPS)
+def test_sound_kernels_pass_their_check_and_leave_the_random_state(kernels, op):
+    variant = (("dropout", True), ("near", True)) if op.endswith("attention") else ()
+    state = torch.get_rng_state()
+    with torch.inference_mode():
+        assert backends.is_sound(op, "triton", DEVICE, variant)
+    assert torch.equal(state, torch.get_rng_state())
+
+
+@pytest.mark.parametrize("fault", ["failed", "disagrees"])
+def test_a_faulty_kernel_falls_back_with_one_warning(kernels, monkeypatch, fault):
+    sound = kernels.attend_backward
+
+    def faulty(problem, outputs, grad_out, gradients):
+        if fault == "failed":
+            raise RuntimeError("out of shared memory")
+        sound(problem, outputs, 1.01 * grad_out, gradients)
+
+    monkeypatch.setattr(kernels, "attend_backward", faulty)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        verdicts = [
+            backends.is_sound("oblique_attention", "triton", DEVICE, v)
+            for v in ((), (("near", True),))
+        ]
+    (message,) = [str(w.message) for w in caught if "falls back" in str(w.message)]
+    assert verdicts == [False, False] and fault in message
+
+
+def test_auto_logs_its_choice_once(package_log, caplog):
+    caplog.set_level("INFO", "mmlang3d")
+    backends._logged.cache_clear()
+    x = torch.randn(1, 1, 4, 8)
+    for _ in range(2):
+        ops.lorentz_attention(x, x, x)
+    assert package_log == ["lorentz_attention on cpu: cpu backend"]
+
+
+@pytest.mark.parametrize(
+    ("backend", "x", "message"),
+    [
+        ("cpu", torch.zeros(1, 1, 2, 8, dtype=torch.float64), "float64"),
+        ("cpu", torch.zeros(1, 1, 2, 8, device="meta"), "on meta"),
+        ("triton", torch.zeros(1, 1, 2, 129), "wider than 128|unavailable"),
+    ],
+)
+def test_a_named_backend_that_cannot_run_raises(backend, x, message):
+    with pytest.raises(RuntimeError, match=f"'{backend}' cannot run: .*({message})"):
+        ops.oblique_attention(x, x, x, backend=backend)
+
+
+def test_second_derivatives_are_refused_rather_than_wrong():
+    x = torch.randn(1, 1, 4, 8, requires_grad=True)
+    with pytest.raises(RuntimeError, match='backend="reference"'):
+        torch.autograd.grad(ops.oblique_attention(x, x, x).sum(), x, create_graph=True)
+
+
+@pytest.mark.skipif(DEVICE.type == "cuda", reason="on a GPU the other tests compile them")
+def test_triton_kernels_compile_for_ampere_and_hopper(kernels):
+    env = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
+    command = [sys.executable, Path(__file__).with_name("compile_kernels.py")]
+    children = [
+        subprocess.Popen([*command, str(arch)], env=env, stdout=subprocess.PIPE, text=True)
+        for arch in (80, 90)
+    ]
+    for child in children:
+        built = [json.loads(line) for line in child.communicate()[0].splitlines()]
+        assert child.returncode == 0 and len(built) == 20
+        assert max(kernel["shared"] for kernel in built) <= 99 * 1024, built
+        assert all(
+            kernel["tensor_cores"] for kernel in built if kernel["name"] == "attention_kernel"
+        )

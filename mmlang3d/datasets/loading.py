@@ -21,28 +21,25 @@ Results = dict[str, Any]
 
 _MEAN_COLOR = np.array([109.8, 97.2, 83.8], dtype=np.float32)
 _FLOOR_PERCENTILE = 0.99  # about 1%, not 99%
-_FEATURES = {
-    "color": lambda scan: (scan.colors - _MEAN_COLOR) / 256,
-    "normal": lambda scan: scan.normals,
-    "height": lambda scan: scan.points[:, 2:] - np.percentile(scan.points[:, 2], _FLOOR_PERCENTILE),
-}
+_FEATURES = ("color", "normal", "height")
 
 
 @TRANSFORMS.register_module()
 class LoadStoredScan(BaseTransform):
     """Read ``scan_path``. For N points and K boxes, it adds:
 
-    - ``points``: DepthPoints; aligned xyz, then the ``features`` in order.
+    - ``points``: DepthPoints; aligned xyz, then the ``features`` in order. Colour is less
+      ScanNet's mean, over ``color_scale``.
     - ``pts_instance_mask``: (N,) object id + 1, and 0 where unannotated.
     - ``pts_semantic_mask``: (N,) class index, and 18 off the boxed objects.
     - ``gt_bboxes_3d``, ``gt_labels_3d`` (K,), ``gt_object_ids`` (K,).
     - ``axis_align_matrix``: already applied; for mapping results back to the raw frame.
     """
 
-    def __init__(self, features: Sequence[str] = ("color", "normal", "height")) -> None:
+    def __init__(self, features: Sequence[str] = _FEATURES, color_scale: float = 256) -> None:
         if unknown := set(features) - set(_FEATURES):
             raise ValueError(f"Unknown features {sorted(unknown)}; choose from {list(_FEATURES)}")
-        self.features = tuple(features)
+        self.features, self.color_scale = tuple(features), color_scale
 
     def transform(self, results: Results) -> Results:
         scan = read_stored_scan(Path(results["scan_path"]))
@@ -63,10 +60,17 @@ class LoadStoredScan(BaseTransform):
         )
         return results
 
+    def _feature(self, name: str, scan: Scan) -> np.ndarray:
+        if name == "color":
+            return (scan.colors - _MEAN_COLOR) / self.color_scale
+        if name == "normal":
+            return scan.normals
+        return scan.points[:, 2:] - np.percentile(scan.points[:, 2], _FLOOR_PERCENTILE)
+
     def _points(self, scan: Scan) -> DepthPoints:
         columns, attributes, width = [scan.points], {}, 3
         for name in self.features:
-            columns.append(_FEATURES[name](scan))
+            columns.append(self._feature(name, scan))
             places = list(range(width, width := width + columns[-1].shape[1]))
             attributes[name] = places if len(places) > 1 else places[0]
         tensor = torch.from_numpy(np.concatenate(columns, axis=1, dtype=np.float32))

@@ -35,15 +35,17 @@ model = dict(
     )
 )
 
+# With so little training, colour is forgotten unless it is as large as the other features.
+load = dict(type="LoadStoredScan", color_scale=32)
 train_pipeline = [
-    dict(type="LoadStoredScan"),
+    load,
     dict(type="SampleScanPoints", num_points=4096),
     dict(type="RandomScanFlip", prob=0.5),
     dict(type="RandomScanRotation", max_degrees=5),
     dict(type="PackScanInputs"),
 ]
 test_pipeline = [
-    dict(type="LoadStoredScan"),
+    load,
     dict(type="SampleScanPoints", num_points=4096, seed=0),
     dict(type="PackScanInputs"),
 ]
@@ -59,5 +61,5 @@ param_scheduler = [
     dict(type="LinearLR", start_factor=0.05, end=50, by_epoch=False),
     dict(type="CosineAnnealingLR", eta_min=1e-5, convert_to_iter_based=True),
 ]
-train_cfg = dict(max_epochs=5)
+train_cfg = dict(max_epochs=3)
 auto_scale_lr = dict(base_batch_size=4)

@@ -22,7 +22,7 @@ model = dict(
             dropout=0.0,
         ),
         memory_size=32,
-        loss_caption=dict(type="CaptionLikelihoodLoss", loss_weight=60.0),
+        loss_caption=dict(type="CaptionLikelihoodLoss", loss_weight=100.0),
     ),
 )
 
@@ -48,5 +48,5 @@ test_evaluator = [
 optim_wrapper = dict(
     constructor="NamedGroupsConstructor", paramwise_cfg=dict(detector=dict(lr=2e-3))
 )
-train_cfg = dict(max_epochs=10)
+train_cfg = dict(max_epochs=14)
 load_from = "work_dirs/cac-small_detection"

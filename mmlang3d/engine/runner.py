@@ -16,6 +16,7 @@ from mmengine.runner.checkpoint import _load_checkpoint_to_model
 from torch import nn
 
 from .. import __version__
+from ..compat.cpu_distributed import start_gloo, wrap_without_devices
 from ..compat.plain_checkpoint import make_plain, restore_log_buffers
 from ..files import atomic_path, write_json
 from .checkpoints import FORMAT_KEY, FORMAT_VERSION, find_checkpoint, read_checkpoint
@@ -23,12 +24,13 @@ from .checkpoints import FORMAT_KEY, FORMAT_VERSION, find_checkpoint, read_check
 
 @RUNNERS.register_module()
 class Lang3DRunner(Runner):
-    """mmengine's runner, with four differences.
+    """mmengine's runner, with these differences.
 
     - Before training, each module with a ``bind_training_data(dataset)`` method is called. That
       is how a caption head gets its vocabulary.
     - Checkpoints are plain data, written atomically and loaded safely.
     - A checkpoint path may be a work folder, which stands for its best checkpoint.
+    - Without a GPU, ``--launcher pytorch`` runs on gloo.
     - Testing writes ``metrics.json`` to the work folder.
     """
 
@@ -40,6 +42,11 @@ class Lang3DRunner(Runner):
         package_logger.handlers = [_IntoRunLog()]
         package_logger.setLevel(logging.INFO)
         package_logger.propagate = False
+
+    def setup_env(self, env_cfg: dict[str, Any]) -> None:
+        if self.launcher == "pytorch" and get_device() == "cpu":
+            start_gloo()
+        super().setup_env(env_cfg)
 
     def wrap_model(self, model_wrapper_cfg: dict[str, Any] | None, model: nn.Module) -> nn.Module:
         # Wrapping waits for load_or_resume: until then, a vocabulary may resize parameters.
@@ -60,6 +67,9 @@ class Lang3DRunner(Runner):
 
     def load_or_resume(self) -> None:
         super().load_or_resume()
+        if self.distributed and get_device() == "cpu" and not is_model_wrapper(self.model):
+            unused = self.cfg.get("find_unused_parameters", False)
+            self.model = wrap_without_devices(self.model, unused)
         self.model = super().wrap_model(self.cfg.get("model_wrapper_cfg"), self.model)
 
     def resume(self, filename: str, *args: Any, **kwargs: Any) -> None:

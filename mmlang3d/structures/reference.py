@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 _VIEW_WORDS = frozenset(
@@ -23,7 +24,7 @@ _VIEW_WORDS = frozenset(
 
 def split_words(text: str) -> tuple[str, ...]:
     """Lower-case runs of a-z and 0-9; any other visible character is a token of its own."""
-    return tuple(re.findall(r"[a-z0-9]+|\S", text.lower()))
+    return tuple(re.findall(r"[a-z0-9]+|\S", unicodedata.normalize("NFC", text).lower()))
 
 
 @dataclass(frozen=True)

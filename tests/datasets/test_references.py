@@ -97,6 +97,18 @@ def test_damage_gives_rows_or_a_data_error(tmp_path_factory, start, cut, inserte
             assert all(row.text and row.target_id >= 0 for row in rows)
 
 
+def test_decomposed_accents_give_the_same_words(tmp_path):
+    decomposed, composed = (read(tmp_path, table().replace("é", e))[0] for e in ("e\u0301", "é"))
+    assert decomposed.caption_tokens == composed.caption_tokens
+
+
+@pytest.mark.parametrize("text", ["", "// sentences\n[]"])
+def test_a_broken_json_file_is_not_taken_for_a_table(tmp_path, text):
+    (tmp_path / "a.json").write_text(text)
+    with pytest.raises(DataError, match="line 1, column 1: not valid JSON"):
+        read_references(tmp_path / "a.json")
+
+
 def test_a_missing_data_set_says_how_to_get_it(tmp_path):
     for name, site in (("ScanRefer_filtered_val.json", "daveredrum"), ("nr3d.csv", "referit3d")):
         with pytest.raises(MissingDataError, match=f"{name} is missing.*{site}"):

@@ -1,6 +1,6 @@
 """Compile the Triton kernels for one GPU architecture, with no GPU. Prints a JSON line for each.
 
-It takes the place of the launch, so the arguments are those that the ops really pass.
+It replaces only the launch, so the ops' real arguments go through Triton's own specialisation.
 """
 
 import json
@@ -10,35 +10,26 @@ from importlib import import_module
 import torch
 import triton
 from triton.backends.compiler import GPUTarget
-from triton.compiler import ASTSource
 
 from mmlang3d import ops
 from mmlang3d.ops import triton_kernels
 
-POINTERS = {
-    torch.float32: "*fp32",
-    torch.float16: "*fp16",
-    torch.bfloat16: "*bf16",
-    torch.int32: "*i32",
-    torch.uint8: "*u8",
-}
+
+class AbsentGpu:
+    """As much of a driver as Triton needs in order to compile."""
+
+    def get_current_target(self):
+        return GPUTarget("cuda", int(sys.argv[1]), 32)
+
+    def get_current_device(self):
+        return 0
+
+    def get_current_stream(self, device):
+        return 0
 
 
 def compile_instead(kernel, programs, device, /, **arguments):
-    signature, constants, alignments = {}, {}, {}
-    for index, parameter in enumerate(kernel.params):
-        name, value = parameter.name, arguments.pop(parameter.name)
-        special = not parameter.do_not_specialize and type(value) is int
-        if parameter.is_constexpr or (special and value == 1):
-            signature[name], constants[name] = "constexpr", value
-        elif isinstance(value, torch.Tensor):
-            signature[name], alignments[index,] = POINTERS[value.dtype], [["tt.divisibility", 16]]
-        else:
-            signature[name] = "fp32" if isinstance(value, float) else "i32"
-            if special and value % 16 == 0:
-                alignments[index,] = [["tt.divisibility", 16]]
-    source = ASTSource(kernel, signature, constants, alignments)
-    built = triton.compile(source, GPUTarget("cuda", int(sys.argv[1]), 32), options=arguments)
+    built = kernel.warmup(grid=(programs,), **arguments)
     assert built.asm["cubin"]
     facts = {
         "name": built.name,
@@ -53,12 +44,15 @@ def attend(op, dtype, width, **options):
     op(x, x, x, backend="triton", **options).sum().backward()
 
 
+triton.runtime.driver.set_active(AbsentGpu())
 import_module("mmlang3d.ops.triton_kernels.launch").launch = compile_instead
 triton_kernels.INTERPRETED = True  # lets CPU tensors through
 
 xyz = torch.rand(1, 48, 3)
 near, bias = ops.radius_neighbors(xyz, 0.5), torch.randn(48, 48, requires_grad=True)
 ops.furthest_point_sample(xyz, 8, backend="triton")
+ops.furthest_point_sample(xyz[:, :1], 1, backend="triton")  # Triton makes a constant of each 1
+ops.ball_query(0, 0.5, 1, xyz[:, :1], xyz[:, :1], backend="triton")
 ops.ball_query(0, 0.5, 8, xyz, xyz, backend="triton")
 attend(ops.oblique_attention, torch.bfloat16, 64)
 attend(ops.oblique_attention, torch.float16, 36, columns=3, attn_mask=bias > 0)

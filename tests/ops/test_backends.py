@@ -93,7 +93,7 @@ def test_triton_kernels_compile_for_ampere_and_hopper(kernels):
     ]
     for child in children:
         built = [json.loads(line) for line in child.communicate()[0].splitlines()]
-        assert child.returncode == 0 and len(built) == 20
+        assert child.returncode == 0 and len(built) == 22
         assert max(kernel["shared"] for kernel in built) <= 99 * 1024, built
         assert all(
             kernel["tensor_cores"] for kernel in built if kernel["name"] == "attention_kernel"

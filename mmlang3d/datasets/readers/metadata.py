@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from pathlib import Path
 
 from ...errors import DataError
@@ -15,7 +16,7 @@ LABEL_TABLE_NAME = "scannetv2-labels.combined.tsv"
 
 def plain_label(label: str) -> str:
     """The form in which labels are compared."""
-    return " ".join(label.replace("_", " ").lower().split())
+    return " ".join(unicodedata.normalize("NFKC", label).replace("_", " ").lower().split())
 
 
 def read_label_table(path: PathLike) -> dict[str, int]:

@@ -15,6 +15,7 @@ from .text import parse_json, read_text
 
 _DELIMITERS = ",\t;|"
 _MAX_TITLE_LINES = 20
+_JSON_START = re.compile(r'\s*(\{|\[\s*([\[\]{"\d]|$))')  # but not a title such as "[draft]"
 
 Columns = Mapping[str, Sequence[str]]
 
@@ -33,7 +34,7 @@ def read_rows(path: Path, required: Columns, optional: Columns | None = None) ->
     Letter case, spacing, column order, other columns, a title and empty rows make no difference.
     """
     text = read_text(path)
-    is_json = re.match(r'\s*(\{|\[\s*([\[\]{"\d]|$))', text)  # not a title such as "[draft]"
+    is_json = path.suffix.lower() in (".json", ".jsonl") or _JSON_START.match(text)
     records = _json_records(text, path) if is_json else _delimited_records(text, path, required)
     columns = {**required, **(optional or {})}
     rows = []
@@ -55,7 +56,7 @@ def _plain_name(name: str) -> str:
 
 def _json_records(text: str, path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     lines = text.split("\n")
-    if re.match(r"\s*\{.*\}\s*$", next(line for line in lines if line.strip())):
+    if re.match(r"\s*\{.*\}\s*$", text.lstrip().partition("\n")[0]):
         items = [
             (f"{path}, line {number}", parse_json(line, path, number))
             for number, line in enumerate(lines, 1)

@@ -17,6 +17,7 @@ from typing import Any
 import torch
 from measure import describe_machine, median_seconds, peak_megabytes, verdict
 from torch import Tensor
+from torch.nn.functional import normalize
 from torch.nn.functional import scaled_dot_product_attention as sdpa
 
 from mmlang3d import ops
@@ -51,7 +52,7 @@ def flex_oblique(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
     def score(cosine: Tensor, *_: Tensor) -> Tensor:
         return -cosine.clamp(oblique.COSINE_MARGIN - 1, 1 - oblique.COSINE_MARGIN).acos()
 
-    q, k, v = (oblique.project(x).to(x.dtype) for x in (q, k, v))
+    q, k, v = (normalize(x.float(), dim=-1).to(x.dtype) for x in (q, k, v))
     return flex_attention(q, k, v, lambda s, b, h, i, j: score(s), scale=1.0)
 
 

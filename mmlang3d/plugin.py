@@ -1,7 +1,23 @@
 """Importing this registers every shared part in MMDetection3D's registries."""
 
 from . import engine, models
-from .datasets import augmentation, loading, scene_datasets
-from .evaluation import metrics
+from .datasets import (
+    augmentation,
+    grounding_datasets,
+    grounding_transforms,
+    loading,
+    scene_datasets,
+)
+from .evaluation import grounding_metric, metrics
 
-__all__ = ["augmentation", "engine", "loading", "metrics", "models", "scene_datasets"]
+__all__ = [
+    "augmentation",
+    "engine",
+    "grounding_datasets",
+    "grounding_metric",
+    "grounding_transforms",
+    "loading",
+    "metrics",
+    "models",
+    "scene_datasets",
+]

@@ -10,6 +10,7 @@ _SOURCES = {
     "scannet": "raw ScanNet v2: ROOT holds scans/ and scans_test/, or scan folders",
     "scanrefer": "ScanRefer or Vote2Cap-DETR arrays: ROOT holds <scan>_aligned_vert.npy",
     "mmdet3d": "MMDetection3D's export: ROOT holds points/, the masks and the info files",
+    "boxes": "labelled boxes without points: ROOT is a JSON file, from scan id to objects",
 }
 
 
@@ -56,6 +57,8 @@ def main(arguments: list[str]) -> int:
         jobs = convert.scannet_jobs(options.root, options.labels)
     elif options.source == "scanrefer":
         jobs = convert.scanrefer_jobs(options.root)
+    elif options.source == "boxes":
+        jobs = convert.boxes_jobs(options.root)
     else:
         jobs = convert.mmdet3d_jobs(options.root)
 

@@ -13,7 +13,7 @@ from ..errors import MissingDataError, UserError
 from ..parallel import map_with_progress
 from ..structures import Scan
 from . import store
-from .readers import arrays, scannet
+from .readers import arrays, boxes, scannet
 from .readers.metadata import LABEL_TABLE_NAME, find_label_table, read_label_table
 from .readers.text import SCANNET_SOURCE
 
@@ -90,6 +90,14 @@ def mmdet3d_jobs(root: Path) -> list[Job]:
             repr(alignments[path.stem].tolist()) if path.stem in alignments else "",
         )
         for path in files
+    ]
+
+
+def boxes_jobs(path: Path) -> list[Job]:
+    """Rooms that are known by their labelled boxes alone."""
+    return [
+        Job(scan_id, partial(boxes.scan_of_boxes, scan_id, rows, path), [], repr(rows))
+        for scan_id, rows in boxes.read_boxes_by_scan(path).items()
     ]
 
 

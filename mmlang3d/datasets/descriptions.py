@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..errors import DataError
 from ..files import PathLike
@@ -34,8 +34,17 @@ def join_descriptions(
     references: Iterable[Reference], objects: Sequence[ScanObject], check_labels: bool = True
 ) -> Descriptions:
     """Group one scan's sentences by object, refusing any that does not fit the scan."""
-    by_id = {item.id: item for item in objects}
     descriptions = defaultdict(list)
+    for reference, target in with_targets(references, objects, check_labels):
+        descriptions[target.id].append(reference.caption_tokens)
+    return dict(descriptions)
+
+
+def with_targets(
+    references: Iterable[Reference], objects: Sequence[ScanObject], check_labels: bool = True
+) -> Iterator[tuple[Reference, ScanObject]]:
+    """Each of one scan's sentences beside the object that it means."""
+    by_id = {item.id: item for item in objects}
     for reference in references:
         subject = f"object {reference.target_id} of {reference.scan_id}"
         target = by_id.get(reference.target_id)
@@ -48,5 +57,4 @@ def join_descriptions(
                 f"{reference.place}: label mismatch: {subject} is {claimed!r} here, but "
                 f"{actual!r} in the scan. The scan may carry an older labelling than ScanNet v2's."
             )
-        descriptions[target.id].append(reference.caption_tokens)
-    return dict(descriptions)
+        yield reference, target

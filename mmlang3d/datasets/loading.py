@@ -19,7 +19,7 @@ from .store import read_stored_scan
 
 Results = dict[str, Any]
 
-_MEAN_COLOR = np.array([109.8, 97.2, 83.8], dtype=np.float32)
+MEAN_COLOR = np.array([109.8, 97.2, 83.8], dtype=np.float32)
 _FLOOR_PERCENTILE = 0.99  # about 1%, not 99%
 _FEATURES = ("color", "normal", "height")
 
@@ -62,7 +62,7 @@ class LoadStoredScan(BaseTransform):
 
     def _feature(self, name: str, scan: Scan) -> np.ndarray:
         if name == "color":
-            return (scan.colors - _MEAN_COLOR) / self.color_scale
+            return (scan.colors - MEAN_COLOR) / self.color_scale
         if name == "normal":
             return scan.normals
         return scan.points[:, 2:] - np.percentile(scan.points[:, 2], _FLOOR_PERCENTILE)

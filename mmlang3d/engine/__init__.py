@@ -1,6 +1,7 @@
 """Training machinery."""
 
+from .loops import SeededTestLoop
 from .optimizers import NamedGroupsConstructor
 from .runner import Lang3DRunner
 
-__all__ = ["Lang3DRunner", "NamedGroupsConstructor"]
+__all__ = ["Lang3DRunner", "NamedGroupsConstructor", "SeededTestLoop"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from operator import attrgetter
 from typing import Any
 
 from mmdet3d.registry import OPTIM_WRAPPER_CONSTRUCTORS
@@ -15,19 +16,33 @@ class NamedGroupsConstructor(DefaultOptimWrapperConstructor):
     """One optimiser group per named submodule, and one for the rest.
 
     ``paramwise_cfg=dict(detector=dict(lr=1e-6))`` gives ``model.detector`` its own settings.
+    The key ``vectors`` is special: it applies to the biases and norms of every group. A part that
+    an ablation has set to None is passed over.
+
     mmengine's default makes a group of every tensor, which slows each step.
     """
 
     def add_params(self, params: list[dict[str, Any]], module: nn.Module, **kwargs: Any) -> None:
         rest = {id(p): p for p in module.parameters() if p.requires_grad}
-        groups = []
-        for name, settings in self.paramwise_cfg.items():
+        groups, by_part = [], dict(self.paramwise_cfg)
+        for_vectors = by_part.pop("vectors", None)
+        for name, settings in by_part.items():
+            part = attrgetter(name)(module)
             own = [
-                rest.pop(id(p)) for p in module.get_submodule(name).parameters() if id(p) in rest
+                rest.pop(id(p))
+                for p in (part.parameters() if part is not None else ())
+                if id(p) in rest
             ]
             groups.append({"name": name, "params": own, **settings})
         # The rest comes first, because the log shows the first group's rate.
-        for group in [{"name": "rest", "params": list(rest.values())}, *groups]:
+        groups.insert(0, {"name": "rest", "params": list(rest.values())})
+        for group in groups[:] if for_vectors else ():
+            vectors = [p for p in group["params"] if p.ndim <= 1]
+            group["params"] = [p for p in group["params"] if p.ndim > 1]
+            groups.append(
+                {**group, **for_vectors, "name": f"{group['name']} vectors", "params": vectors}
+            )
+        for group in groups:
             if group["params"]:
                 params.append(group)
                 count, rate = sum(p.numel() for p in group["params"]), group.get("lr", self.base_lr)

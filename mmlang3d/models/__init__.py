@@ -1,12 +1,25 @@
 """Layers that any model may use."""
 
-from .attention import DotProductAttention, LorentzAttention, ObliqueAttention, ProjectedAttention
+from .attention import (
+    DotProductAttention,
+    LorentzAttention,
+    ObliqueAttention,
+    ProjectedAttention,
+    build_attention,
+)
+from .object_encoders import BackboneObjectEncoder, LabelObjectEncoder, PointNetObjectEncoder
 from .set_abstraction import SetAbstraction
+from .text_encoder import HuggingFaceTextEncoder
 
 __all__ = [
+    "BackboneObjectEncoder",
     "DotProductAttention",
+    "HuggingFaceTextEncoder",
+    "LabelObjectEncoder",
     "LorentzAttention",
     "ObliqueAttention",
+    "PointNetObjectEncoder",
     "ProjectedAttention",
     "SetAbstraction",
+    "build_attention",
 ]

@@ -200,6 +200,20 @@ class LorentzAttention(ProjectedAttention):
         return ops.lorentz_attention(q, k, v, c=self.c(), tau=self.tau(), **self.options, **options)
 
 
+def build_attention(
+    config: dict[str, Any] | None, channels: int, num_heads: int, dropout: float
+) -> ProjectedAttention:
+    """Dot-product attention by default. ``config`` may override the other arguments."""
+    shared = {
+        "type": "DotProductAttention",
+        "embed_dims": channels,
+        "num_heads": num_heads,
+        "attn_drop": dropout,
+        "proj_drop": dropout,
+    }
+    return MODELS.build({**shared, **(config or {})})
+
+
 class _Positive(nn.Module):
     """A positive number, fixed or learned through its logarithm."""
 

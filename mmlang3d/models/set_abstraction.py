@@ -26,6 +26,7 @@ class SetAbstraction(BaseModule):
         in_channels: C, not counting xyz.
         widths: of the shared linear, BatchNorm and ReLU layers.
         presorted: the input is already in furthest-point order, so its head is the sample.
+        normalize_xyz: divide each neighbour's offset by the radius.
     """
 
     def __init__(
@@ -37,8 +38,10 @@ class SetAbstraction(BaseModule):
         widths: Sequence[int],
         presorted: bool = False,
         init_cfg: dict[str, Any] | None = None,
+        normalize_xyz: bool = True,
     ) -> None:
         super().__init__(init_cfg)
+        self.unit = radius if normalize_xyz else 1.0
         self.in_channels, self.num_centers, self.presorted = in_channels, num_centers, presorted
         self.radius, self.num_neighbors = radius, num_neighbors
         self.first = nn.Linear(3 + in_channels, widths[0], bias=False)
@@ -66,7 +69,7 @@ class SetAbstraction(BaseModule):
         indices = self.pick_centers(xyz) if indices is None else indices
         centers = gather_points(xyz, indices)
         groups = ball_query(0, self.radius, self.num_neighbors, xyz, centers)
-        offsets = (gather_points(xyz, groups) - centers[:, :, None]) / self.radius
+        offsets = (gather_points(xyz, groups) - centers[:, :, None]) / self.unit
         hidden = self.norms[0](self._first_layer(offsets, features, groups).flatten(0, 2))
         for depth, linear in enumerate(self.rest, 1):
             hidden = self.norms[depth](linear(F.relu(hidden, inplace=True)))

@@ -27,6 +27,23 @@ def split_words(text: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[a-z0-9]+|\S", unicodedata.normalize("NFC", text).lower()))
 
 
+def plain_sentence(text: str) -> str:
+    """The form in which grounding reads a sentence: lower case, single spaces, no final stop."""
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split()).rstrip(".!? ")
+
+
+@dataclass(frozen=True)
+class Anchors:
+    """The objects that a sentence names besides its target. An id of -1 means none was found.
+
+    ``source`` is "sr3d", or "human" or "pseudo" for CoT3DRef's two label sets.
+    """
+
+    source: str
+    labels: tuple[str, ...]
+    ids: tuple[int, ...]
+
+
 @dataclass(frozen=True)
 class Reference:
     """One row of a ScanRefer, Nr3D or Sr3D file.
@@ -38,6 +55,9 @@ class Reference:
         target_label: the raw label that the file expects of the target, if it gives one.
         distractor_ids: the other objects with that label; None where the file does not say.
         place: the file and row, for messages.
+        anchors: each set of anchor labels that the row has, best first.
+        relation: Sr3D's ``reference_type``.
+        number: the row's place in the file, from 0.
     """
 
     scan_id: str
@@ -49,6 +69,21 @@ class Reference:
     ann_id: str | None = None
     distractor_ids: tuple[int, ...] | None = None
     place: str = ""
+    anchors: tuple[Anchors, ...] = ()
+    relation: str | None = None
+    mentions_target_class: bool = True
+    correct_guess: bool = True
+    number: int = 0
+
+    @property
+    def key(self) -> str:
+        """What a submission gives as ``ann_id``: the file's own, or else the row's number."""
+        return str(self.number) if self.ann_id is None else self.ann_id
+
+    @property
+    def query(self) -> str:
+        """The text that grounding reads."""
+        return plain_sentence(" ".join(self.tokens))
 
     @property
     def is_hard(self) -> bool | None:

@@ -7,7 +7,9 @@ from mmdet3d.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
-from .layers import Config, build_attention
+from mmlang3d.models import build_attention
+
+from .layers import Config
 
 _STREAMS = ("instance", "context", "oac")
 

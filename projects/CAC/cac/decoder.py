@@ -9,6 +9,7 @@ from mmdet3d.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
+from mmlang3d.models import build_attention
 from mmlang3d.models.mlp import BatchNormMLP
 
 from .layers import (

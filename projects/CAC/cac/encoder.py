@@ -8,9 +8,10 @@ from mmdet3d.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
+from mmlang3d.models import build_attention
 from mmlang3d.ops import Neighbors, radius_neighbors
 
-from .layers import Config, build_attention, feed_forward
+from .layers import Config, feed_forward
 
 
 @MODELS.register_module()

@@ -6,10 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from mmdet3d.registry import MODELS
 from torch import Tensor, nn
-
-from mmlang3d.models import ProjectedAttention
 
 Config = dict[str, Any]
 
@@ -44,20 +41,6 @@ class FourierPositionCode(nn.Module):
         with torch.autocast(xyz.device.type, enabled=False):
             phases = (2 * torch.pi * (xyz - bounds.low) / bounds.extent) @ self.frequencies
         return torch.cat([phases.sin(), phases.cos()], dim=-1)
-
-
-def build_attention(
-    config: Config | None, channels: int, num_heads: int, dropout: float
-) -> ProjectedAttention:
-    """Dot-product attention by default. ``config`` may override the other arguments."""
-    shared = {
-        "type": "DotProductAttention",
-        "embed_dims": channels,
-        "num_heads": num_heads,
-        "attn_drop": dropout,
-        "proj_drop": dropout,
-    }
-    return MODELS.build({**shared, **(config or {})})
 
 
 def feed_forward(channels: int, hidden_channels: int, dropout: float) -> nn.Sequential:

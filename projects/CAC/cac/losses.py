@@ -1,33 +1,18 @@
-"""Every loss of CAC.
-
-Each is a sum divided by a count. The count is averaged over ranks, so that the mean of the ranks'
-gradients is the gradient of the joined batch.
-"""
+"""Every loss of CAC."""
 
 from __future__ import annotations
 
 import torch
 from mmdet3d.registry import MODELS
-from mmengine.dist import all_reduce, get_world_size
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
+from mmlang3d.models.counted_loss import CountedLoss
 from mmlang3d.ops import box_giou
 
 
-class _CountedLoss(nn.Module):
-    def __init__(self, loss_weight: float = 1.0) -> None:
-        super().__init__()
-        self.loss_weight = loss_weight
-
-    def weighted_mean(self, terms: Tensor, count: Tensor | int) -> Tensor:
-        total = torch.as_tensor(count, dtype=torch.float32, device=terms.device).clone()
-        all_reduce(total)
-        return self.loss_weight * terms.sum() * get_world_size() / total.clamp_min(1)
-
-
 @MODELS.register_module()
-class CoordinateL1Loss(_CountedLoss):
+class CoordinateL1Loss(CountedLoss):
     """L1 distance, summed over xyz."""
 
     def forward(self, predicted: Tensor, target: Tensor, count: Tensor | int) -> Tensor:
@@ -35,7 +20,7 @@ class CoordinateL1Loss(_CountedLoss):
 
 
 @MODELS.register_module()
-class AlignedGIoULoss(_CountedLoss):
+class AlignedGIoULoss(CountedLoss):
     """1 - GIoU of paired axis-aligned boxes (P, 6)."""
 
     def forward(self, predicted: Tensor, target: Tensor, count: Tensor | int) -> Tensor:
@@ -43,7 +28,7 @@ class AlignedGIoULoss(_CountedLoss):
 
 
 @MODELS.register_module()
-class BackgroundWeightedLoss(_CountedLoss):
+class BackgroundWeightedLoss(CountedLoss):
     """Class-weighted mean cross-entropy, with the background last; summed over layers."""
 
     def __init__(self, background_weight: float = 0.25, loss_weight: float = 1.0) -> None:
@@ -59,7 +44,7 @@ class BackgroundWeightedLoss(_CountedLoss):
 
 
 @MODELS.register_module()
-class CaptionLikelihoodLoss(_CountedLoss):
+class CaptionLikelihoodLoss(CountedLoss):
     """Cross-entropy, averaged over all the words of the batch."""
 
     def forward(self, log_probs: Tensor, is_word: Tensor) -> Tensor:
@@ -68,7 +53,7 @@ class CaptionLikelihoodLoss(_CountedLoss):
 
 
 @MODELS.register_module()
-class SelfCriticalLoss(_CountedLoss):
+class SelfCriticalLoss(CountedLoss):
     """Raises the mean log-probability of each beam by how far its reward beats the greedy one's."""
 
     def forward(self, log_probs: Tensor, is_word: Tensor, advantage: Tensor) -> Tensor:

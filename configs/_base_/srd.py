@@ -1,0 +1,4 @@
+# How `tools/decouple.py` and `tools/infer.py` split a sentence. Training reads only the cache.
+decoupler = dict(
+    type="RelationDecoupler", llm=dict(type="LocalLanguageModel", name="google/flan-t5-base")
+)

@@ -1,0 +1,272 @@
+"""Datasets whose samples are sentences. Scans are read by the pipeline, on demand."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from mmdet3d.registry import DATASETS
+from mmengine.dataset import BaseDataset
+from mmengine.logging import print_log
+
+from ..errors import DataError, MissingDataError, abridged
+from ..structures import Reference, ScanObject, boxes_of
+from .descriptions import with_targets
+from .grounding_protocol import (
+    REFERIT3D_MAX_TOKENS,
+    counts_in_referit3d,
+    referit3d_groups,
+    scanrefer_groups,
+)
+from .mentions import MentionFinder
+from .readers.boxes import BoxRow, read_boxes_by_scan
+from .readers.metadata import LABEL_TABLE_NAME, plain_label, read_label_table, read_split
+from .readers.references import read_references
+from .scans import ScanFolder
+from .sentence_cache import open_sentence_cache
+
+Entry = dict[str, Any]
+
+_ANCHOR_SOURCES = ("auto", "sr3d", "human", "pseudo", "text", "none")
+
+
+@DATASETS.register_module()
+class SentenceDataset(BaseDataset):
+    """Sentences with their targets' labels, and no scans: what the target classifier needs.
+
+    Args:
+        data_root: what the other paths are relative to.
+        split_file: keeps the rows about these scans; None keeps every row.
+        scan_ids: narrows the data to these scans.
+        label_table: its raw labels, sorted, are the classes.
+    """
+
+    def __init__(
+        self,
+        ann_file: str,
+        split_file: str | None = None,
+        data_root: str = "data",
+        scan_ids: Sequence[str] | None = None,
+        label_table: str = f"scannet/{LABEL_TABLE_NAME}",
+        **kwargs: Any,
+    ) -> None:
+        self.split_file = split_file and os.path.join(data_root, split_file)
+        self.scan_ids = [scan_ids] if isinstance(scan_ids, str) else scan_ids
+        self.label_table = os.path.join(data_root, label_table)
+        super().__init__(ann_file, data_root=data_root, data_prefix={}, **kwargs)
+
+    def load_data_list(self) -> list[Entry]:
+        rows = self._rows()
+        if unlabelled := next((row for row in rows if row.target_label is None), None):
+            raise DataError(f"{unlabelled.place}: no instance_type or object_name to learn from")
+        return [
+            {"sentences": [row.query], "target_label": plain_label(str(row.target_label))}
+            for row in rows
+        ]
+
+    def counts(self, reference: Reference) -> bool:
+        """Whether the protocol keeps a row."""
+        return reference.mentions_target_class
+
+    def _rows(self) -> list[Reference]:
+        rows = read_references(self.ann_file)
+        self._metainfo.setdefault("classes", tuple(sorted(read_label_table(self.label_table))))
+        for wanted in (self.split_file and read_split(self.split_file), self.scan_ids):
+            if wanted is not None:
+                scans = set(wanted)
+                rows = [row for row in rows if row.scan_id in scans]
+        kept = [row for row in rows if self.counts(row)]
+        if not kept:
+            about = f" about a scan in {self.split_file}" if self.split_file else ""
+            raise DataError(f"{self.ann_file} has no usable sentence{about}")
+        if len(kept) < len(rows):
+            print_log(f"The protocol keeps {len(kept)} of {len(rows)} rows.", "current")
+        return kept
+
+
+@DATASETS.register_module()
+class ScanReferGroundingDataset(SentenceDataset):
+    """ScanRefer, or a user's own file of scan, object and sentence. Every row counts.
+
+    Args:
+        store: the folder that ``tools/create_data.py`` wrote.
+        sentence_cache: the file that ``tools/decouple.py`` wrote; None turns SRD off.
+        proposals: a detector's boxes, to choose from in place of the true objects.
+        anchors: which labels supervise the anchor rows: "sr3d", "human", "pseudo", "text" or
+            "none". "auto" takes the first of these that a row has. Testing never reads them.
+        check_labels: refuse a sentence whose object has another label in the scan.
+        sampling_seed: of the points and the context when testing.
+    """
+
+    def __init__(
+        self,
+        ann_file: str,
+        data_root: str = "data",
+        store: str = "scannet/store",
+        sentence_cache: str | None = None,
+        proposals: str | None = None,
+        anchors: str = "auto",
+        check_labels: bool = True,
+        sampling_seed: int = 2020,
+        **kwargs: Any,
+    ) -> None:
+        if anchors not in _ANCHOR_SOURCES:
+            raise ValueError(f"anchors must be one of {_ANCHOR_SOURCES}, not {anchors!r}")
+        self.store = os.path.join(data_root, store)
+        self.sentence_cache = sentence_cache and Path(data_root, sentence_cache)
+        self.proposals = proposals and Path(data_root, proposals)
+        self.anchors, self.check_labels, self.sampling_seed = anchors, check_labels, sampling_seed
+        super().__init__(ann_file, data_root=data_root, **kwargs)
+
+    def counts(self, reference: Reference) -> bool:
+        return True
+
+    def groups(self, rows: list[Reference], targets: list[ScanObject]) -> list[tuple[str, ...]]:
+        """The subsets that each of one scan's rows is scored in."""
+        return scanrefer_groups(targets)
+
+    def get_data_info(self, idx: int) -> Entry:
+        info = super().get_data_info(idx)
+        info["sampling_seed"] = self.sampling_seed if self.test_mode else None
+        if self.proposals:
+            info["proposals"] = self._proposals[info["scan_id"]]
+        return info
+
+    def load_data_list(self) -> list[Entry]:
+        rows = self._rows()
+        by_scan = defaultdict(list)
+        for row in rows:
+            by_scan[row.scan_id].append(row)
+        scans = ScanFolder(self.store)
+        scans.require(by_scan, self.ann_file, stored=True)
+        self._proposals = self._read_proposals(list(by_scan))
+        self._metainfo["candidates"] = (
+            f"proposals from {self.proposals}" if self.proposals else "true objects"
+        )
+        self._metainfo["rows"] = len(rows)
+        rewrites, finder = self._rewrites(rows), MentionFinder(self._metainfo["classes"])
+        entries, sources = [], set()
+        for scan_id, own in by_scan.items():
+            objects = scans.objects(scan_id)
+            for row, entry in zip(own, self._truths(own, objects), strict=True):
+                entry |= {
+                    "scan_id": scan_id,
+                    "scan_path": str(scans.stored_path(scan_id)),
+                    "sentences": [row.query, *rewrites.get(row.query, ())],
+                    "target_id": row.target_id,
+                    "ann_id": row.key,
+                }
+                if not self.test_mode:
+                    source, entry["anchors"] = self._anchors(row, entry, objects, finder)
+                    sources.add(source)
+                entries.append(entry)
+        if sources:
+            print_log(f"Anchor labels: {', '.join(sorted(sources))}.", "current")
+        return entries
+
+    def _truths(self, rows: list[Reference], objects: Sequence[ScanObject]) -> Iterator[Entry]:
+        if self.test_mode and not objects:  # such a scan can be exported, not scored
+            if not self.proposals:
+                raise DataError(
+                    f"{rows[0].place}: {rows[0].scan_id} has no labelled objects to choose from. "
+                    "Give the dataset a detector's boxes as `proposals`."
+                )
+            yield from ({} for _ in rows)
+            return
+        targets = [target for _, target in with_targets(rows, objects, self.check_labels)]
+        for row, target, groups in zip(rows, targets, self.groups(rows, targets), strict=True):
+            if not target.has_box:
+                raise DataError(f"{row.place}: object {target.id} of {row.scan_id} has no points")
+            yield {
+                "target_label": plain_label(target.label or row.target_label or ""),
+                "target_box": boxes_of([target])[0].tolist(),
+                "groups": groups,
+            }
+
+    def _anchors(
+        self, row: Reference, entry: Entry, objects: Sequence[ScanObject], finder: MentionFinder
+    ) -> tuple[str, list[Entry]]:
+        """The source used, and each anchor's label and, where known, its id and box."""
+        given = next((a for a in row.anchors if self.anchors in ("auto", a.source)), None)
+        if given is not None:
+            source, pairs = given.source, list(zip(given.labels, given.ids, strict=True))
+        elif self.anchors == "none":
+            source, pairs = "none", []
+        elif self.anchors in ("auto", "text"):
+            source, pairs = "text", []
+            for mention in finder.target_and_anchors(row.query, entry["target_label"])[1]:
+                ids = [o.id for o in objects if plain_label(o.label or "") == mention.label]
+                pairs.append((mention.label, ids[0] if len(ids) == 1 else -1))
+        else:
+            raise DataError(f"{row.place}: has no {self.anchors} anchor labels")
+        by_id, anchors = {item.id: item for item in objects}, []
+        for label, object_id in pairs:
+            anchors.append({"label": label})
+            if object_id != -1 and object_id not in by_id:
+                raise DataError(f"{row.place}: unknown anchor id: no object {object_id}")
+            if object_id != -1 and by_id[object_id].has_box:
+                anchors[-1] |= {"id": object_id, "box": boxes_of([by_id[object_id]])[0].tolist()}
+        return source, anchors
+
+    def _read_proposals(self, scan_ids: list[str]) -> dict[str, list[BoxRow]]:
+        if not self.proposals:
+            return {}
+        proposals = read_boxes_by_scan(self.proposals)
+        if absent := [scan_id for scan_id in scan_ids if not proposals.get(scan_id)]:
+            raise DataError(f"{self.proposals} has no boxes for {abridged(absent)}")
+        return {scan_id: proposals[scan_id] for scan_id in scan_ids}
+
+    def _rewrites(self, rows: list[Reference]) -> dict[str, list[str]]:
+        if not self.sentence_cache:
+            return {}
+        files = [str(self.ann_file), "--cache", str(self.sentence_cache)]
+        remedy = (
+            f"Run `mmlang3d decouple {shlex.join(files)} --classifier CHECKPOINT`, with a "
+            "checkpoint of configs/viewsrd/target-classifier_*.py; or turn SRD off by setting the "
+            "dataset's sentence_cache=None."
+        )
+        if not self.sentence_cache.is_file():
+            raise MissingDataError(f"The sentence cache {self.sentence_cache} is missing. {remedy}")
+        with open_sentence_cache(self.sentence_cache) as cache:
+            known = cache.sentences()
+            print_log(f"Decoupled sentences by {', '.join(cache.models())}.", "current")
+        if absent := [row for row in rows if row.query not in known]:
+            raise MissingDataError(
+                f"{self.sentence_cache} lacks {len(absent)} of {len(rows)} sentences, such as "
+                f"that of {absent[0].place}. {remedy}"
+            )
+        return {query: item.rewrites for query, item in known.items()}
+
+
+@DATASETS.register_module(name=["Nr3DGroundingDataset", "Sr3DGroundingDataset"])
+class ReferIt3DGroundingDataset(ScanReferGroundingDataset):
+    """Nr3D or Sr3D, with ReferIt3D's filters.
+
+    The official files hold both splits, so ``split_file`` must be stated; None takes every row.
+
+    Args:
+        max_tokens: longer sentences are dropped, in testing too.
+        correct_guess_only: also drop rows whose listener guessed wrongly.
+    """
+
+    def __init__(
+        self,
+        ann_file: str,
+        split_file: str | None,
+        max_tokens: int | None = REFERIT3D_MAX_TOKENS,
+        correct_guess_only: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        self.max_tokens, self.correct_guess_only = max_tokens, correct_guess_only
+        super().__init__(ann_file, split_file=split_file, **kwargs)
+
+    def counts(self, reference: Reference) -> bool:
+        filters = (self.max_tokens, self.correct_guess_only)
+        return counts_in_referit3d(reference, self.test_mode, *filters)
+
+    def groups(self, rows: list[Reference], targets: list[ScanObject]) -> list[tuple[str, ...]]:
+        return [referit3d_groups(row) for row in rows]

@@ -1,0 +1,24 @@
+"""The base of every loss."""
+
+from __future__ import annotations
+
+import torch
+from mmengine.dist import all_reduce, get_world_size
+from torch import Tensor, nn
+
+
+class CountedLoss(nn.Module):
+    """A sum divided by a count.
+
+    The count is averaged over ranks, so that the mean of the ranks' gradients is the gradient of
+    the joined batch.
+    """
+
+    def __init__(self, loss_weight: float = 1.0) -> None:
+        super().__init__()
+        self.loss_weight = loss_weight
+
+    def weighted_mean(self, terms: Tensor, count: Tensor | int) -> Tensor:
+        total = torch.as_tensor(count, dtype=torch.float32, device=terms.device).clone()
+        all_reduce(total)
+        return self.loss_weight * terms.sum() * get_world_size() / total.clamp_min(1)

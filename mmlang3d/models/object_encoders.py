@@ -1,0 +1,107 @@
+"""One vector for each object. Shapes: K objects, from the whole batch and with no padding."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from mmdet3d.registry import MODELS
+from mmengine.model import BaseModule
+from torch import Tensor, nn
+
+from .mlp import BatchNormMLP
+
+_MIN_SIDE = 0.01  # metres
+
+
+class Objects(NamedTuple):
+    """What an encoder may read. Only those with ``reads_labels`` get the last two."""
+
+    points: Tensor | None  # (K, P, 6): xyz in the unit ball, and colour
+    sizes: Tensor  # (K, 3), metres
+    colors: Tensor  # (K, 3), less ScanNet's mean, over 256
+    classes: Tensor | None = None  # (K,); -1 where the label is not a known class
+    label_vectors: Tensor | None = None  # (K, C), from the text encoder's word embeddings
+
+
+def _points_of(objects: Objects) -> Tensor:
+    if objects.points is None:
+        raise ValueError("This object encoder needs SampleObjectPoints in the pipeline.")
+    return objects.points
+
+
+@MODELS.register_module()
+class PointNetObjectEncoder(BaseModule):
+    """PointNet++: set abstractions, then one perceptron over all that remains, max-pooled.
+
+    Args:
+        stages: configs of ``SetAbstraction``.
+        global_widths: of the last perceptron, which also reads each centre's xyz.
+    """
+
+    reads_labels = False
+
+    def __init__(
+        self,
+        stages: Sequence[dict[str, Any]],
+        global_widths: Sequence[int],
+        init_cfg: dict[str, Any] | None = None,
+    ) -> None:
+        super().__init__(init_cfg)
+        self.stages = nn.ModuleList(MODELS.build(stage) for stage in stages)
+        self.whole = BatchNormMLP([3 + (stages[-1]["widths"][-1] if stages else 3), *global_widths])
+        self.out_channels = global_widths[-1]
+        self.output = nn.Linear(self.out_channels, self.out_channels)
+
+    def forward(self, objects: Objects) -> Tensor:
+        points = _points_of(objects)
+        xyz, features = points[..., :3].contiguous(), points[..., 3:]
+        for stage in self.stages:
+            xyz, features, _ = stage(xyz, features)
+        return self.output(self.whole(torch.cat([xyz, features], dim=-1)).max(dim=1).values)
+
+
+@MODELS.register_module()
+class BackboneObjectEncoder(BaseModule):
+    """Max-pools the last features of one of MMDetection3D's PointNet++ backbones."""
+
+    reads_labels = False
+
+    def __init__(
+        self, backbone: dict[str, Any], out_channels: int, init_cfg: dict[str, Any] | None = None
+    ) -> None:
+        super().__init__(init_cfg)
+        self.backbone, self.out_channels = MODELS.build(backbone), out_channels
+
+    def forward(self, objects: Objects) -> Tensor:
+        levels = self.backbone(_points_of(objects))
+        return (levels.get("fp_features") or levels["sa_features"])[-1].max(dim=2).values
+
+
+@MODELS.register_module()
+class LabelObjectEncoder(BaseModule):
+    """Reads an object's label, colour and size in place of its points. Not in the paper.
+
+    A label is its words' embeddings, plus a learned offset for each known class.
+
+    Args:
+        channels: the text encoder's ``out_channels``.
+    """
+
+    reads_labels = True
+
+    def __init__(
+        self, channels: int, num_classes: int = 607, init_cfg: dict[str, Any] | None = None
+    ) -> None:
+        super().__init__(init_cfg)
+        self.out_channels = channels
+        self.offsets = nn.Embedding(1 + num_classes, channels, padding_idx=0)
+        nn.init.zeros_(self.offsets.weight)
+        self.looks = nn.Sequential(nn.Linear(9, channels), nn.GELU(), nn.Linear(channels, channels))
+
+    def forward(self, objects: Objects) -> Tensor:
+        assert objects.classes is not None and objects.label_vectors is not None
+        sizes = objects.sizes.clamp_min(_MIN_SIDE)
+        looks = self.looks(torch.cat([objects.colors, sizes, sizes.log()], dim=1))
+        return objects.label_vectors + self.offsets(objects.classes + 1) + looks

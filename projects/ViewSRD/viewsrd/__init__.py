@@ -1,0 +1,26 @@
+"""Structured multi-view decomposition. Importing this registers its parts, and the shared ones."""
+
+import mmlang3d.plugin  # noqa: F401
+
+from .aggregation import TextualAggregation
+from .classifier import TargetClassifier, TargetClassMetric
+from .grounder import ViewSRD
+from .head import AnchorTargetHead
+from .losses import RowCrossEntropyLoss
+from .modules import ViewFusion, ViewSceneModule, ViewTextModule
+from .pairwise import PairwiseBias
+from .views import ViewTokens
+
+__all__ = [
+    "AnchorTargetHead",
+    "PairwiseBias",
+    "RowCrossEntropyLoss",
+    "TargetClassMetric",
+    "TargetClassifier",
+    "TextualAggregation",
+    "ViewFusion",
+    "ViewSRD",
+    "ViewSceneModule",
+    "ViewTextModule",
+    "ViewTokens",
+]

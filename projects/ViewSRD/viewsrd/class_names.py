@@ -1,0 +1,60 @@
+"""The class list, which travels in the checkpoint."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from mmlang3d.errors import UserError
+from mmlang3d.models.stored_text import tensor_to_text, text_to_tensor
+
+UNKNOWN = -1
+
+
+class ClassNames(nn.Module):
+    """At most ``capacity`` names: those of the training set, or else of the checkpoint."""
+
+    stored: Tensor
+
+    def __init__(self, capacity: int) -> None:
+        super().__init__()
+        self.capacity = capacity
+        self._indices: dict[str, int] = {}
+        self.register_buffer("stored", torch.empty(0, dtype=torch.uint8))
+
+    @property
+    def names(self) -> list[str]:
+        if not self._indices:
+            raise UserError(
+                "The model has no class list. Load a checkpoint, or train with "
+                "runner_type='mmdet3d.Lang3DRunner'."
+            )
+        return list(self._indices)
+
+    def bind_training_data(self, dataset: Any) -> None:
+        self._adopt(dataset.metainfo["classes"], "The training set")
+
+    def indices(self, labels: Iterable[str]) -> Tensor:
+        known = [self._indices.get(label, UNKNOWN) for label in labels]
+        return torch.tensor(known, dtype=torch.long, device=self.stored.device)
+
+    def _adopt(self, names: Sequence[str], source: str) -> None:
+        if len(names) > self.capacity:
+            raise UserError(f"{source} has {len(names)} classes: raise num_classes to that.")
+        if self._indices and list(names) != self.names:
+            odd = sorted(set(names) ^ set(self.names))
+            raise UserError(
+                f"{source} has another class list than the model: {len(names)} classes against "
+                f"{len(self.names)}, differing in {repr(odd[0]) if odd else 'order'}. "
+                "Use the label table that the checkpoint was trained with."
+            )
+        self._indices = {name: index for index, name in enumerate(names)}
+        self.stored = text_to_tensor("\n".join(names)).to(self.stored.device)
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:
+        if len(stored := state_dict.get(f"{prefix}stored", ())):
+            self._adopt(tensor_to_text(stored).split("\n"), "The checkpoint")
+        super()._load_from_state_dict(state_dict, prefix, *args)

@@ -1,0 +1,209 @@
+"""The whole model. Shapes: B queries, N views, M objects, S sentences, T tokens, C channels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from mmdet3d.registry import MODELS
+from mmdet3d.structures import Det3DDataSample
+from mmengine.model import BaseModel
+from mmengine.structures import InstanceData
+from torch import Tensor, nn
+
+from mmlang3d.models.object_encoders import Objects
+from mmlang3d.structures.depth_boxes import to_depth_boxes
+
+from .class_names import ClassNames
+from .layers import Config
+from .views import centers_in_views
+
+Inputs = dict[str, Any]
+Samples = list[Det3DDataSample]
+
+
+class EncodedScenes(NamedTuple):
+    """All that does not depend on the sentence."""
+
+    objects: Tensor  # (B, N, M, C)
+    is_object: Tensor  # (B, M)
+    centers: Tensor  # (B, N, M, 3)
+    boxes: Tensor  # (B, M, 6)
+
+
+@MODELS.register_module()
+class ViewSRD(BaseModel):
+    """Picks the candidate that a sentence means. Each part is given ``channels``.
+
+    Predictions are ``pred_instances_3d``, best first, with ``bboxes_3d``, ``object_ids``,
+    ``scores_3d`` (probabilities) and ``anchor_scores`` (M, A); and ``pred_class_probs``
+    (A + 1, classes), the classes that the sentence names, with the target last.
+
+    Args:
+        num_classes: at least as many as the label table has.
+        view_tokens, text_module, scene_module: each may be None, for its ablation.
+        loss_object: on each object's likeness to its class name; None leaves it out.
+        test_views: test with only this many of the views, evenly spaced.
+    """
+
+    def __init__(
+        self,
+        channels: int,
+        text_encoder: Config,
+        object_encoder: Config,
+        aggregation: Config,
+        fusion: Config,
+        head: Config,
+        view_tokens: Config | None = None,
+        text_module: Config | None = None,
+        scene_module: Config | None = None,
+        loss_object: Config | None = None,
+        num_classes: int = 607,
+        num_views: int = 4,
+        test_views: int | None = None,
+        data_preprocessor: Config | None = None,
+        init_cfg: Config | None = None,
+    ) -> None:
+        super().__init__(data_preprocessor, init_cfg)
+        self.num_views, self.test_views = num_views, num_views if test_views is None else test_views
+        if min(num_views, self.test_views) < 1 or num_views % self.test_views:
+            raise ValueError(f"test_views={self.test_views} must divide num_views={num_views}")
+        if view_tokens and not (text_module or scene_module):
+            raise ValueError("view_tokens needs a text_module or a scene_module to read them")
+
+        def build(config: Config | None, **given: Any) -> Any:
+            return MODELS.build({"channels": channels, **given, **config}) if config else None
+
+        self.class_names = ClassNames(num_classes)
+        self.text_encoder = MODELS.build({"out_channels": channels, **text_encoder})
+        self.object_encoder = MODELS.build(object_encoder)
+        self.object_feature, self.box_feature = (
+            nn.Sequential(nn.Linear(width, channels), nn.LayerNorm(channels))
+            for width in (self.object_encoder.out_channels, 4)
+        )
+        if self.object_encoder.reads_labels and self.object_encoder.out_channels == channels:
+            nn.init.eye_(self.object_feature[0].weight)  # labels start out where the words are
+        self.aggregation = MODELS.build(aggregation)
+        self.view_tokens = build(view_tokens, num_views=num_views)
+        self.text_module = build(text_module, with_views=bool(view_tokens))
+        self.scene_module, self.fusion = build(scene_module), build(fusion)
+        self.head = build(head, num_classes=num_classes)
+        self.loss_object = MODELS.build(loss_object) if loss_object else None
+
+    def forward(self, inputs: Inputs, data_samples: Samples, mode: str = "tensor") -> Any:
+        """Losses, the samples with predictions, or the object logits (B, A + 1, M)."""
+        if mode not in ("loss", "predict", "tensor"):
+            raise ValueError(f"mode must be 'loss', 'predict' or 'tensor', not {mode!r}")
+        features = self.object_features(inputs, data_samples)
+        scenes = self.encode_scenes(features, data_samples)
+        if mode == "predict":
+            return self.answer(scenes, data_samples)
+        logits = self.reason(scenes, [sample.sentences for sample in data_samples])
+        return self._losses(features, *logits, data_samples) if mode == "loss" else logits[0]
+
+    def object_features(self, inputs: Inputs, samples: Samples) -> Tensor:
+        """(objects, C) for the real objects of all samples, encoded in one call."""
+        candidates = [sample.candidates for sample in samples]
+        objects = Objects(
+            torch.cat(list(inputs["object_points"])) if "object_points" in inputs else None,
+            torch.cat([item.boxes[:, 3:] for item in candidates]),
+            torch.cat([item.colors for item in candidates]),
+        )
+        if self.object_encoder.reads_labels:
+            labels = [label for item in candidates for label in item.labels]
+            rows = {label: row for row, label in enumerate(dict.fromkeys(labels))}
+            vectors = self.text_encoder.word_vectors(list(rows))
+            places = torch.tensor([rows[label] for label in labels], device=vectors.device)
+            objects = objects._replace(
+                classes=self.class_names.indices(labels),
+                label_vectors=vectors.index_select(0, places),
+            )
+        return self.object_feature(self.object_encoder(objects))
+
+    def encode_scenes(self, features: Tensor, samples: Samples) -> EncodedScenes:
+        boxes = [sample.candidates.boxes for sample in samples]
+        is_object = _leading([len(item) for item in boxes], features.device)
+        padded = _padded(torch.cat(boxes), is_object)
+        centers = centers_in_views(padded[..., :3], 2 * torch.pi * self._views() / self.num_views)
+        volumes = padded[:, None, :, 3:].prod(-1, keepdim=True).expand(*centers.shape[:3], 1)
+        with torch.autocast(features.device.type, enabled=False):  # positions need their digits
+            places = self.box_feature(torch.cat([centers, volumes], dim=-1))
+        objects = _padded(features, is_object)[:, None] + places
+        if self.scene_module is not None:
+            objects = self.scene_module(objects, is_object, self._view_tokens())
+        return EncodedScenes(objects, is_object, centers, padded)
+
+    def reason(
+        self, scenes: EncodedScenes, sentences: Sequence[Sequence[str]]
+    ) -> tuple[Tensor, Tensor]:
+        """Logits over objects (B, A + 1, M) and over classes (B, A + 1, K)."""
+        features, is_token = self.text_encoder([text for group in sentences for text in group])
+        is_sentence = _leading([len(group) for group in sentences], features.device)
+        features = _padded(features, is_sentence)
+        text, is_token = self.aggregation(features, _padded(is_token, is_sentence))
+        classes = self._class_logits(text[:, 0])
+        if self.text_module is not None:
+            views = self._view_tokens()
+            text = self.text_module(text, is_token, features[:, :, 0], is_sentence, views)
+        objects, is_object, centers, boxes = scenes
+        fused = self.fusion(objects, is_object, text, is_token, centers, boxes)
+        return self.head.object_logits(fused, is_object), classes
+
+    def answer(self, scenes: EncodedScenes, samples: Samples) -> Samples:
+        picks, classes = self.reason(scenes, [sample.sentences for sample in samples])
+        for sample, logits, named in zip(samples, picks, classes, strict=True):
+            candidates = sample.candidates
+            probs = logits[:, : len(candidates)].softmax(-1)
+            by_id = candidates.object_ids.argsort()  # so that ties do not follow the given order
+            order = by_id[probs[-1, by_id].argsort(descending=True, stable=True)]
+            sample.pred_instances_3d = InstanceData(
+                bboxes_3d=to_depth_boxes(candidates.boxes[order]),
+                object_ids=candidates.object_ids[order],
+                scores_3d=probs[-1, order],
+                anchor_scores=probs[:-1, order].T,
+            )
+            sample.pred_class_probs = named.float().softmax(-1)
+        return samples
+
+    def classify(self, sentences: Sequence[str]) -> list[str]:
+        """Each sentence's target class, so that a trained model can stand in for the classifier."""
+        logits = self._class_logits(self.text_encoder(sentences)[0][:, 0])[:, -1]
+        names = self.class_names.names
+        return [names[index] for index in logits.argmax(-1).tolist()]
+
+    def _class_logits(self, summaries: Tensor) -> Tensor:
+        return self.head.class_logits(summaries)[..., : len(self.class_names.names)]
+
+    def _losses(
+        self, features: Tensor, picks: Tensor, classes: Tensor, samples: Samples
+    ) -> dict[str, Tensor]:
+        named = [self.class_names.indices(sample.answer_labels).tolist() for sample in samples]
+        losses = self.head.loss(picks, classes, [sample.answer_rows for sample in samples], named)
+        if self.loss_object is not None:
+            # A detector's labels are guesses, and teach nothing.
+            labels = self.class_names.indices(
+                label if sample.has_true_objects else ""
+                for sample in samples
+                for label in sample.candidates.labels
+            )
+            logits = features @ self.text_encoder(self.class_names.names)[0][:, 0].T
+            losses["loss_object"] = self.loss_object(logits[:, None], labels[:, None])
+        return losses
+
+    def _views(self) -> Tensor:
+        step = 1 if self.training else self.num_views // self.test_views
+        return torch.arange(0, self.num_views, step, device=self.class_names.stored.device)
+
+    def _view_tokens(self) -> Tensor | None:
+        return None if self.view_tokens is None else self.view_tokens(self._views())
+
+
+def _leading(counts: list[int], device: torch.device) -> Tensor:
+    """(B, max(counts)), True in each row's first ``counts`` places."""
+    return (torch.arange(max(counts)) < torch.tensor(counts)[:, None]).to(device)
+
+
+def _padded(rows: Tensor, is_real: Tensor) -> Tensor:
+    """Spread (real entries, ...) over the True places of ``is_real``, with zeros elsewhere."""
+    return rows.new_zeros(*is_real.shape, *rows.shape[1:]).index_put((is_real,), rows)

@@ -1,0 +1,66 @@
+"""The heads and their losses. Shapes: B queries, M objects, A anchor rows, K classes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import torch
+from mmdet3d.registry import MODELS
+from torch import Tensor, nn
+
+from .class_names import UNKNOWN
+from .layers import Config, perceptron
+
+
+@MODELS.register_module()
+class AnchorTargetHead(nn.Module):
+    """Names an object and a class for each anchor and, in the last row, for the target.
+
+    Args:
+        max_anchors: A. Further labelled anchors go unsupervised.
+        loss_sentence: on the classes that the sentence names.
+    """
+
+    def __init__(
+        self,
+        channels: int,
+        num_classes: int,
+        max_anchors: int,
+        loss_reference: Config,
+        loss_sentence: Config,
+        dropout: float = 0.15,
+    ) -> None:
+        super().__init__()
+        self.max_anchors = max_anchors
+        self.pick = perceptron(channels, channels, max_anchors + 1, dropout)
+        self.pick[-1].register_parameter("bias", None)  # softmax over objects would ignore it
+        self.name = perceptron(channels, channels, (max_anchors + 1) * num_classes, dropout)
+        self.loss_reference = MODELS.build(loss_reference)
+        self.loss_sentence = MODELS.build(loss_sentence)
+
+    def object_logits(self, objects: Tensor, is_object: Tensor) -> Tensor:
+        """(B, A + 1, M) from (B, M, C); minus infinity at padding."""
+        logits = self.pick(objects).float().transpose(1, 2)
+        return logits.masked_fill(~is_object[:, None], -torch.inf)
+
+    def class_logits(self, summary: Tensor) -> Tensor:
+        """(B, A + 1, K) from (B, C)."""
+        return self.name(summary).unflatten(-1, (self.max_anchors + 1, -1))
+
+    def loss(
+        self,
+        object_logits: Tensor,
+        class_logits: Tensor,
+        rows: Sequence[Sequence[int]],
+        classes: Sequence[Sequence[int]],
+    ) -> dict[str, Tensor]:
+        """``rows`` and ``classes`` hold each query's anchors and then its target."""
+        return {
+            "loss_reference": self.loss_reference(object_logits, self._slots(rows, object_logits)),
+            "loss_sentence": self.loss_sentence(class_logits, self._slots(classes, class_logits)),
+        }
+
+    def _slots(self, answers: Sequence[Sequence[int]], like: Tensor) -> Tensor:
+        blank = [UNKNOWN] * self.max_anchors
+        filled = [[*[*row[:-1], *blank][: self.max_anchors], row[-1]] for row in answers]
+        return torch.tensor(filled, device=like.device)

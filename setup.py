@@ -8,7 +8,11 @@ from setuptools import Extension, find_namespace_packages, setup
 from setuptools.command.build_ext import build_ext
 from setuptools.command.build_py import build_py
 
-PROJECTS = {"mmlang3d.cac": "projects/CAC/cac", "mmlang3d.viewsrd": "projects/ViewSRD/viewsrd"}
+PROJECTS = {
+    "mmlang3d.cac": "projects/CAC/cac",
+    "mmlang3d.viewsrd": "projects/ViewSRD/viewsrd",
+    "mmlang3d.viewsrd.srd": "projects/ViewSRD/viewsrd/srd",
+}
 NATIVE = runpy.run_path("mmlang3d/ops/native_build.py")
 
 

@@ -9,11 +9,17 @@ from .head import AnchorTargetHead
 from .losses import RowCrossEntropyLoss
 from .modules import ViewFusion, ViewSceneModule, ViewTextModule
 from .pairwise import PairwiseBias
+from .srd import ClauseRewriter, LocalLanguageModel, QueryParaphraser, RelationDecoupler, ServedLanguageModel
 from .views import ViewTokens
 
 __all__ = [
     "AnchorTargetHead",
+    "ClauseRewriter",
+    "LocalLanguageModel",
     "PairwiseBias",
+    "QueryParaphraser",
+    "RelationDecoupler",
+    "ServedLanguageModel",
     "RowCrossEntropyLoss",
     "TargetClassMetric",
     "TargetClassifier",

@@ -1,0 +1,4 @@
+_base_ = ["./target-classifier_nr3d.py"]
+
+train_dataloader = dict(dataset=dict(ann_file="referit3d/sr3d.csv"))
+test_dataloader = dict(dataset=dict(ann_file="referit3d/sr3d.csv"))

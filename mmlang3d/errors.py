@@ -13,6 +13,10 @@ class MissingDataError(UserError, FileNotFoundError):
     """A file is absent; the message names it and says how to get it."""
 
 
+class DivergenceError(UserError, FloatingPointError):
+    """Training has produced NaN or infinity."""
+
+
 class SetupError(UserError, RuntimeError):
     """The environment cannot be completed."""
 

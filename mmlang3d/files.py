@@ -37,6 +37,10 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         with scratch.open("rb+") as stream:
             os.fsync(stream.fileno())
         scratch.replace(target)
+    except OSError as error:
+        if error.errno and error.filename is None:  # as when the disk is full
+            error.filename = str(target)
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -3,7 +3,7 @@ runner_type = "mmdet3d.Lang3DRunner"  # with its scope: the scripts search from 
 
 default_hooks = dict(
     logger=dict(type="LoggerHook", interval=10),
-    checkpoint=dict(type="CheckpointHook", interval=1, max_keep_ckpts=2, rule="greater"),
+    checkpoint=dict(type="SafeCheckpointHook", interval=1, max_keep_ckpts=2, rule="greater"),
 )
 env_cfg = dict(
     cudnn_benchmark=False,

@@ -7,9 +7,9 @@ import sys
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="mmlang3d evaluate", description=__doc__)
-    parser.add_argument("task", choices=["captioning"])
-    parser.add_argument("pred", metavar="PRED", help="predictions, in the Scan2Cap format")
-    parser.add_argument("--ann", required=True, metavar="FILE", help="ScanRefer or Nr3D sentences")
+    parser.add_argument("task", choices=["grounding", "captioning"])
+    parser.add_argument("pred", metavar="PRED", help="in ScanRefer's or Scan2Cap's format")
+    parser.add_argument("--ann", required=True, metavar="FILE", help="ScanRefer, Nr3D or Sr3D")
     parser.add_argument(
         "--scans",
         required=True,
@@ -22,13 +22,23 @@ def main(arguments: list[str]) -> None:
         "--meteor-timeout", type=float, default=600, metavar="SECONDS", help="default: %(default)s"
     )
     options = parser.parse_args(arguments)
+    scores = _grounding(options) if options.task == "grounding" else _captioning(options)
+    print(json.dumps({key: round(value, 4) for key, value in scores.items()}, indent=1))
+
+
+def _grounding(options: argparse.Namespace) -> dict[str, float]:
+    from ..evaluation.grounding import grounding_scores, judge_submission
+
+    outcomes = judge_submission(options.pred, options.ann, options.scans, options.split)
+    print(f"Scoring {len(outcomes)} sentences.", file=sys.stderr)
+    return grounding_scores(outcomes)
+
+
+def _captioning(options: argparse.Namespace) -> dict[str, float]:
     from ..evaluation.captioning import caption_scores
     from ..evaluation.submission import join_submission
 
     scans = list(join_submission(options.pred, options.ann, options.scans, options.split).values())
     described = sum(len(scan.descriptions) for scan in scans)
     print(f"Scoring {described} described objects in {len(scans)} scans.", file=sys.stderr)
-    scores = caption_scores(
-        scans, meteor=not options.no_meteor, meteor_timeout=options.meteor_timeout
-    )
-    print(json.dumps({key: round(value, 4) for key, value in scores.items()}, indent=1))
+    return caption_scores(scans, meteor=not options.no_meteor, meteor_timeout=options.meteor_timeout)

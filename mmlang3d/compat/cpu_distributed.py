@@ -2,15 +2,26 @@
 
 from __future__ import annotations
 
+import os
+import subprocess
+
 import torch.distributed
 from mmengine.model import MMDistributedDataParallel
 from torch import nn
 
 
-def start_gloo() -> None:
-    """From the variables that ``torchrun`` sets. The runner then skips its own start."""
-    if not torch.distributed.is_initialized():
-        torch.distributed.init_process_group("gloo")
+def start_gloo(launcher: str) -> None:
+    """From the variables that ``torchrun`` or Slurm sets. The runner then skips its own start."""
+    if torch.distributed.is_initialized():
+        return
+    if launcher == "slurm":
+        os.environ["RANK"] = os.environ["SLURM_PROCID"]
+        os.environ["WORLD_SIZE"] = os.environ["SLURM_NTASKS"]
+        os.environ.setdefault("MASTER_PORT", "29500")
+        if "MASTER_ADDR" not in os.environ:
+            command = ["scontrol", "show", "hostnames", os.environ["SLURM_NODELIST"]]
+            os.environ["MASTER_ADDR"] = subprocess.check_output(command, text=True).split()[0]
+    torch.distributed.init_process_group("gloo")
 
 
 def wrap_without_devices(model: nn.Module, find_unused_parameters: bool) -> nn.Module:

@@ -1,7 +1,8 @@
 """Training machinery."""
 
+from .hooks import SafeCheckpointHook
 from .loops import SeededTestLoop
 from .optimizers import NamedGroupsConstructor
 from .runner import Lang3DRunner
 
-__all__ = ["Lang3DRunner", "NamedGroupsConstructor", "SeededTestLoop"]
+__all__ = ["Lang3DRunner", "NamedGroupsConstructor", "SafeCheckpointHook", "SeededTestLoop"]

@@ -16,10 +16,24 @@ from mmengine.runner.checkpoint import _load_checkpoint_to_model
 from torch import nn
 
 from .. import __version__
+from ..compat.cpu_amp import CpuAmpOptimWrapper
 from ..compat.cpu_distributed import start_gloo, wrap_without_devices
 from ..compat.plain_checkpoint import make_plain, restore_log_buffers
+from ..compat.resume_start import cleared_load_from
+from ..datasets.rooms.export import holds_generated_rooms
+from ..errors import UserError
 from ..files import atomic_path, write_json
-from .checkpoints import FORMAT_KEY, FORMAT_VERSION, find_checkpoint, read_checkpoint
+from .checkpoints import (
+    FORMAT_KEY,
+    FORMAT_VERSION,
+    check_classes,
+    check_weights_fit,
+    find_checkpoint,
+    last_whole_checkpoint,
+    read_checkpoint,
+)
+from .hooks import EpochSeedHook, FiniteStateHook
+from .settings import GENERATED_KEY, SETTINGS_KEY, as_plain_data, settings_of
 
 
 @RUNNERS.register_module()
@@ -27,36 +41,49 @@ class Lang3DRunner(Runner):
     """mmengine's runner, with these differences.
 
     - Before training, each module with a ``bind_training_data(dataset)`` method is called. That
-      is how a caption head gets its vocabulary.
-    - Checkpoints are plain data, written atomically and loaded safely.
-    - A checkpoint path may be a work folder, which stands for its best checkpoint.
-    - Without a GPU, ``--launcher pytorch`` runs on gloo.
+      is how a model gets its vocabulary or class list.
+    - Checkpoints are plain data, written atomically and loaded safely. A work folder stands for
+      its best checkpoint.
+    - A resumed run continues exactly, from the last whole checkpoint. A diverged one stops.
+    - Without a GPU, several processes run on gloo, and ``--amp`` in bfloat16.
     - Testing writes ``metrics.json`` to the work folder.
     """
 
     model: nn.Module
+    _load_from: str | None
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.register_hook(EpochSeedHook())
+        self.register_hook(FiniteStateHook())
+        self._is_training, self._started_from_generated = False, True
         package_logger = logging.getLogger("mmlang3d")
         package_logger.handlers = [_IntoRunLog()]
         package_logger.setLevel(logging.INFO)
         package_logger.propagate = False
 
     def setup_env(self, env_cfg: dict[str, Any]) -> None:
-        if self.launcher == "pytorch" and get_device() == "cpu":
-            start_gloo()
+        if self.launcher in ("pytorch", "slurm") and get_device() == "cpu":
+            start_gloo(self.launcher)
         super().setup_env(env_cfg)
 
     def wrap_model(self, model_wrapper_cfg: dict[str, Any] | None, model: nn.Module) -> nn.Module:
         # Wrapping waits for load_or_resume: until then, a vocabulary may resize parameters.
         return model.to(get_device())
 
+    def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
+        is_amp = isinstance(optim_wrapper, dict) and optim_wrapper.get("type") == "AmpOptimWrapper"
+        if is_amp and get_device() == "cpu":
+            optim_wrapper = {**optim_wrapper, "type": CpuAmpOptimWrapper}
+        return super().build_optim_wrapper(optim_wrapper)
+
     def train(self) -> nn.Module:
-        dataset = self.train_dataloader.dataset
+        self._is_training, dataset = True, self.train_dataloader.dataset
         for module in self.model.modules():
             if bind := getattr(module, "bind_training_data", None):
                 bind(dataset)
+        for leftover in Path(self.work_dir).glob(".*.pth.*.partial") if is_main_process() else ():
+            leftover.unlink()  # of a run that was killed while it saved
         return super().train()
 
     def test(self) -> dict[str, float]:
@@ -66,6 +93,10 @@ class Lang3DRunner(Runner):
         return metrics
 
     def load_or_resume(self) -> None:
+        if self._resume and self._load_from is None and not self._has_loaded:
+            last = last_whole_checkpoint(Path(self.work_dir))
+            self._resume = last is not None
+            self._load_from = str(last) if last else cleared_load_from(self.cfg)
         super().load_or_resume()
         if self.distributed and get_device() == "cpu" and not is_model_wrapper(self.model):
             unused = self.cfg.get("find_unused_parameters", False)
@@ -80,12 +111,21 @@ class Lang3DRunner(Runner):
     ) -> dict[str, Any]:
         path = find_checkpoint(filename)
         checkpoint = read_checkpoint(path)
-        checkpoint.get("meta", {}).pop("config", None)  # resuming would execute it
+        meta = checkpoint.get("meta", {})
+        meta.pop("config", None)  # resuming would execute it
         restore_log_buffers(checkpoint)
         self.call_hook("after_load_checkpoint", checkpoint=checkpoint)
         model = self.model.module if is_model_wrapper(self.model) else self.model
-        _load_checkpoint_to_model(model, checkpoint, strict, **kwargs)
-        self._has_loaded = True
+        # A model with its own class list checks that as it loads.
+        if FORMAT_KEY in meta and not hasattr(model, "class_names"):
+            check_classes(meta, getattr(self._built_dataset(), "metainfo", {}), path)
+        try:
+            _load_checkpoint_to_model(model, checkpoint, strict, **kwargs)
+        except UserError as error:
+            raise type(error)(f"{path}: {error}") from None
+        if FORMAT_KEY in meta and (self._resume or not self._is_training):
+            check_weights_fit(model, checkpoint["state_dict"], path)
+        self._has_loaded, self._started_from_generated = True, meta.get(GENERATED_KEY, False)
         self.logger.info(f"Loaded {path}")
         return checkpoint
 
@@ -97,9 +137,19 @@ class Lang3DRunner(Runner):
     def call_hook(self, fn_name: str, **kwargs: Any) -> None:
         super().call_hook(fn_name, **kwargs)
         if fn_name == "before_save_checkpoint":  # last, so it covers what other hooks added
-            checkpoint = kwargs["checkpoint"]
-            checkpoint["meta"].update({FORMAT_KEY: FORMAT_VERSION, "mmlang3d_version": __version__})
-            make_plain(checkpoint)
+            data_root = getattr(self.train_dataloader.dataset, "data_root", None)
+            generated = bool(data_root) and holds_generated_rooms(Path(str(data_root)))
+            kwargs["checkpoint"]["meta"] |= {
+                FORMAT_KEY: FORMAT_VERSION,
+                "mmlang3d_version": __version__,
+                SETTINGS_KEY: as_plain_data(settings_of(self.cfg)),
+                GENERATED_KEY: generated and self._started_from_generated,
+            }
+            make_plain(kwargs["checkpoint"])
+
+    def _built_dataset(self) -> Any:
+        loops = (self._train_loop, self._test_loop, self._val_loop)
+        return next((loop.dataloader.dataset for loop in loops if hasattr(loop, "run")), None)
 
 
 class _IntoRunLog(logging.Handler):

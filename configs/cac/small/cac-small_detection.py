@@ -54,7 +54,7 @@ test_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline))
 
 # No validation: the last weights go on, and the held-out rooms influence nothing.
 val_dataloader = val_evaluator = val_cfg = None
-default_hooks = dict(logger=dict(interval=100), checkpoint=dict(save_best=None, max_keep_ckpts=1))
+default_hooks = dict(logger=dict(interval=100), checkpoint=dict(save_best=None))
 
 optim_wrapper = dict(optimizer=dict(lr=3e-3, weight_decay=0.01, foreach=True))
 param_scheduler = [

@@ -43,7 +43,7 @@ test_dataloader = dict(num_workers=0, dataset=dict(pipeline=test_pipeline))
 
 # No validation: the held-out rooms influence nothing.
 val_dataloader = val_evaluator = val_cfg = None
-default_hooks = dict(logger=dict(interval=100), checkpoint=dict(max_keep_ckpts=1))
+default_hooks = dict(logger=dict(interval=100))
 
 optim_wrapper = dict(
     optimizer=dict(lr=1e-3, betas=(0.9, 0.98), foreach=True),

@@ -54,7 +54,7 @@ def write_rooms(
     A room depends only on the seed, its split and its number. Test rooms have no labels.
     """
     theirs = [name for name in ("scannet", "scanrefer", "referit3d") if (root / name).exists()]
-    if theirs and not (root / _MARKER).exists():
+    if theirs and not holds_generated_rooms(root):
         raise UserError(f"{root / theirs[0]} may hold real data. Generate into another folder.")
     write_json(root / _MARKER, {"seed": seed, **counts})
     for folder in ("scannet/splits", "referit3d"):
@@ -74,6 +74,10 @@ def write_rooms(
         writer = csv.DictWriter(stream, _SR3D_COLUMNS)
         writer.writeheader()
         writer.writerows(row for _, relations in written for row in relations)
+
+
+def holds_generated_rooms(root: Path) -> bool:
+    return (root / _MARKER).exists()
 
 
 def _scan_id(split: str, number: int) -> str:

@@ -6,6 +6,7 @@ H heads of width D, V vocabulary entries. An object's sentences share one copy o
 
 from __future__ import annotations
 
+import logging
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,8 @@ from mmdet3d.registry import MODELS
 from mmengine.logging import print_log
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+from mmlang3d.errors import abridged
 
 from .vocabulary import PAD, Vocabulary
 
@@ -124,7 +127,14 @@ class PrefixLanguageModel(nn.Module):
             vocabulary = Vocabulary(bytes(stored.tolist()).decode().split("\n"))
             if vocabulary.words != self.vocabulary.words:
                 if not self.vocabulary.is_empty:
-                    print_log("The checkpoint's vocabulary replaces the model's own.", "current")
+                    lost = sorted(set(self.vocabulary.words) - set(vocabulary.words))
+                    print_log(
+                        f"The checkpoint has another vocabulary ({len(vocabulary)} words against "
+                        f"{len(self.vocabulary)}), which replaces the model's own. "
+                        f"These become unk: {abridged(lost) or 'none'}.",
+                        "current",
+                        logging.WARNING,
+                    )
                 self.set_vocabulary(vocabulary)
         super()._load_from_state_dict(state_dict, prefix, *args)
 

@@ -17,7 +17,7 @@ $(READY): pyproject.toml setup.py requirements/pinned.txt
 	touch $@
 
 demo: $(READY)
-	$(BIN)/python tools/demo.py
+	$(BIN)/python tools/demo.py $(if $(ONLY),--only $(ONLY))
 
 test: $(READY)
 	$(BIN)/python -m pytest

@@ -27,6 +27,7 @@ class BuildWithMim(build_py):
         shutil.rmtree(mim, ignore_errors=True)
         for folder in ("configs", "tools"):
             shutil.copytree(folder, mim / folder, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copy("model-index.yml", mim)
 
 
 class BuildUnlessEditable(build_ext):

@@ -33,7 +33,7 @@ VARIANTS: dict[str, tuple[dict[str, Any], float | None]] = {
 }
 # Objects in the context, share of the sentences, and peak rate. Small contexts are quick, and make
 # the anchor easy to find at first.
-PHASES = ((10, 0.3, 1e-3), (18, 0.5, 1e-3), (52, 0.2, 4e-4))
+PHASES = ((10, 0.35, 1e-3), (18, 0.5, 1e-3), (40, 0.15, 4e-4))
 HELD_OUT = 100
 REAL_REPEATS = 2  # the real rows' relations are rare beside the generated ones
 MAX_MINUTES = 45
@@ -51,8 +51,8 @@ def write_sentences(data: Path, work: Path, counts: list[int]) -> None:
             "scan_id": row.scan_id,
             "target_id": row.target_id,
             "utterance": row.query,
-            **{"anchors_types": a.labels for a in row.anchors},
-            **{"anchor_ids": a.ids for a in row.anchors},
+            "anchors_types": row.anchors[0].labels if row.anchors else None,
+            "anchor_ids": row.anchors[0].ids if row.anchors else None,
         }
         for name in ("sr3d_train_part", "nr3d_train_sampled1000")
         for row in read_references(data / f"referit3d/{name}.csv")
@@ -76,7 +76,7 @@ def make_runner(data: Path, work: Path, overrides: dict[str, Any]) -> Any:
     shared = {"data_root": str(data), "store": str(work / "store"), "split_file": None}
     config.train_dataloader.dataset.update(shared)
     config.test_dataloader.dataset.update(shared)
-    config.merge_from_dict({"train_cfg.max_epochs": 1, "log_level": "ERROR", **overrides})
+    config.merge_from_dict({"train_cfg.max_epochs": 1, "log_level": "INFO", **overrides})
     return RUNNERS.build(config)
 
 
@@ -85,7 +85,7 @@ def main() -> int:
     parser.add_argument("variant", choices=VARIANTS)
     parser.add_argument("--data", type=Path, default=os.environ.get("MMLANG3D_TEST_DATA"))
     parser.add_argument("--work-dir", type=Path, default=Path("work_dirs/grounding_layouts"))
-    parser.add_argument("--sentences", type=int, default=240_000, help="default: %(default)s")
+    parser.add_argument("--sentences", type=int, default=200_000, help="default: %(default)s")
     parser.add_argument("--tuning", action="store_true", help="score the held-out scans only")
     parser.add_argument("--set", type=json.loads, default={}, help="config overrides, as JSON")
     options = parser.parse_args()

@@ -13,10 +13,13 @@ from .errors import UserError
 TOOLS = {
     "setup": "build and install mmcv for the torch at hand",
     "doctor": "report versions, kernel back ends, Java and conflicts",
-    "demo": "train and score a small captioner on generated rooms",
+    "demo": "train, score and run both models, small, on generated rooms",
     "create_data": "convert scans into the scan store, or generate rooms",
+    "decouple": "split sentences into one for each anchor, for ViewSRD",
+    "browse_dataset": "draw a config's samples after augmentation",
     "train": "train a config, with MMDetection3D's script",
     "test": "score a checkpoint, with MMDetection3D's script",
+    "infer": "caption your own scan, or ground a sentence in it",
     "evaluate": "score any model's submission file",
 }
 
@@ -41,7 +44,7 @@ def main(arguments: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         prog="mmlang3d",
         usage="mmlang3d TOOL ...",
-        epilog="tools:\n" + "\n".join(f"  {name:<13}{text}" for name, text in TOOLS.items()),
+        epilog="tools:\n" + "\n".join(f"  {name:<16}{text}" for name, text in TOOLS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=__version__)

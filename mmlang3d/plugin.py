@@ -9,6 +9,7 @@ from .datasets import (
     scene_datasets,
 )
 from .evaluation import grounding_metric, metrics
+from .visualization import visualizer
 
 __all__ = [
     "augmentation",
@@ -20,4 +21,5 @@ __all__ = [
     "metrics",
     "models",
     "scene_datasets",
+    "visualizer",
 ]

@@ -4,6 +4,10 @@ runner_type = "mmdet3d.Lang3DRunner"  # with its scope: the scripts search from 
 default_hooks = dict(
     logger=dict(type="LoggerHook", interval=10),
     checkpoint=dict(type="SafeCheckpointHook", interval=1, max_keep_ckpts=2, rule="greater"),
+    visualization=dict(type="Lang3DVisualizationHook"),
+)
+visualizer = dict(
+    type="Lang3DVisualizer", name="visualizer", vis_backends=[dict(type="LocalVisBackend")]
 )
 env_cfg = dict(
     cudnn_benchmark=False,

@@ -3,7 +3,9 @@ _base_ = ["../_base_/viewsrd_runtime.py"]
 
 model = dict(
     type="TargetClassifier",
-    text_encoder=dict(type="HuggingFaceTextEncoder", name="google-bert/bert-base-uncased", out_channels=768),
+    text_encoder=dict(
+        type="HuggingFaceTextEncoder", name="google-bert/bert-base-uncased", out_channels=768
+    ),
     loss=dict(type="RowCrossEntropyLoss"),
 )
 

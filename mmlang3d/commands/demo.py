@@ -1,4 +1,4 @@
-"""Generate rooms, train a small CAC through its three stages, and score it on unseen rooms."""
+"""Generate rooms, train a small CAC and a small ViewSRD, and score them on unseen rooms."""
 
 import argparse
 from pathlib import Path
@@ -9,12 +9,14 @@ def main(arguments: list[str]) -> None:
     parser.add_argument(
         "--work-dir", type=Path, default=Path("work_dirs/demo"), help="default: %(default)s"
     )
+    parser.add_argument("--only", choices=["cac", "viewsrd"], help="run one half")
     parser.add_argument("--train-rooms", type=int, default=400, help="default: %(default)s")
     parser.add_argument("--val-rooms", type=int, default=60, help="default: %(default)s")
     parser.add_argument("--seed", type=int, default=0, help="of the rooms and of training")
     options = parser.parse_args(arguments)
     if min(options.train_rooms, options.val_rooms) < 1 or options.seed < 0:
         parser.error("the room counts must be positive, and the seed not negative")
-    from ..apis.demo import run_demo
+    from ..apis.demo import MODELS, run_demo
 
-    run_demo(options.work_dir, options.train_rooms, options.val_rooms, options.seed)
+    models = [options.only] if options.only else MODELS
+    run_demo(options.work_dir, options.train_rooms, options.val_rooms, options.seed, models)

@@ -41,4 +41,6 @@ def _captioning(options: argparse.Namespace) -> dict[str, float]:
     scans = list(join_submission(options.pred, options.ann, options.scans, options.split).values())
     described = sum(len(scan.descriptions) for scan in scans)
     print(f"Scoring {described} described objects in {len(scans)} scans.", file=sys.stderr)
-    return caption_scores(scans, meteor=not options.no_meteor, meteor_timeout=options.meteor_timeout)
+    return caption_scores(
+        scans, meteor=not options.no_meteor, meteor_timeout=options.meteor_timeout
+    )

@@ -26,7 +26,7 @@ _FEATURES = ("color", "normal", "height")
 
 @TRANSFORMS.register_module()
 class LoadStoredScan(BaseTransform):
-    """Read ``scan_path``. For N points and K boxes, it adds:
+    """Read ``scan_path``, unless ``scan`` is given. For N points and K boxes, it adds:
 
     - ``points``: DepthPoints; aligned xyz, then the ``features`` in order. Colour is less
       ScanNet's mean, over ``color_scale``.
@@ -42,7 +42,7 @@ class LoadStoredScan(BaseTransform):
         self.features, self.color_scale = tuple(features), color_scale
 
     def transform(self, results: Results) -> Results:
-        scan = read_stored_scan(Path(results["scan_path"]))
+        scan = results.get("scan") or read_stored_scan(Path(results["scan_path"]))
         boxed = [item for item in scan.objects if item.is_detectable]
         ids = np.array([item.id for item in boxed], dtype=np.int64)
         labels = np.array([item.class_index for item in boxed], dtype=np.int64)

@@ -55,6 +55,7 @@ class ScanNetDetectionDataset(BaseDataset):
         if not ids:
             raise MissingDataError(f"{source} has no scan. Run `mmlang3d create_data`.")
         scans.require(ids, source, stored=True)
+        self._metainfo["rows"] = len(ids)
         return [{"scan_id": i, "scan_path": str(scans.stored_path(i))} for i in ids]
 
 

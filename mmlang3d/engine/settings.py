@@ -25,11 +25,11 @@ def settings_of(config: Mapping[str, Any]) -> dict[str, Any]:
     dataset = loader.get("dataset", {}) if isinstance(loader, Mapping) else {}
     while isinstance(dataset, Mapping) and "dataset" in dataset:
         dataset = dataset["dataset"]
-    pipeline = dataset.get("pipeline") if isinstance(dataset, Mapping) else None
+    dataset = dataset if isinstance(dataset, Mapping) else {}
     return {
         "model": config.get("model"),
-        "pipeline": pipeline,
-        "decoupler": config.get("decoupler"),
+        "pipeline": dataset.get("pipeline"),
+        "decoupler": config.get("decoupler") if dataset.get("sentence_cache") else None,
     }
 
 

@@ -19,7 +19,7 @@ def iou_matrix(predicted: np.ndarray, true: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class DetectedScan:
-    """``iou`` is (P, G) and ``true_labels`` (G,). Each box enters every class, by ``scores``."""
+    """``iou`` is (P, G) and ``true_labels`` (G,). A box enters each class with a score not NaN."""
 
     iou: np.ndarray
     scores: np.ndarray
@@ -33,7 +33,7 @@ def class_scores(scans: Sequence[DetectedScan], threshold: float) -> dict[int, t
     for label in np.unique(labels).tolist():
         scores = np.concatenate([scan.scores[:, label] for scan in scans])
         hits = np.concatenate([_hits(scan, label, threshold) for scan in scans])
-        hits = hits[np.argsort(-scores, kind="stable")]
+        hits = hits[np.argsort(-scores, kind="stable")][: np.count_nonzero(~np.isnan(scores))]
         precision = np.cumsum(hits) / np.arange(1, len(hits) + 1)
         envelope = np.maximum.accumulate(precision[::-1])[::-1]
         share = 100 / np.count_nonzero(labels == label)

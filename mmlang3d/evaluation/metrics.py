@@ -10,7 +10,6 @@ from mmdet3d.registry import METRICS
 from mmengine.evaluator import BaseMetric
 from mmengine.logging import print_log
 
-from ..files import write_json
 from ..structures.depth_boxes import from_depth_boxes
 from .captioning import (
     IOU_THRESHOLDS,
@@ -20,6 +19,7 @@ from .captioning import (
     shuffled_cider,
 )
 from .detection import DetectedScan, class_scores, iou_matrix
+from .export import export_captioning
 from .submission import submission_entries
 
 
@@ -31,7 +31,8 @@ def _boxes(instances: dict[str, Any]) -> np.ndarray:
 class AlignedDetectionMetric(BaseMetric):
     """``mAP@k`` and ``AR@k`` in percent, as means over the classes that have a true box.
 
-    Reads ``bboxes_3d``, ``scores_3d`` (objectness) and ``class_probs`` of the predictions.
+    Reads ``bboxes_3d``, ``scores_3d`` (objectness) and ``class_probs`` of the predictions. Without
+    the last, as from a stock detector, a box enters only the class in ``labels_3d``.
     """
 
     default_prefix = ""
@@ -43,7 +44,15 @@ class AlignedDetectionMetric(BaseMetric):
     def process(self, data_batch: Any, data_samples: Sequence[dict[str, Any]]) -> None:
         for sample in data_samples:
             predicted, true = sample["pred_instances_3d"], sample["gt_instances_3d"]
-            scores = (predicted["class_probs"] * predicted["scores_3d"][:, None]).cpu().numpy()
+            if "class_probs" in predicted:
+                scores = (predicted["class_probs"] * predicted["scores_3d"][:, None]).cpu().numpy()
+            else:
+                scores = np.full(
+                    (len(predicted["scores_3d"]), len(self.dataset_meta["classes"])), np.nan
+                )
+                scores[range(len(scores)), predicted["labels_3d"].tolist()] = predicted[
+                    "scores_3d"
+                ].tolist()
             iou = iou_matrix(_boxes(predicted), _boxes(true))
             self.results.append(DetectedScan(iou, scores, true["labels_3d"].cpu().numpy()))
 
@@ -72,7 +81,7 @@ class DenseCaptionMetric(BaseMetric):
         meteor_timeout: seconds, after which METEOR alone is given up.
         control_rounds: if positive, also report ``control/CIDEr@k``, the mean over this many
             shuffles of each scan's captions among its boxes.
-        submission_file: where to write the predictions, in the Scan2Cap format.
+        submission_file: where to write the predictions, in the Scan2Cap format; .json or .zip.
     """
 
     default_prefix = ""
@@ -110,7 +119,10 @@ class DenseCaptionMetric(BaseMetric):
 
     def compute_metrics(self, results: list[tuple[str, CaptionedScan, Any]]) -> dict[str, float]:
         if self.submission_file:
-            write_json(self.submission_file, {scan_id: entries for scan_id, _, entries in results})
+            submission = {scan_id: entries for scan_id, _, entries in results}
+            export_captioning(
+                submission, self.submission_file, (self.dataset_meta or {}).get("rows")
+            )
         scans = [scan for _, scan, _ in results]
         metrics: dict[str, float] = {"described": sum(len(scan.descriptions) for scan in scans)}
         if metrics["described"]:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..datasets.descriptions import join_descriptions, references_by_scan
+from ..datasets.readers.boxes import finite_array
 from ..datasets.readers.text import read_json
 from ..datasets.scans import ScanFolder
 from ..errors import DataError, abridged
@@ -71,10 +72,6 @@ def join_submission(
 def _box(entry: Any, place: str) -> np.ndarray:
     if not isinstance(entry, dict) or not isinstance(entry.get("caption"), str):
         raise DataError(f"{place}: needs a caption, as text")
-    try:
-        corners = np.array(entry["box"], dtype=np.float64)
-    except (KeyError, ValueError, TypeError, OverflowError):
-        corners = np.zeros(0)
-    if corners.shape != (8, 3) or not np.isfinite(corners).all():
+    if (corners := finite_array(entry.get("box"), (8, 3))) is None:
         raise DataError(f"{place}: box must be 8 corners of 3 finite numbers")
     return box_of_points(corners)

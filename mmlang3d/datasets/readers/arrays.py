@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import pickle
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
 from ...errors import DataError
+from ...limits import check_limit
 from ...structures import NO_OBJECT, Scan, ScanObject
 from .geometry import (
     aligned,
@@ -19,7 +21,7 @@ from .geometry import (
     estimated_normals,
     unit,
 )
-from .text import require_file, whole_number
+from .text import require_scan_file, whole_number
 
 ALIGNED_VERTICES = "_aligned_vert.npy"
 ALIGNED_BOXES = "_aligned_bbox.npy"
@@ -55,7 +57,7 @@ def read_scanrefer_scan(vertices_file: Path) -> Scan:
         normals = estimated_normals(points)
         lacks.append(_NO_NORMALS)
 
-    masks = [_read_npy(path) for path in (instances_file, semantics_file)]
+    masks = [read_npy(path) for path in (instances_file, semantics_file)]
     object_ids, objects = _objects_of_masks(points, masks, instances_file, semantics_file)
     for boxed in read_boxes(boxes_file):  # these were taken before the points were thinned
         own = points[object_ids == boxed.id]
@@ -80,7 +82,7 @@ def read_scanrefer_scan(vertices_file: Path) -> Scan:
 
 def read_boxes(path: Path) -> tuple[ScanObject, ...]:
     """ScanRefer's ``<scan>_aligned_bbox.npy``, which leaves out walls, floors and ceilings."""
-    rows = _read_npy(path)
+    rows = read_npy(path)
     if rows.ndim != 2 or rows.shape[1] != 8:
         raise DataError(
             f"{path}: expected 8 columns (box, NYU40 id, object id), found shape {rows.shape}. "
@@ -107,7 +109,7 @@ def mmdet3d_files(points_file: Path) -> list[Path]:
 def read_mmdet3d_scan(points_file: Path, alignment: np.ndarray | None) -> Scan:
     """From ``points/<scan>.bin`` and its masks. ``alignment`` comes from the info files."""
     _, instances_file, semantics_file = mmdet3d_files(points_file)
-    vertices = _read_bin(points_file, np.float32, 6)
+    vertices = read_bin(points_file, np.float32, 6)
     check_points(vertices, points_file)
     labelled = instances_file.exists() or semantics_file.exists()
     lacks = [_NO_LABELS if labelled else "objects", _NO_NORMALS]
@@ -121,7 +123,7 @@ def read_mmdet3d_scan(points_file: Path, alignment: np.ndarray | None) -> Scan:
         lacks.append("an alignment (the raw frame is kept)")
     points = aligned(vertices[:, :3], alignment)
     if labelled:
-        masks = [_read_bin(path, np.int64, 1)[:, 0] for path in (instances_file, semantics_file)]
+        masks = [read_bin(path, np.int64, 1)[:, 0] for path in (instances_file, semantics_file)]
     else:
         masks = [np.zeros(len(points), dtype=np.int64)] * 2
     object_ids, objects = _objects_of_masks(points, masks, instances_file, semantics_file)
@@ -174,29 +176,31 @@ class _ArraysOnlyUnpickler(pickle.Unpickler):
         return super().find_class(module, name)
 
 
-def _read_npy(path: Path) -> np.ndarray:
-    require_file(path)
+def read_npy(path: Path) -> np.ndarray:
+    require_scan_file(path)
     try:
-        array = np.array(np.lib.format.open_memmap(path, mode="r"))  # mapping checks the length
-    except (ValueError, EOFError) as error:
+        array = np.lib.format.open_memmap(path, mode="r")  # mapping checks the length
+    except (ValueError, EOFError, OverflowError, SyntaxError, TypeError, TokenError) as error:
         raise DataError(f"{path}: truncated, or not a .npy file of numbers: {error}") from None
     if array.dtype.kind not in "fiu":
         raise DataError(f"{path}: holds {array.dtype}, not numbers")
-    return array
+    check_limit(len(array) if array.ndim else 1, "points", path)
+    return np.array(array)
 
 
 def _read_vertices(path: Path) -> np.ndarray:
-    vertices = _read_npy(path)
+    vertices = read_npy(path)
     if vertices.ndim != 2 or vertices.shape[1] not in (6, 9):
         raise DataError(f"{path}: expected rows of xyz, rgb and normal, found {vertices.shape}")
     check_points(vertices, path)
     return vertices
 
 
-def _read_bin(path: Path, dtype: type, columns: int) -> np.ndarray:
-    size, row_bytes = require_file(path).stat().st_size, columns * np.dtype(dtype).itemsize
+def read_bin(path: Path, dtype: type, columns: int) -> np.ndarray:
+    size, row_bytes = require_scan_file(path).stat().st_size, columns * np.dtype(dtype).itemsize
     if size % row_bytes:
         raise DataError(f"{path}: truncated: {size} bytes are not whole rows of {row_bytes}")
+    check_limit(size // row_bytes, "points", path)
     return np.fromfile(path, dtype=dtype).reshape(-1, columns)
 
 
@@ -227,8 +231,9 @@ def _objects_of_masks(
         if mask.ndim != 1 or not ((mask >= 0) & (mask <= most)).all():
             raise DataError(f"{path}: expected one number from 0 to {most} for each point")
     object_ids = instances.astype(np.int32) - 1
-    objects = {}
-    for object_id in np.setdiff1d(object_ids, [NO_OBJECT]).tolist():
+    objects, present = {}, np.setdiff1d(object_ids, [NO_OBJECT]).tolist()
+    check_limit(len(present), "objects", instances_file)
+    for object_id in present:
         own = object_ids == object_id
         nyu40id = int(np.bincount(semantics[own].astype(np.int64)).argmax())
         objects[object_id] = boxed_object(object_id, None, nyu40id, points[own])

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import DataError
+from ...limits import check_limit
 from ...structures import Scan, ScanObject, box_corners, box_of_points
 from .text import read_json, whole_number
 
@@ -26,6 +27,7 @@ class BoxRow:
     label: str | None = None
     nyu40id: int | None = None
     rgb: tuple[float, ...] | None = None
+    corners: tuple[tuple[float, ...], ...] | None = None  # where given; the box may be turned
 
 
 def read_boxes_by_scan(path: Path) -> dict[str, list[BoxRow]]:
@@ -84,6 +86,7 @@ def finite_array(value: Any, shape: tuple[int, ...]) -> np.ndarray | None:
 def _rows(items: Any, place: str) -> list[BoxRow]:
     if not isinstance(items, list):
         raise DataError(f"{place}: expected a list of boxes")
+    check_limit(len(items), "objects", place)
     rows: dict[int, BoxRow] = {}
     for number, item in enumerate(items):
         row = _row(item, number, f"{place}, box {number}")
@@ -98,9 +101,11 @@ def _row(item: Any, number: int, place: str) -> BoxRow:
     fields = {key.strip().lower(): value for key, value in item.items() if value is not None}
     center = finite_array(fields.get("center", fields.get("centre")), (3,))
     size = finite_array(fields.get("size"), (3,))
+    given = next((fields[key] for key in ("corners", "box", "bbox") if key in fields), None)
+    corners = finite_array(given, (8, 3))
     if center is not None and size is not None and (size >= 0).all():
         box = np.concatenate([center, size])
-    elif (corners := finite_array(fields.get("box", fields.get("bbox")), (8, 3))) is not None:
+    elif corners is not None:
         box = box_of_points(corners)
     else:
         raise DataError(
@@ -116,4 +121,5 @@ def _row(item: Any, number: int, place: str) -> BoxRow:
         str(fields["label"]) if "label" in fields else None,
         whole_number(fields["nyu40id"], "nyu40id", place) if "nyu40id" in fields else None,
         None if rgb is None else tuple(rgb.tolist()),
+        None if corners is None else tuple(map(tuple, corners.tolist())),
     )

@@ -41,7 +41,11 @@ def checked_alignment(values: object, place: str) -> np.ndarray:
 
 
 def byte_colors(rgb: np.ndarray, path: Path) -> np.ndarray:
-    """(N, 3) uint8 from 0-255, or from floats in 0-1."""
+    """(N, 3) uint8 from 0-255, from floats in 0-1, or from 16 bits."""
+    if rgb.dtype == np.uint8 or not rgb.size:
+        return rgb.astype(np.uint8, copy=False)
+    if rgb.dtype.kind == "u" and rgb.dtype.itemsize == 2 and rgb.max() > 255:
+        return (rgb >> 8).astype(np.uint8)
     if not ((rgb >= 0) & (rgb <= 255)).all():
         raise DataError(f"{path}: colours must lie in 0-255, found {rgb.min()} to {rgb.max()}")
     scale = 255 if rgb.dtype.kind == "f" and rgb.max() <= 1 else 1

@@ -10,6 +10,7 @@ from typing import Any
 
 from ...errors import DataError
 from ...files import PathLike
+from ...limits import check_sentence
 from ...structures.reference import Anchors, Reference, split_words
 from .metadata import plain_label
 from .tables import Row, read_rows
@@ -59,11 +60,14 @@ def _reference(row: Row, number: int) -> Reference:
             column = " or ".join(_REQUIRED[name])
             raise DataError(f"{place}: {column} must be text, not {fields[name]!r:.60}")
     caption_tokens = _words(fields.get("scanrefer_tokens"), place) or split_words(fields["text"])
+    tokens = _words(fields.get("referit3d_tokens"), place) or caption_tokens
+    for text in (fields["scan"], fields["text"], "".join(caption_tokens), "".join(tokens)):
+        check_sentence(text, place)
     return Reference(
         scan_id=fields["scan"],
         target_id=whole_number(fields["target"], "the object id", place),
         text=fields["text"],
-        tokens=_words(fields.get("referit3d_tokens"), place) or caption_tokens,
+        tokens=tokens,
         caption_tokens=caption_tokens,
         target_label=str(fields["label"]).replace("_", " ") if "label" in fields else None,
         ann_id=re.sub(r"\.0$", "", str(fields["ann_id"])) if "ann_id" in fields else None,

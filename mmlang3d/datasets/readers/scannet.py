@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import DataError, MissingDataError
+from ...limits import check_limit
 from ...structures import NO_OBJECT, Scan, ScanObject
 from .geometry import aligned, boxed_object, checked_alignment, estimated_normals, vertex_normals
 from .mesh import read_mesh
@@ -101,6 +102,7 @@ def _assign_objects(
     groups = _member(read_json(aggregation_file), "segGroups", str(aggregation_file))
     if not isinstance(groups, list):
         raise DataError(f"{aggregation_file}: segGroups is not a list")
+    check_limit(len(groups), "objects", aggregation_file)
     labels: dict[int, str] = {}
     for number, group in enumerate(groups):
         place = f"{aggregation_file}, group {number}"

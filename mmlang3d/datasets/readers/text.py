@@ -5,10 +5,13 @@ from __future__ import annotations
 import codecs
 import json
 import re
+import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
 from ...errors import DataError, MissingDataError
+from ...limits import LIMITS, check_limit
 
 SCANNET_SOURCE = "Request ScanNet v2 at https://github.com/ScanNet/ScanNet"
 _SOURCES = {
@@ -30,9 +33,32 @@ def require_file(path: Path) -> Path:
     raise MissingDataError(" ".join([f"{path} {fault}.", *(f"{text}." for text in sources)]))
 
 
+def require_scan_file(path: Path) -> Path:
+    check_limit(require_file(path).stat().st_size, "bytes of scan", path)
+    return path
+
+
+def _content(path: Path) -> bytes:
+    """The file's bytes, or those of the one file in a zip, as benchmark submissions come."""
+    check_limit(require_file(path).stat().st_size, "bytes of text", path)
+    if path.suffix.lower() != ".zip":
+        return path.read_bytes()
+    try:
+        with zipfile.ZipFile(path) as archive:
+            files = [item for item in archive.infolist() if not item.is_dir()]
+            files = [item for item in files if not Path(item.filename).name.startswith(".")]
+            if len(files) != 1:
+                raise DataError(f"{path}: holds {len(files)} files, not one")
+            check_limit(files[0].file_size, "bytes of text", path)
+            with archive.open(files[0]) as member:
+                return member.read(files[0].file_size)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise DataError(f"{path}: not a readable zip file: {error}") from None
+
+
 def read_text(path: Path) -> str:
     """Decode UTF-8, or UTF-16 or UTF-32 as its byte order mark or its zero bytes show."""
-    content = require_file(path).read_bytes()
+    content = _content(path)
     if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
         encoding = "utf-32"
     elif content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -52,12 +78,26 @@ def read_text(path: Path) -> str:
 
 def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
     try:
-        return json.loads(text)
+        content = json.loads(text)
     except json.JSONDecodeError as error:
         place = f"line {first_line + error.lineno - 1}, column {error.colno}"
         raise DataError(f"{path}, {place}: not valid JSON: {error.msg}") from None
-    except (RecursionError, ValueError) as error:
+    except RecursionError:
+        raise _too_deep(path) from None
+    except ValueError as error:
         raise DataError(f"{path}: not usable JSON: {error}") from None
+    level: list[Any] = [[content]]
+    for _ in range(LIMITS["levels of nesting"] + 1):
+        children = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [child for group in children for child in group if type(child) in (dict, list)]
+        if not level:
+            return content
+    raise _too_deep(path)
+
+
+def _too_deep(path: Path) -> DataError:
+    limit = LIMITS["levels of nesting"]
+    return DataError(f"{path}: not usable JSON: too many levels of nesting; the limit is {limit}")
 
 
 def read_json(path: Path) -> Any:

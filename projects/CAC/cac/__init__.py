@@ -19,6 +19,7 @@ from .losses import (
 )
 from .matcher import AlignedBoxMatcher
 from .reward import CiderReward
+from .stock_captioner import DetectorCaptioner
 from .vote_queries import VoteQueryGenerator
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "CiderReward",
     "CoordinateL1Loss",
     "DecoupledDecoder",
+    "DetectorCaptioner",
     "PrefixCaptionHead",
     "PrefixLanguageModel",
     "QueryBoxHead",

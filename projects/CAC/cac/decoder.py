@@ -16,7 +16,6 @@ from .layers import (
     Config,
     FourierPositionCode,
     SceneBounds,
-    build_attention,
     feed_forward,
     projection,
 )

@@ -9,7 +9,13 @@ from .head import AnchorTargetHead
 from .losses import RowCrossEntropyLoss
 from .modules import ViewFusion, ViewSceneModule, ViewTextModule
 from .pairwise import PairwiseBias
-from .srd import ClauseRewriter, LocalLanguageModel, QueryParaphraser, RelationDecoupler, ServedLanguageModel
+from .srd import (
+    ClauseRewriter,
+    LocalLanguageModel,
+    QueryParaphraser,
+    RelationDecoupler,
+    ServedLanguageModel,
+)
 from .views import ViewTokens
 
 __all__ = [
@@ -19,8 +25,8 @@ __all__ = [
     "PairwiseBias",
     "QueryParaphraser",
     "RelationDecoupler",
-    "ServedLanguageModel",
     "RowCrossEntropyLoss",
+    "ServedLanguageModel",
     "TargetClassMetric",
     "TargetClassifier",
     "TextualAggregation",

@@ -136,7 +136,7 @@ class ViewFusion(nn.Module):
         centers: Tensor,
         boxes: Tensor,
     ) -> Tensor:
-        """(B, M, C) from ``objects`` (B, N, M, C), ``centers`` (B, N, M, 3), ``boxes`` (B, M, 6)."""
+        """(B, M, C) from objects (B, N, M, C), centres (B, N, M, 3) and boxes (B, M, 6)."""
         features = pair_features(centers, boxes) if self.biases else None
         for depth, layer in enumerate(self.layers):
             bias = partial(self.biases[depth], features=features) if self.biases else None

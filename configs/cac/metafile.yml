@@ -1,0 +1,19 @@
+# No entry has Weights or Results: we have not trained at paper size.
+Collections:
+  - Name: CAC
+    Paper: https://arxiv.org/abs/2605.08808
+Models:
+  - {Name: cac-o_mle_nr3d, In Collection: CAC, Config: configs/cac/cac-o_mle_nr3d.py}
+  - {Name: cac-o_mle_scanrefer, In Collection: CAC, Config: configs/cac/cac-o_mle_scanrefer.py}
+  - {Name: cac-o_scst_nr3d, In Collection: CAC, Config: configs/cac/cac-o_scst_nr3d.py}
+  - {Name: cac-o_scst_scanrefer, In Collection: CAC, Config: configs/cac/cac-o_scst_scanrefer.py}
+  - {Name: cac-oh_mle_nr3d, In Collection: CAC, Config: configs/cac/cac-oh_mle_nr3d.py}
+  - {Name: cac-oh_mle_scanrefer, In Collection: CAC, Config: configs/cac/cac-oh_mle_scanrefer.py}
+  - {Name: cac-oh_scst_nr3d, In Collection: CAC, Config: configs/cac/cac-oh_scst_nr3d.py}
+  - {Name: cac-oh_scst_scanrefer, In Collection: CAC, Config: configs/cac/cac-oh_scst_scanrefer.py}
+  - {Name: cac_detection_scannet, In Collection: CAC, Config: configs/cac/cac_detection_scannet.py}
+  - {Name: vote2cap_detection_scannet, In Collection: CAC, Config: configs/cac/vote2cap_detection_scannet.py}
+  - {Name: vote2cap_mle_nr3d, In Collection: CAC, Config: configs/cac/vote2cap_mle_nr3d.py}
+  - {Name: vote2cap_mle_scanrefer, In Collection: CAC, Config: configs/cac/vote2cap_mle_scanrefer.py}
+  - {Name: vote2cap_scst_nr3d, In Collection: CAC, Config: configs/cac/vote2cap_scst_nr3d.py}
+  - {Name: vote2cap_scst_scanrefer, In Collection: CAC, Config: configs/cac/vote2cap_scst_scanrefer.py}

@@ -1,0 +1,65 @@
+"""Between a file's own frame and the models': metres, z up, the room about the origin."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .boxes import box_corners, box_of_points
+
+METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
+# Rotations, so that a room is never mirrored. Each takes its axis to z.
+UPRIGHT = {
+    "z": np.eye(3),
+    "-z": np.diag([1.0, -1, -1]),
+    "y": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]),
+    "-y": np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]]),
+    "x": np.array([[0.0, 1, 0], [0, 0, 1], [1, 0, 0]]),
+    "-x": np.array([[0.0, -1, 0], [0, 0, 1], [-1, 0, 0]]),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """``alignment`` (4, 4) turns about z and shifts, once the input is upright and in metres."""
+
+    up: str
+    units: str
+    alignment: np.ndarray
+
+    @property
+    def matrix(self) -> np.ndarray:
+        """(4, 4), from the input's frame to the models'."""
+        upright = np.eye(4)
+        upright[:3, :3] = UPRIGHT[self.up] * METRES_PER_UNIT[self.units]
+        return self.alignment @ upright
+
+    def to_model(self, points: np.ndarray) -> np.ndarray:
+        return _moved(points, self.matrix)
+
+    def to_input(self, points: np.ndarray) -> np.ndarray:
+        return _moved(points, np.linalg.inv(self.matrix))
+
+    def describe_box(self, box: np.ndarray) -> dict[str, Any]:
+        """A model's box (6,) in the input's frame.
+
+        ``size`` is along the input's axes once these are turned by ``yaw`` radians about the up
+        axis. Unless the scan was aligned, ``yaw`` is 0.
+        """
+        box = np.asarray(box, dtype=np.float64)
+        return {
+            "center": self.to_input(box[:3]).tolist(),
+            "size": (box[3:] @ np.abs(UPRIGHT[self.up]) / METRES_PER_UNIT[self.units]).tolist(),
+            "yaw": float(np.arctan2(self.alignment[0, 1], self.alignment[0, 0])) + 0.0,
+            "corners": self.to_input(box_corners(box)).tolist(),
+        }
+
+    def enclose(self, corners: np.ndarray) -> np.ndarray:
+        """The model's box (6,) around ``corners`` (8, 3) of the input's frame."""
+        return box_of_points(self.to_model(corners))
+
+
+def _moved(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    return np.asarray(points, dtype=np.float64) @ matrix[:3, :3].T + matrix[:3, 3]

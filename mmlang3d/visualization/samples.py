@@ -1,0 +1,98 @@
+"""Pictures of data samples, before and after a model has seen them."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mmdet3d.structures import Det3DDataSample
+
+from ..datasets.loading import MEAN_COLOR
+from ..datasets.readers.clouds import GRAY
+from ..datasets.store import read_stored_scan
+from ..structures import CLASSES, box_corners
+from ..structures.depth_boxes import from_depth_boxes
+from .picture import DrawnBox, Picture
+
+
+def prediction_picture(sample: Det3DDataSample, min_score: float = 0.0) -> Picture:
+    """Prediction and truth on the stored scan, so the pipeline must not have moved it."""
+    scan = read_stored_scan(Path(sample.scan_path))
+    predicted = sample.pred_instances_3d
+    boxes, scores = (
+        from_depth_boxes(predicted.bboxes_3d).cpu().numpy(),
+        predicted.scores_3d.tolist(),
+    )
+    if "candidates" in sample:
+        found = [DrawnBox(boxes[0], sample.sentences[0], scores[0])]
+        true = (
+            [DrawnBox(np.array(sample.target_box), sample.sentences[0])]
+            if "target_box" in sample
+            else []
+        )
+    else:
+        texts = predicted.get("captions") or [CLASSES[i] for i in predicted.labels_3d.tolist()]
+        rows = zip(boxes, texts, scores, strict=True)
+        found = [DrawnBox(*row) for row in rows if row[1] is not None and row[2] >= min_score]
+        true = _true_boxes(sample)
+    panels: dict[str, Any] = {"Prediction": found, **({"Truth": true} if true else {})}
+    return Picture(sample.scan_id, scan.points, scan.colors, panels, scan.normals)
+
+
+def input_picture(packed: dict[str, Any], pipeline: list[Any]) -> Picture:
+    """What the model is given, after augmentation. ``pipeline`` says how colour was scaled."""
+    sample, inputs = packed["data_samples"], packed["inputs"]
+    scale = next((step.color_scale for step in pipeline if hasattr(step, "color_scale")), 256)
+    normals = None
+    if "candidates" in sample:
+        points, colors = _candidate_points(sample, inputs.get("object_points"), scale)
+        boxes = _candidate_boxes(sample)
+    else:
+        cloud, boxes = inputs["points"].numpy(), _true_boxes(sample)
+        features, rest = {}, cloud[:, 3:]
+        for name in next((step.features for step in pipeline if hasattr(step, "features")), ()):
+            features[name], rest = np.split(rest, [1 if name == "height" else 3], axis=1)
+        points, normals = cloud[:, :3], features.get("normal")
+        colors = (
+            features["color"] * scale + MEAN_COLOR if "color" in features else points * 0 + GRAY
+        )
+    return Picture(
+        sample.scan_id, points, colors.clip(0, 255).astype(np.uint8), {"Input": boxes}, normals
+    )
+
+
+def _true_boxes(sample: Det3DDataSample) -> list[DrawnBox]:
+    """Where there are sentences, the objects without one are only outlined."""
+    true, sentences = sample.gt_instances_3d, sample.get("descriptions")
+    boxes = from_depth_boxes(true.bboxes_3d).cpu().numpy()
+    return [
+        DrawnBox(box, " ".join(sentences[object_id][0]))
+        if sentences and object_id in sentences
+        else DrawnBox(box, CLASSES[label], listed=not sentences)
+        for box, label, object_id in zip(
+            boxes, true.labels_3d.tolist(), true.object_ids.tolist(), strict=True
+        )
+    ]
+
+
+def _candidate_boxes(sample: Det3DDataSample) -> list[DrawnBox]:
+    *anchors, target = sample.answer_rows
+    texts = {row: f"anchor: {sample.answer_labels[i]}" for i, row in enumerate(anchors)}
+    texts[target] = " | ".join(sample.sentences)
+    rows = enumerate(zip(sample.candidates.boxes.numpy(), sample.candidates.labels, strict=True))
+    return [DrawnBox(box, texts.get(row, label), listed=row in texts) for row, (box, label) in rows]
+
+
+def _candidate_points(
+    sample: Det3DDataSample, clouds: Any, scale: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each object's points are normalised, so they are stretched back into its box."""
+    boxes = sample.candidates.boxes.numpy()
+    if clouds is None:
+        colors = sample.candidates.colors.numpy().repeat(8, axis=0) * 256 + MEAN_COLOR
+        return box_corners(boxes).reshape(-1, 3), colors
+    xyz, rgb = np.split(clouds.numpy(), 2, axis=2)
+    shares = (xyz - xyz.min(1, keepdims=True)) / np.ptp(xyz, axis=1, keepdims=True).clip(1e-6)
+    points = boxes[:, None, :3] + (shares - 0.5) * boxes[:, None, 3:]
+    return points.reshape(-1, 3), rgb.reshape(-1, 3) * scale + MEAN_COLOR

@@ -1,0 +1,3 @@
+Import:
+  - configs/cac/metafile.yml
+  - configs/viewsrd/metafile.yml

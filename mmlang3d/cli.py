@@ -20,6 +20,7 @@ TOOLS = {
     "train": "train a config, with MMDetection3D's script",
     "test": "score a checkpoint, with MMDetection3D's script",
     "infer": "caption your own scan, or ground a sentence in it",
+    "plot_views": "draw a t-SNE plot of the view tokens",
     "evaluate": "score any model's submission file",
 }
 

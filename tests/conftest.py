@@ -53,3 +53,23 @@ def package_log():
     logging.getLogger("mmlang3d").addHandler(handler)
     yield messages
     logging.getLogger("mmlang3d").removeHandler(handler)
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The real demo, on very few rooms, in a folder with an awkward name."""
+    from mmlang3d.cli import main
+
+    folder = tmp_path_factory.mktemp("demo") / "my runs, 1"
+    assert main(["demo", "--work-dir", str(folder), "--train-rooms", "8", "--val-rooms", "3"]) == 0
+    return folder
+
+
+@pytest.fixture(scope="session")
+def real_store(real_data, tmp_path_factory):
+    """A scan store that holds scene0000_00."""
+    from mmlang3d.cli import main
+
+    store = tmp_path_factory.mktemp("store")
+    assert main(["create_data", "scannet", str(real_data / "scannet"), "--out", str(store)]) == 0
+    return store

@@ -3,41 +3,15 @@
 import json
 import os
 import shutil
-import socket
-import subprocess
-import sys
 
 import pytest
 import torch
-from support import ROOT, STAGES, config_path
+from support import STAGES, epochs, run
 
 from mmlang3d.cli import main
-from mmlang3d.datasets import read_scan
 from mmlang3d.engine.checkpoints import find_checkpoint, read_checkpoint
 from mmlang3d.errors import DataError
 from mmlang3d.structures import CLASSES
-
-
-def run(tool, config, data_root, work_dir, *arguments, **options):
-    words = [tool, config_path(config), *arguments, "--work-dir", work_dir]
-    words += ["--cfg-options"] if options else []
-    words += [f"{key}={value}" for key, value in options.items()]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("MMLANG3D_DATA", str(data_root))
-        patch.setenv("LOCAL_RANK", "0")  # or the script would leave it set
-        return main(list(map(str, words)))
-
-
-def epochs(count):
-    return {"train_cfg.max_epochs": count}
-
-
-@pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    """The real demo, on very few rooms, in a folder with an awkward name."""
-    folder = tmp_path_factory.mktemp("demo") / "my runs, 1"
-    assert main(["demo", "--work-dir", str(folder), "--train-rooms", "8", "--val-rooms", "3"]) == 0
-    return folder
 
 
 def test_demo_metrics_equal_those_of_its_submission(demo, capsys):
@@ -95,50 +69,6 @@ def test_testing_needs_no_training_data_and_repeats_exactly(demo, tmp_path):
     assert again == first
 
 
-def on_two_ranks(tool, data_root, *arguments):
-    launcher = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        launcher.append(f"--master-port={probe.getsockname()[1]}")
-    command = [*launcher, ROOT / f"tools/{tool}.py", "--launcher", "pytorch", *arguments]
-    env = dict(
-        os.environ, MMLANG3D_DATA=str(data_root), CUDA_VISIBLE_DEVICES="", GLOO_SOCKET_IFNAME="lo"
-    )
-    done = subprocess.run(
-        [sys.executable, *command], env=env, capture_output=True, text=True, timeout=600
-    )
-    assert done.returncode == 0, done.stderr[-3000:]
-
-
-def test_two_ranks_train_while_one_has_no_sentence_to_learn(demo, tmp_path):
-    data = shutil.copytree(demo / "data", tmp_path / "data")
-    sentences = data / "scanrefer/ScanRefer_filtered_train.json"
-    first = json.loads(sentences.read_text())[0]
-    other = "trainroom0001_00"
-    wall = next(
-        o for o in read_scan(data / f"scannet/store/{other}.npz").objects if o.label == "wall"
-    )
-    unboxed = {**first, "scene_id": other, "object_id": wall.id, "object_name": "wall"}
-    sentences.write_text(json.dumps([first, unboxed]))
-    options = ["--cfg-options", "load_from=None", "train_cfg.max_epochs=3"]
-    on_two_ranks(
-        "train", data, config_path("small/cac-small_mle"), "--work-dir", tmp_path, *options
-    )
-    assert read_checkpoint(tmp_path / "epoch_3.pth")["optimizer"]["state"][0]["step"] == 3
-
-
-def test_two_ranks_score_an_odd_split_like_one(demo, tmp_path):
-    arguments = (
-        config_path("small/cac-small_scst"),
-        demo / "cac/model.pth",
-        "--work-dir",
-        tmp_path,
-    )
-    on_two_ranks("test", demo / "data", *arguments)
-    two, one = (json.loads((p / "metrics.json").read_text()) for p in (tmp_path, demo / "cac"))
-    assert two == pytest.approx(one)
-
-
 def test_unlabelled_scans_are_captioned(demo, rooms, tmp_path):
     options = {
         "test_dataloader.dataset.ann_file": "scanrefer/ScanRefer_filtered_test.json",
@@ -192,13 +122,11 @@ def test_damaged_unsafe_and_newer_checkpoints_are_refused(demo, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_paper_size_stages_train_and_score_on_the_real_scan(real_data, tmp_path):
-    root, store = real_data / "scannet", tmp_path / "store"
-    assert main(["create_data", "scannet", str(root), "--out", str(store)]) == 0
+def test_paper_size_stages_train_and_score_on_the_real_scan(real_data, real_store, tmp_path):
     sentences = "scanrefer/ScanRefer_filtered_train_sampled1000.json"
     previous = None
     for name in ("cac_detection_scannet", "cac-oh_mle_scanrefer", "cac-oh_scst_scanrefer"):
-        data = {"store": store, "scan_ids": "scene0000_00", "split_file": None}
+        data = {"store": real_store, "scan_ids": "scene0000_00", "split_file": None}
         data |= {"ann_file": sentences} if previous else {}
         options = {"test_evaluator.0.meteor": False} if previous else {"param_scheduler.0.end": 2}
         for loader in ("train_dataloader", "val_dataloader", "test_dataloader"):

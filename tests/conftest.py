@@ -61,7 +61,7 @@ def demo(tmp_path_factory):
     from mmlang3d.cli import main
 
     folder = tmp_path_factory.mktemp("demo") / "my runs, 1"
-    assert main(["demo", "--work-dir", str(folder), "--train-rooms", "8", "--val-rooms", "3"]) == 0
+    assert main(["demo", "--work-dir", str(folder), "--train-rooms", "16", "--val-rooms", "3"]) == 0
     return folder
 
 

@@ -23,7 +23,7 @@ STAGES = ("detection", "mle", "scst")
 
 def config_path(name):
     """File names are unique, so any tail of the path will do."""
-    return next((ROOT / "configs").rglob(f"{name}.py"))
+    return name if isinstance(name, Path) else next((ROOT / "configs").rglob(f"{name}.py"))
 
 
 def load_config(name, data_root, **overrides):

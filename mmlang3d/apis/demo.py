@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import shlex
 import shutil
@@ -21,6 +22,7 @@ from ..files import shipped
 MODELS = ("cac", "viewsrd")
 _STAGES = ("detection", "mle", "scst")
 _SHOWN_ROOMS = 2
+_CLASSIFIER_ROOMS = 300  # it needs to see about this many, counting repeats
 _REPORTED = {
     "cac": ("mAP@0.25", "CIDEr@0.25", "control/CIDEr@0.25"),
     "viewsrd": ("accuracy", "control/accuracy"),
@@ -43,8 +45,10 @@ def run_demo(
     print(f"$ cd {shlex.quote(str(work_dir))}")
     counts = f"--train {train_rooms} --val {val_rooms} --seed {seed}"
     _run_tool(work_dir, "create_data", f"rooms data {counts}")
-    for model in models:
-        {"cac": _caption_rooms, "viewsrd": _ground_sentences}[model](work_dir, seed)
+    if "cac" in models:
+        _caption_rooms(work_dir, seed)
+    if "viewsrd" in models:
+        _ground_sentences(work_dir, seed, train_rooms)
     print(f"\nOn {val_rooms} generated rooms that training has not seen:")
     for model in models:
         metrics = json.loads((work_dir / model / "metrics.json").read_text())
@@ -76,10 +80,12 @@ def _caption_rooms(work_dir: Path, seed: int) -> None:
         _print_captions(scan_id, scans[scan_id])
 
 
-def _ground_sentences(work_dir: Path, seed: int) -> None:
+def _ground_sentences(work_dir: Path, seed: int, train_rooms: int) -> None:
     configs, seeded = shipped("configs/viewsrd"), f"--cfg-options randomness.seed={seed}"
     config = configs / "small/target-classifier-small_rooms.py"
-    _run_tool(work_dir, "train", config, f"--work-dir viewsrd/classifier {seeded}")
+    count = math.ceil(_CLASSIFIER_ROOMS / train_rooms)
+    length = f"train_cfg.max_epochs={count} default_hooks.checkpoint.interval={count}"
+    _run_tool(work_dir, "train", config, f"--work-dir viewsrd/classifier {seeded} {length}")
     # An LLM would take an hour over the training sentences, whose templates rules can split.
     options = "data/referit3d/sr3d.csv --cache data/srd/sr3d.sqlite --classifier viewsrd/classifier"
     _run_tool(work_dir, "decouple", options, "--config", configs / "srd/srd-rules.py")

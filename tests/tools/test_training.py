@@ -54,7 +54,7 @@ def test_each_stage_takes_weights_but_no_optimiser_from_the_last(demo):
     for key, value in scst["state_dict"].items():
         if not key.startswith("caption_head"):
             assert torch.equal(value, mle["state_dict"][key]), key
-    assert scst["meta"]["iter"] == scst["optimizer"]["state"][0]["step"] == 2
+    assert scst["meta"]["iter"] == scst["optimizer"]["state"][0]["step"] == 4
 
 
 def test_testing_needs_no_training_data_and_repeats_exactly(demo, tmp_path):

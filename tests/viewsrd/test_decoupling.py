@@ -98,7 +98,7 @@ def test_one_sentence_is_printed_and_a_dry_run_stores_nothing(demo, tmp_path, ca
         "--text",
         BETWEEN.title() + ".",
         "--classifier",
-        demo / "viewsrd/model.pth",
+        demo / "viewsrd/classifier",
     ]
     words = list(map(str, [*words, "--cache", tmp_path / "cache"]))
     assert main([*words, "--dry-run"]) == 0
@@ -114,7 +114,7 @@ def test_one_sentence_is_printed_and_a_dry_run_stores_nothing(demo, tmp_path, ca
 
 def test_the_cache_is_keyed_by_model_and_prompt(demo, package_log):
     classifier, rules = (
-        load_classifier(demo / "viewsrd/model.pth"),
+        load_classifier(demo / "viewsrd/classifier"),
         decoupler_in(config_path("srd-rules")),
     )
     first, renamed = build_decoupler(rules), build_decoupler(rules)
@@ -130,7 +130,7 @@ def test_the_cache_is_keyed_by_model_and_prompt(demo, package_log):
 def test_each_shipped_decoupler_counts_its_calls(demo, name, package_log):
     with open_sentence_cache(None) as cache:
         decoupler = build_decoupler(decoupler_in(config_path(f"srd-{name}")))
-        decoupler([BETWEEN], load_classifier(demo / "viewsrd/model.pth"), cache, dry_run=True)
+        decoupler([BETWEEN], load_classifier(demo / "viewsrd/classifier"), cache, dry_run=True)
     assert f"need {1 if name == 'paraphrase' else 12} calls" in package_log[-1]
 
 

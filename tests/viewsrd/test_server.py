@@ -62,7 +62,7 @@ def server(monkeypatch):
 
 @pytest.fixture
 def decouple(demo, tmp_path):
-    classifier = load_classifier(demo / "viewsrd/model.pth")
+    classifier = load_classifier(demo / "viewsrd/classifier")
 
     def call(port, **options):
         llm = {"type": "ServedLanguageModel", "name": "tiny", "key_variable": "TEST_LLM_KEY"}

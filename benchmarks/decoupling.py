@@ -1,0 +1,139 @@
+"""How well does SRD read real sentences?
+
+It trains the target classifier on the Nr3D and Sr3D training rows at hand, then reports its accuracy,
+how often target and anchors are found in Sr3D's two-anchor rows, and how often the LLM's chosen
+sentence keeps the relation. A rewrite keeps it if its spatial phrases are all of the same kind
+as the query's.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import time
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from measure import describe_machine, verdict
+
+from mmlang3d.datasets import read_references
+from mmlang3d.datasets.sentence_cache import open_sentence_cache
+from mmlang3d.files import shipped, write_json
+from mmlang3d.structures import Reference
+
+TRAIN_FILES = ("sr3d_train_part", "nr3d_train_sampled1000")
+KINDS = {
+    "near": r"close(st|r)?|near(est|er)?|next to|beside",
+    "far": r"far|f[au]rthe(st|r)|away",
+    "between": r"between|middle|center",
+    "left": r"left",
+    "right": r"right",
+    "front": r"front",
+    "back": r"behind|back",
+    "above": r"above|over|on top|on(?! the (left|right|back))",
+    "below": r"below|beneath|under(neath)?|supporting",
+}
+
+
+def kinds_in(text: str) -> set[str]:
+    return {kind for kind, pattern in KINDS.items() if re.search(rf"\b({pattern})\b", text)}
+
+
+def train_classifier(data: Path, work: Path, name: str, rate: float) -> None:
+    from mmengine import Config
+    from mmengine.registry import RUNNERS
+
+    sr3d, nr3d = (read_references(data / f"referit3d/{file}.csv") for file in TRAIN_FILES)
+    by_label = defaultdict(list)
+    for row in sr3d:
+        by_label[row.target_label].append(row)
+    # Sr3D's templates repeat, and would swamp the free sentences.
+    rng = np.random.default_rng(0)
+    kept = [group[i] for group in by_label.values() for i in rng.permutation(len(group))[:40]]
+    rows = [
+        {
+            "scan_id": r.scan_id,
+            "target_id": r.target_id,
+            "utterance": r.query,
+            "instance_type": r.target_label,
+        }
+        for r in kept + nr3d * 2
+    ]
+    write_json(work / "train.json", rows)
+    config = Config.fromfile(shipped("configs/viewsrd/target-classifier_nr3d.py"))
+    config.train_dataloader.dataset.update(
+        data_root=str(data), ann_file=str(work / "train.json"), split_file=None
+    )
+    config.model.text_encoder.update(name=name, out_channels=256)
+    config.merge_from_dict(
+        {"optim_wrapper.optimizer.lr": rate, "log_level": "ERROR", "work_dir": str(work)}
+    )
+    config.param_scheduler = [{"type": "CosineAnnealingLR", "convert_to_iter_based": True}]
+    RUNNERS.build(config).train()
+
+
+def report_relations(decoupler: Any, classifier: Any, rows: list[Reference], cache: Path) -> None:
+    started = time.process_time()
+    with open_sentence_cache(cache) as opened:
+        results = decoupler([row.query for row in rows], classifier, opened)
+    kept = defaultdict(list)
+    for row in rows:
+        rewrites = results[row.query].rewrites
+        same = bool(rewrites) and all(kinds_in(text) == kinds_in(row.query) for text in rewrites)
+        copied = same and all(text == row.query for text in rewrites)
+        for group in ("all", str(row.relation)):
+            kept[group].append((same, copied))
+    print(f"{decoupler.llm.name}, {time.process_time() - started:.0f} core-seconds; relation kept:")
+    for group, flags in kept.items():
+        same, copied = 100 * np.mean(flags, axis=0)
+        print(f"  {group:<14}{same:5.1f}% of {len(flags)}; {copied:.1f}% by copying the query")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=os.environ.get("MMLANG3D_TEST_DATA"))
+    parser.add_argument("--work-dir", type=Path, default=Path("work_dirs/decoupling"))
+    parser.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L6-v2")
+    parser.add_argument("--rate", type=float, default=3e-4)
+    parser.add_argument("--config", help="of the decoupler; default: the shipped one")
+    parser.add_argument("--rows", type=int, default=200)
+    parser.add_argument("--tuning", action="store_true", help="use training rows only")
+    options = parser.parse_args()
+    if options.data is None:
+        parser.error("give --data, or set MMLANG3D_TEST_DATA")
+    from mmlang3d.apis import loading
+
+    data, work = options.data.resolve(), options.work_dir.resolve()
+    print(describe_machine("cpu"), flush=True)
+    if not (work / "epoch_3.pth").exists():
+        train_classifier(data, work, options.encoder, options.rate)
+    classifier = loading.load_classifier(work, "cpu")
+    settings = (
+        loading.decoupler_in(options.config) if options.config else loading.default_decoupler()
+    )
+    decoupler = loading.build_decoupler(settings)
+    files = TRAIN_FILES if options.tuning else ("sr3d_test_part", "nr3d_test")
+    sr3d, nr3d = (read_references(data / f"referit3d/{file}.csv") for file in files)
+    pairs = [row for row in sr3d if len(row.anchors[0].ids) == 2]
+    found = decoupler.mentions([row.query for row in pairs + nr3d], classifier)
+    right = np.mean([found[row.query][0].label == row.target_label for row in nr3d])
+    print(f"Target class right in {100 * right:.1f}% of {len(nr3d)} Nr3D rows")
+    whole = [
+        target.label == row.target_label
+        and {a.label for a in anchors} == set(row.anchors[0].labels)
+        for row in pairs
+        for target, anchors in [found[row.query]]
+    ]
+    what = f"% of {len(pairs)} two-anchor rows with the target and just both anchors found"
+    met = verdict(what, 100 * float(np.mean(whole)), at_least=95)
+    drawn = np.random.default_rng(0).permutation(len(sr3d))[: options.rows]
+    if len(drawn):
+        report_relations(decoupler, classifier, [sr3d[i] for i in drawn], work / "cache.sqlite")
+    return int(not met)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

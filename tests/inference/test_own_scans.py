@@ -1,0 +1,267 @@
+"""One room in every form that a user may bring."""
+
+import json
+import struct
+import tracemalloc
+import zipfile
+
+import numpy as np
+import pytest
+import trimesh
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from plyfile import PlyData, PlyElement
+from pypcd4 import Encoding, PointCloud
+
+from mmlang3d import limits
+from mmlang3d.datasets import read_own_scan, read_references, read_scan
+from mmlang3d.datasets.readers.boxes import read_boxes_of_scan
+from mmlang3d.datasets.readers.clouds import read_cloud
+from mmlang3d.datasets.readers.mesh import read_mesh
+from mmlang3d.errors import DataError, UserError
+from mmlang3d.evaluation.grounding import read_grounding_submission
+from mmlang3d.evaluation.submission import read_submission
+from mmlang3d.structures import box_corners
+from mmlang3d.structures.frame import UPRIGHT, Frame
+
+
+def as_trimesh(xyz, rgb, faces):
+    return trimesh.Trimesh(xyz, faces, vertex_colors=rgb, process=False)
+
+
+def ply_points(path, xyz, rgb, names="red,green,blue", **options):
+    rows = np.rec.fromarrays([*xyz.T, *rgb.T], names=f"x,y,z,{names}")
+    PlyData([PlyElement.describe(rows, "vertex")], **options).write(path)
+
+
+def pcd(path, xyz, rgb, encoding):
+    PointCloud.from_xyzrgb_points(np.column_stack([xyz, PointCloud.encode_rgb(rgb)])).save(
+        path, encoding
+    )
+
+
+WRITERS = {
+    "mesh.ply": lambda p, *m: as_trimesh(*m).export(p),
+    "text.PLY": lambda p, *m: as_trimesh(*m).export(p, file_type="ply", encoding="ascii"),
+    "mesh.obj": lambda p, *m: as_trimesh(*m).export(p),
+    "mesh.glb": lambda p, *m: as_trimesh(*m).export(p),
+    "points.glb": lambda p, xyz, rgb, _: trimesh.PointCloud(xyz, rgb).export(p),
+    "points.obj": lambda p, xyz, rgb, _: np.savetxt(
+        p, np.hstack([xyz, rgb / 255]), "v" + " %.7f" * 6
+    ),
+    "big-endian.ply": lambda p, xyz, rgb, _: ply_points(p, xyz, rgb, byte_order=">"),
+    "unit-colour.ply": lambda p, xyz, rgb, _: ply_points(p, xyz, rgb / 255, "R,G,B"),
+    "deep-colour.ply": lambda p, xyz, rgb, _: ply_points(p, xyz, rgb.astype("u2") * 257),
+    "binary.pcd": lambda p, xyz, rgb, _: pcd(p, xyz, rgb, Encoding.BINARY),
+    "packed.pcd": lambda p, xyz, rgb, _: pcd(p, xyz, rgb, Encoding.BINARY_COMPRESSED),
+    "text.pcd": lambda p, xyz, rgb, _: p.write_text(
+        "# .PCD v0.7\nVERSION 0.7\nFIELDS x y z rgb\nSIZE 4 4 4 4\nTYPE F F F U\nCOUNT 1 1 1 1\n"
+        f"WIDTH {len(xyz)}\nHEIGHT 1\nVIEWPOINT 0 0 0 1 0 0 0\nPOINTS {len(xyz)}\nDATA ascii\n"
+        + "".join(
+            f"{x} {y} {z} {c}\n" for (x, y, z), c in zip(xyz, rgb @ [65536, 256, 1], strict=True)
+        )
+    ),
+    "bytes.npy": lambda p, xyz, rgb, _: np.save(p, np.hstack([xyz, rgb])),
+    "unit.npy": lambda p, xyz, rgb, _: np.save(p, np.hstack([xyz, rgb / 255])),
+    "points.bin": lambda p, xyz, rgb, _: np.hstack([xyz, rgb]).astype("f4").tofile(p),
+}
+
+
+@pytest.fixture(scope="module")
+def folder(rooms):
+    return rooms / "scannet/scans/valroom0000_00"
+
+
+@pytest.fixture(scope="module")
+def mesh(folder):
+    read = read_mesh(folder / "valroom0000_00_vh_clean_2.ply")
+    return read.points, read.colors, read.triangles
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_each_form_gives_the_same_points_and_colours(mesh, tmp_path, name):
+    WRITERS[name](tmp_path / name, *mesh)
+    own = read_own_scan(tmp_path / name)
+    np.testing.assert_allclose(own.frame.to_input(own.scan.points), mesh[0], atol=1e-5)
+    assert np.array_equal(own.scan.colors, mesh[1]) and not own.warnings
+    floor = own.scan.normals[own.scan.points[:, 2] < 0.03]
+    assert np.median(floor[:, 2]) > 0.9
+
+
+def test_quads_textures_and_placed_parts(tmp_path):
+    corners = "0 0 0\n1 0 0\n1 1 0\n0 1 0\n"
+    header = "element vertex 4\n" + "".join(f"property float {a}\n" for a in "xyz")
+    header += "element face 1\nproperty list uchar int vertex_indices\nend_header\n"
+    (tmp_path / "text.ply").write_text(f"ply\nformat ascii 1.0\n{header}{corners}4 0 1 2 3\n")
+    ply = PlyData.read(tmp_path / "text.ply")
+    PlyData(ply.elements, text=False).write(tmp_path / "binary.ply")
+    for name in ("text.ply", "binary.ply"):
+        assert read_cloud(tmp_path / name).triangles.tolist() == [[0, 1, 2], [0, 2, 3]]
+    scene = trimesh.Scene()
+    for x, color in ((0, (200, 10, 10)), (5, (10, 10, 200))):
+        paint = trimesh.visual.TextureVisuals(
+            np.full((3, 2), 0.5), image=Image.new("RGB", (2, 2), color)
+        )
+        part = trimesh.Trimesh(np.eye(3), [[0, 1, 2]], visual=paint, process=False)
+        scene.add_geometry(part, transform=trimesh.transformations.translation_matrix([x, 0, 0]))
+    scene.export(tmp_path / "parts.glb")
+    cloud = read_cloud(tmp_path / "parts.glb")
+    assert {(p[0] > 3, c[0] > 100) for p, c in zip(cloud.points, cloud.colors, strict=True)} == {
+        (False, True),
+        (True, False),
+    }
+
+
+def test_odd_scans_are_named(mesh, tmp_path):
+    xyz = mesh[0][:, [0, 2, 1]] * [1000, 1000, -1000] + 4e6
+    xyz[:3] = np.nan
+    np.save(path := tmp_path / "room.npy", xyz)
+    said = " ".join(read_own_scan(path).warnings)
+    assert all(words in said for words in ("millimetres", "y-up", "no colour", "3 points with NaN"))
+    own = read_own_scan(path, up="y", units="mm")
+    assert len(own.warnings) == 2
+    np.testing.assert_allclose(
+        np.ptp(own.scan.points, axis=0), np.ptp(mesh[0][3:], axis=0), atol=1e-4
+    )
+
+
+def test_aligning_finds_the_walls(folder):
+    turned = read_own_scan(folder / "valroom0000_00_vh_clean_2.ply", align=True)
+    extents = [sorted(np.ptp(scan.points, axis=0)) for scan in (turned.scan, read_scan(folder))]
+    np.testing.assert_allclose(*extents, atol=0.1)
+
+
+@pytest.mark.parametrize("up", UPRIGHT)
+def test_a_box_maps_back_to_the_inputs_frame(up):
+    alignment = trimesh.transformations.rotation_matrix(0.4, [0, 0, 1], [1, 2, 0])
+    frame, box = Frame(up, "cm", alignment), np.array([1.0, 2, 3, 0.2, 0.4, 0.6])
+    back, axis = frame.describe_box(box), UPRIGHT[up][2]
+    assert np.linalg.det(UPRIGHT[up]) == 1 and axis["xyz".index(up[-1])] == (-1 if "-" in up else 1)
+    np.testing.assert_allclose(frame.enclose(np.array(back["corners"])), box)
+    turn = trimesh.transformations.rotation_matrix(back["yaw"], axis)[:3, :3]
+    rebuilt = box_corners(np.array([0, 0, 0, *back["size"]])) @ turn.T + back["center"]
+    np.testing.assert_allclose(np.sort(rebuilt, 0), np.sort(back["corners"], 0))
+
+
+def glb(header):
+    text = json.dumps(header).encode()
+    return b"glTF" + struct.pack("<III", 2, 20 + len(text), len(text)) + b"JSON" + text
+
+
+_PCD = b"VERSION 0.7\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 1\n"
+_PCD += b"WIDTH %d\nHEIGHT 1\nPOINTS %d\nDATA "
+_NPY = b"{'descr': '<f4', 'fortran_order': False, 'shape': (1000000000, 3)}".ljust(117) + b"\n"
+LIARS = {
+    "a.ply": b"ply\nformat ascii 1.0\nelement vertex 1000000000\nproperty float x\nend_header\n",
+    "b.ply": b"ply\nformat ascii 1.0\nelement vertex +1_000_000_000\nproperty int x\nend_header\n",
+    "a.pcd": _PCD % (10**9, 10**9) + b"binary\n",
+    "b.pcd": _PCD % (10**7, 10**7) + b"binary\n",
+    "c.pcd": _PCD % (1, 1) + b"binary_compressed\n" + struct.pack("<II", 4, 2**31) + bytes(4),
+    "a.glb": glb({"accessors": [{"count": 10**9, "type": "VEC3", "componentType": 5126}]}),
+    "a.npy": b"\x93NUMPY\x01\x00" + struct.pack("<H", len(_NPY)) + _NPY,
+}
+
+
+@pytest.mark.parametrize("name", LIARS)
+def test_a_false_count_allocates_nothing(tmp_path, name):
+    (tmp_path / name).write_bytes(LIARS[name])
+    tracemalloc.start()
+    try:
+        with pytest.raises(DataError, match=f"{name}.*(truncated|limit)"):
+            read_own_scan(tmp_path / name)
+        assert tracemalloc.get_traced_memory()[1] < 2**22
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_pickled_array_is_refused(tmp_path):
+    np.save(tmp_path / "a.npy", np.array([{"x": 1}], dtype=object))
+    with pytest.raises(DataError, match=r"not a \.npy file of numbers"):
+        read_own_scan(tmp_path / "a.npy")
+
+
+def test_each_limit_refuses_by_name(mesh, tmp_path, monkeypatch):
+    WRITERS["mesh.ply"](ply := tmp_path / "a.ply", *mesh)
+    (rows := tmp_path / "rows.json").write_text(
+        '[{"scan_id": "s", "target_id": 1, "sentence": "a bed"}]'
+    )
+    (boxes := tmp_path / "b.json").write_text(
+        json.dumps([{"center": [0] * 3, "size": [1] * 3}] * 2)
+    )
+    readers = dict.fromkeys(("points", "faces", "bytes of scan"), lambda: read_own_scan(ply))
+    readers |= dict.fromkeys(
+        ("characters in a sentence", "levels of nesting", "bytes of text"),
+        lambda: read_references(rows),
+    )
+    readers["objects"] = lambda: read_boxes_of_scan(boxes, "s")
+    assert readers.keys() == limits.LIMITS.keys()
+    for unit, read in readers.items():
+        read()
+        with (
+            monkeypatch.context() as patch,
+            pytest.raises(DataError, match=f"{unit}; the limit is 1"),
+        ):
+            patch.setitem(limits.LIMITS, unit, 1)
+            read()
+    with zipfile.ZipFile(tmp_path / "bomb.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("pred.json", " " * 100_000)
+    monkeypatch.setitem(limits.LIMITS, "bytes of text", 10_000)
+    with pytest.raises(DataError, match="100,000 bytes of text"):
+        read_submission(tmp_path / "bomb.zip")
+
+
+@pytest.mark.parametrize("name", WRITERS)
+@given(place=st.floats(0, 1), junk=st.binary(max_size=4), cut=st.booleans())
+def test_a_damaged_scan_is_read_or_refused_by_name(tmp_path_factory, name, place, junk, cut):
+    path, rng = tmp_path_factory.getbasetemp() / f"damaged-{name}", np.random.default_rng(0)
+    WRITERS[name](
+        path,
+        rng.random((6, 3), "f4"),
+        rng.integers(256, size=(6, 3), dtype="u1"),
+        [[0, 1, 2], [3, 4, 5]],
+    )
+    content = path.read_bytes()
+    start = int(place * len(content))
+    path.write_bytes(content[:start] + junk + (b"" if cut else content[start + len(junk) :]))
+    try:
+        scan = read_own_scan(path).scan
+    except UserError as error:
+        assert path.name in str(error)
+    else:
+        assert np.isfinite(scan.points).all() and np.isfinite(scan.normals).all()
+
+
+_KEYS = st.sampled_from(
+    [
+        "s",
+        "center",
+        "size",
+        "box",
+        "bbox",
+        "rgb",
+        "id",
+        "caption",
+        "scene_id",
+        "object_id",
+        "ann_id",
+    ]
+)
+_JSON = st.recursive(
+    st.none() | st.floats() | st.integers() | st.text(max_size=3) | st.just([1, 2, 3]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_KEYS, inner, max_size=5),
+)
+
+
+@pytest.mark.parametrize(
+    "read", [lambda p: read_boxes_of_scan(p, "s"), read_submission, read_grounding_submission]
+)
+@given(content=_JSON)
+def test_any_json_is_read_or_refused_by_name(tmp_path_factory, read, content):
+    path = tmp_path_factory.getbasetemp() / "any.json"
+    for wrapped in (content, [content], {"s": [content]}):
+        path.write_text(json.dumps(wrapped))
+        try:
+            read(path)
+        except DataError as error:
+            assert path.name in str(error)

@@ -1,0 +1,161 @@
+"""Runs that are killed, run out of disk, or diverge."""
+
+import errno
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+import torch
+from mmengine.hooks import Hook
+from mmengine.registry import RUNNERS
+from support import ROOT, child_env, config_path, epochs, load_config, run, weights_of
+
+from mmlang3d.errors import DataError, DivergenceError
+
+KILLER = """
+import os, signal, sys
+from mmengine.fileio import LocalBackend
+from mmengine.runner import EpochBasedTrainLoop
+from mmlang3d.cli import main
+
+def put(self, content, path, put=LocalBackend.put):
+    if sys.argv[1] == "saving" and "epoch_3" in str(path):
+        put(self, content[: len(content) // 2], path)
+        os.killpg(0, signal.SIGKILL)
+    put(self, content, path)
+
+def run_iter(self, index, batch, run_iter=EpochBasedTrainLoop.run_iter):
+    if sys.argv[1] == "training" and (self.epoch, index) == (1, 1):
+        os.killpg(0, signal.SIGKILL)
+    run_iter(self, index, batch)
+
+LocalBackend.put, EpochBasedTrainLoop.run_iter = put, run_iter
+main(sys.argv[2:])
+"""
+NOISY = {
+    "cac-small_mle": {"load_from": None, "model.detector.encoder.dropout": 0.1},
+    "viewsrd-small_rooms": {"train_dataloader.dataset.indices": 8, "model.fusion.dropout": 0.1},
+}
+
+
+def assert_same_weights(a, b):
+    first, second = weights_of(a), weights_of(b)
+    assert [key for key, value in first.items() if not torch.equal(value, second[key])] == []
+
+
+@pytest.mark.parametrize(("name", "workers"), [("cac-small_mle", 0), ("viewsrd-small_rooms", 1)])
+def test_a_run_killed_mid_epoch_and_while_saving_ends_as_an_undisturbed_one(
+    demo, tmp_path, name, workers
+):
+    options = {**NOISY[name], **epochs(3), "train_dataloader.num_workers": workers}
+    options |= {"train_dataloader.batch_size": 4, "default_hooks.checkpoint.max_keep_ckpts": 1}
+    assert run("train", name, demo / "data", tmp_path / "calm", **options) == 0
+    words = [
+        "train",
+        config_path(name),
+        "--work-dir",
+        tmp_path / "killed",
+        "--resume",
+        "--cfg-options",
+    ]
+    words += [f"{key}={value}" for key, value in options.items()]
+    env = child_env(demo / "data", OMP_NUM_THREADS=str(torch.get_num_threads()))
+    for moment, left in (("training", "epoch_1.pth"), ("saving", "epoch_2.pth")):
+        command = [sys.executable, "-c", KILLER, moment, *map(str, words)]
+        done = subprocess.run(
+            command, env=env, cwd=ROOT, capture_output=True, start_new_session=True
+        )
+        assert done.returncode == -signal.SIGKILL, done.stderr[-3000:]
+        assert [path.name for path in tmp_path.glob("killed/*.pth")] == [left]
+    assert list(tmp_path.glob("killed/.*.partial"))
+    assert run("train", name, demo / "data", tmp_path / "killed", "--resume", **options) == 0
+    assert_same_weights(tmp_path / "calm/epoch_3.pth", tmp_path / "killed/epoch_3.pth")
+    assert not list(tmp_path.glob("killed/.*.partial"))
+
+
+def test_resuming_falls_back_to_the_last_whole_checkpoint(rooms, tmp_path, capsys):
+    arguments = ("train", "cac-small_detection", rooms, tmp_path)
+    assert run(*arguments) == 0
+    whole = shutil.copy(last := tmp_path / "epoch_3.pth", tmp_path / "whole")
+    os.truncate(last, 9000)
+    assert run(*arguments, "--resume") == 0
+    assert "epoch_3.pth: truncated" in capsys.readouterr().out
+    assert_same_weights(whole, last)
+    for path in tmp_path.glob("*.pth"):
+        os.truncate(path, 9000)
+    assert run(*arguments, "--resume") == 1 and "Every checkpoint" in capsys.readouterr().err
+
+
+def test_resuming_without_a_checkpoint_starts_from_the_stage_before(rooms, tmp_path, capsys):
+    assert run("train", "cac-small_mle", rooms, tmp_path, "--resume", load_from="absent") == 1
+    assert "no checkpoint at absent" in capsys.readouterr().err
+
+
+def runner_of(rooms, tmp_path, **overrides):
+    settings = {"work_dir": str(tmp_path), "default_hooks.checkpoint.max_keep_ckpts": 1}
+    return RUNNERS.build(load_config("cac-small_detection", rooms, **settings, **overrides))
+
+
+def test_a_full_disk_leaves_the_previous_checkpoint(rooms, tmp_path, monkeypatch):
+    def fsync(descriptor):
+        if (tmp_path / "epoch_1.pth").exists():
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(OSError, match=r"No space left.*epoch_2\.pth"):
+        runner_of(rooms, tmp_path).train()
+    assert [path.name for path in tmp_path.glob("*pth*")] == ["epoch_1.pth"]
+    assert weights_of(tmp_path / "epoch_1.pth")
+
+
+@pytest.mark.parametrize("moment", ["before_train_epoch", "after_train_epoch"])
+@pytest.mark.parametrize("part", ["tokenizer", "box_head"])
+def test_divergence_stops_the_run_before_it_saves(rooms, tmp_path, moment, part):
+    def poison(runner):
+        if runner.epoch == 1:
+            next(getattr(runner.model.detector, part).parameters()).data.fill_(torch.nan)
+
+    runner = runner_of(rooms, tmp_path)
+    runner.register_hook(type("Poison", (Hook,), {moment: staticmethod(poison)})())
+    with pytest.raises(DivergenceError, match="epoch 2"):
+        runner.train()
+    assert [path.name for path in tmp_path.glob("*pth*")] == ["epoch_1.pth"]
+
+
+def test_workers_draw_anew_in_each_epoch(rooms, tmp_path):
+    drawn = []
+
+    class Note(Hook):
+        def before_train_iter(self, runner, batch_idx, data_batch=None):
+            drawn.append(data_batch["inputs"]["points"][0].sum().item())
+
+    runner = runner_of(
+        rooms,
+        tmp_path,
+        **{"train_dataloader.num_workers": 1, "train_dataloader.dataset.indices": 1},
+    )
+    runner.register_hook(Note())
+    runner.train()
+    assert len(set(drawn)) == 3
+
+
+def test_another_class_list_vocabulary_or_stage_is_named(demo, rooms, tmp_path, capsys):
+    checkpoint = torch.load(demo / "cac/model.pth", weights_only=True)
+    checkpoint["meta"]["dataset_meta"]["classes"] = ["cabinet", "cot"]
+    torch.save(checkpoint, tmp_path / "other.pth")
+    with pytest.raises(DataError, match=r"another class list.*class 1 is 'cot'"):
+        runner_of(rooms, tmp_path, load_from=str(tmp_path / "other.pth")).train()
+    assert run("test", "cac-small_scst", rooms, tmp_path, demo / "cac/detection") == 1
+    assert "another stage or config" in capsys.readouterr().err
+    words = {"model.caption_head.vocabulary": "[wardrobe,bed]"}
+    assert run("test", "cac-small_scst", rooms, tmp_path, demo / "cac/model.pth", **words) == 0
+    assert "has another vocabulary" in capsys.readouterr().out
+
+    grounder = shutil.copy(demo / "viewsrd/model.pth", tmp_path)
+    (table := tmp_path / "labels.tsv").write_text("raw_category\tnyu40id\nchair\t5\n")
+    options = {"load_from": grounder, "train_dataloader.dataset.label_table": table}
+    assert run("train", "viewsrd-small_rooms", demo / "data", tmp_path, **options) == 1
+    assert "model.pth: The checkpoint has another class list" in capsys.readouterr().err

@@ -1,9 +1,8 @@
 """How well does SRD read real sentences?
 
-It trains the target classifier on the Nr3D and Sr3D training rows at hand, then reports its accuracy,
-how often target and anchors are found in Sr3D's two-anchor rows, and how often the LLM's chosen
-sentence keeps the relation. A rewrite keeps it if its spatial phrases are all of the same kind
-as the query's.
+It trains the target classifier on the Nr3D and Sr3D training rows at hand, then reports its
+accuracy, how often target and anchors are found in Sr3D's two-anchor rows, and how often the LLM's
+chosen sentence keeps the relation: that is, has the same kinds of spatial phrase as the query.
 """
 
 from __future__ import annotations

@@ -69,7 +69,8 @@ def evaluation(demo: Path, work: Path) -> list[bool]:
         )
         small, large = (run_tool(*words, data=root) for root in roots)
         print(
-            f"{model}: {small[0]:.1f} s and {small[1]:.0f} MB, then {large[0]:.1f} s and {large[1]:.0f} MB"
+            f"{model}:",
+            *(f"{seconds:.1f} s and {size:.0f} MB;" for seconds, size in (small, large)),
         )
         met.append(verdict(f"{model}, time", large[0] / small[0], at_most=12))
         met.append(verdict(f"{model}, memory", large[1] / small[1], at_most=1.5))

@@ -17,12 +17,16 @@ model = dict(
         size_reg_loss=dict(type="mmdet.SmoothL1Loss", reduction="sum", loss_weight=10.0),
         bbox_coder=dict(
             type="GroupFree3DBBoxCoder",
-            num_sizes=1,
+            num_sizes=18,
             num_dir_bins=1,
             with_rot=False,
             size_cls_agnostic=True,
-            mean_sizes=[[1.0, 1.0, 1.0]],
+            mean_sizes=[[1.0, 1.0, 1.0]] * 18,  # unused, since sizes do not follow the class
         ),
     ),
     test_cfg=dict(per_class_proposal=False),
 )
+
+# In mmdet3d 1.4.0 the head writes every scene of a batch into one result.
+val_dataloader = dict(batch_size=1)
+test_dataloader = val_dataloader

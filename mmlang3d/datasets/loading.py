@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from mmcv.transforms import BaseTransform
 from mmdet3d.registry import TRANSFORMS
-from mmdet3d.structures import DepthPoints, Det3DDataSample, PointData
+from mmdet3d.structures import DepthInstance3DBoxes, DepthPoints, Det3DDataSample, PointData
 from mmengine.structures import InstanceData
 
 from ..structures import NO_CLASS, Scan, boxes_of
@@ -89,7 +89,7 @@ class PackScanInputs(BaseTransform):
 
     def transform(self, results: Results) -> Results:
         meta = {key: results[key] for key in self._META_KEYS if key in results}
-        sample = Det3DDataSample(metainfo=meta)
+        sample = Det3DDataSample(metainfo={**meta, "box_type_3d": DepthInstance3DBoxes})
         sample.gt_instances_3d = InstanceData(
             bboxes_3d=results["gt_bboxes_3d"],
             labels_3d=torch.from_numpy(results["gt_labels_3d"]),

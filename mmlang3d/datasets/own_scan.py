@@ -154,7 +154,12 @@ def _normals(cloud: Cloud, kept: np.ndarray, points: np.ndarray, turn: np.ndarra
 
 def _wall_angle(normals: np.ndarray) -> float:
     """Walls at right angles agree once their directions are taken four times."""
-    return float(np.angle(((normals[:, 0] + 1j * normals[:, 1]) ** 4).sum()) / 4)
+    votes = (normals[:, 0] + 1j * normals[:, 1]) ** 4
+    counts = np.histogram(np.angle(votes), 36, (-np.pi, np.pi), weights=np.abs(votes))[0]
+    mode = np.exp(1j * np.pi * ((counts.argmax() + 0.5) / 18 - 1))
+    for _ in range(3):  # the mean near the mode, which furniture at an angle does not pull
+        mode = votes[np.abs(np.angle(votes * np.conj(mode))) < 0.5].sum()
+    return float(np.angle(mode) / 4)
 
 
 def _alignment(points: np.ndarray, angle: float) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from scipy.spatial import KDTree
 
 from ..files import atomic_path
 from ..structures import box_corners
@@ -85,14 +86,16 @@ class _View:
             facing = picture.normals @ towards
             # Near walls and the ceiling show their backs, and would hide the room.
             seen = facing > (-0.1 if (facing > -0.1).mean() > 0.3 else -2)
-            points, colors = points[seen], (colors * (0.8 + 0.3 * np.abs(facing))[:, None])[seen]
+            points, colors = points[seen], (colors * (0.62 + 0.33 * np.abs(facing))[:, None])[seen]
         low, high = np.percentile(points @ self._axes, [0.05, 99.95], axis=0)
         span = np.maximum(high - low, 0.1)
         self._center, self._scale = (low + high) / 2, (_ROOM - 0.6) / span.max()
         self.height = span[1] * self._scale + 0.4
         order = np.argsort(points @ towards)
         self.points, self.colors = self.project(points[order]), colors[order].clip(0, 1)
-        self.dot_area = np.clip(2.2 * (72 * self._scale) ** 2 * span.prod() / len(points), 2, 40)
+        # Dots just wide enough to close the surface around them, in square points.
+        spacing = KDTree(points).query(points[order], [min(5, len(points))])[0][:, 0]
+        self.dot_area = np.clip(1.3 * 72 * self._scale * spacing, 1.5, 14) ** 2
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """(..., 3) metres to (..., 2) inches from the panel's middle."""

@@ -128,8 +128,8 @@ def test_odd_scans_are_named(mesh, tmp_path):
 
 def test_aligning_finds_the_walls(folder):
     turned = read_own_scan(folder / "valroom0000_00_vh_clean_2.ply", align=True)
-    extents = [sorted(np.ptp(scan.points, axis=0)) for scan in (turned.scan, read_scan(folder))]
-    np.testing.assert_allclose(*extents, atol=0.1)
+    turn = turned.frame.matrix @ np.linalg.inv(read_scan(folder).alignment)
+    assert abs(turn[0, :2]).min() < np.deg2rad(2) < abs(turned.frame.matrix[0, :2]).min()
 
 
 @pytest.mark.parametrize("up", UPRIGHT)

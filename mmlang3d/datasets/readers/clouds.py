@@ -123,7 +123,7 @@ def _vertex_colors(part: Any) -> np.ndarray | None:
     from trimesh.visual.color import to_rgba
 
     visual = part.visual
-    if visual is None or not visual.defined:
+    if visual is None or not getattr(visual, "defined", True):
         return None
     if visual.kind != "texture":
         rgba = visual.vertex_colors

@@ -25,7 +25,7 @@ class DetectorCaptioner(Base3DDetector):
     """Captions a detector's boxes from the backbone features near each; it learns on true boxes.
 
     Predictions are as CAC's. The detector needs a PointNet++ backbone, as VoteNet and GroupFree3D
-    have, and ``per_class_proposal=False``.
+    have, and ``per_class_proposal=False``. Test GroupFree3D one scene at a time.
 
     Args:
         seed_channels: the width of the backbone's last features.

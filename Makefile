@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 PIP := $(BIN)/python -m pip install --quiet --constraint requirements/pinned.txt
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test lint test-install test-old-stack
 
 setup: $(READY)
 
@@ -21,6 +21,15 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/python -m pytest
+
+# From a wheel and from a git URL, each in a new environment.
+test-install: $(READY)
+	.ci/install-check wheel
+	.ci/install-check git
+
+# Python 3.10, torch 2.1 and transformers 4. Needs micromamba.
+test-old-stack: $(READY)
+	.ci/install-check old-stack
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -13,8 +13,12 @@ class MissingDataError(UserError, FileNotFoundError):
     """A file is absent; the message names it and says how to get it."""
 
 
-class DivergenceError(UserError, FloatingPointError):
+class DivergenceError(UserError):
     """Training has produced NaN or infinity."""
+
+
+class NonFiniteError(ValueError, FloatingPointError):
+    """An op was given NaN or infinity."""
 
 
 class SetupError(UserError, RuntimeError):

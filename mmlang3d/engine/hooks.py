@@ -44,18 +44,18 @@ class FiniteStateHook(Hook):
         losses = {name: value for name, value in (outputs or {}).items() if "loss" in name}
         if not math.isfinite(torch.as_tensor(losses.get("loss", 0.0)).detach()):
             broken = [name for name, value in losses.items() if not value.isfinite()]
-            raise _divergence(runner, ", ".join(broken))
+            raise divergence(runner, f"NaN or infinity in {', '.join(broken)}")
 
     def before_save_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
         for name, value in checkpoint["state_dict"].items():
             if torch.is_tensor(value) and value.is_floating_point() and not value.isfinite().all():
-                raise _divergence(runner, name)
+                raise divergence(runner, f"NaN or infinity in {name}")
 
 
-def _divergence(runner: Any, what: str) -> DivergenceError:
+def divergence(runner: Any, cause: str) -> DivergenceError:
     return DivergenceError(
-        f"Training stopped in epoch {runner.epoch + 1}, at step {runner.iter + 1}: NaN or infinity "
-        f"in {what}. The checkpoints in {runner.work_dir} are untouched. Try a lower learning rate."
+        f"Training stopped in epoch {runner.epoch + 1}, at step {runner.iter + 1}: {cause}. "
+        f"The checkpoints in {runner.work_dir} are untouched. Try a lower learning rate."
     )
 
 

@@ -32,7 +32,7 @@ from .checkpoints import (
     last_whole_checkpoint,
     read_checkpoint,
 )
-from .hooks import EpochSeedHook, FiniteStateHook
+from .hooks import EpochSeedHook, FiniteStateHook, divergence
 from .settings import GENERATED_KEY, SETTINGS_KEY, as_plain_data, settings_of
 
 
@@ -84,7 +84,10 @@ class Lang3DRunner(Runner):
                 bind(dataset)
         for leftover in Path(self.work_dir).glob(".*.pth.*.partial") if is_main_process() else ():
             leftover.unlink()  # of a run that was killed while it saved
-        return super().train()
+        try:
+            return super().train()
+        except FloatingPointError as error:  # a layer noticed before the loss could
+            raise divergence(self, str(error).rstrip(".")) from error
 
     def test(self) -> dict[str, float]:
         metrics = super().test()

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from ..compat.torch_compile import is_compiling
+from ..errors import NonFiniteError
 from . import points_kernels, points_reference  # noqa: F401 (the first registers its ops)
 from .backends import choose_backend
 
@@ -90,7 +91,7 @@ def checked_cloud(name: str, xyz: Tensor, allow_empty: bool = False) -> Tensor:
     # On a GPU the check would stall the stream, and under torch.compile it would break the graph.
     # No kernel relies on it to stay within its arrays.
     if xyz.device.type == "cpu" and not is_compiling() and not _is_finite(xyz):
-        raise ValueError(f"{name} holds NaN or infinite coordinates")
+        raise NonFiniteError(f"{name} holds NaN or infinite coordinates")
     return xyz
 
 

@@ -52,7 +52,7 @@ def test_two_ranks_give_the_gradients_of_the_joined_batch(demo, two_ranks, name)
 def test_every_stage_trains_while_one_rank_has_no_match(two_ranks):
     checkpoints = [read_checkpoint(path) for path in two_ranks.glob("*/epoch_2.pth")]
     # Four batches on each rank, accumulated in twos.
-    assert [int(item["optimizer"]["state"][0]["step"]) for item in checkpoints] == [2] * 5
+    assert [int(item["optimizer"]["state"][2]["step"]) for item in checkpoints] == [2] * 5
 
 
 def test_two_ranks_score_an_odd_split_like_one(demo, two_ranks, tmp_path):
@@ -104,8 +104,9 @@ def test_tensorboard_gets_losses_scores_and_pictures(demo, tmp_path):
         f"_base_ = [{str(config_path('viewsrd-small_rooms'))!r}]\n"
         "visualizer = dict(vis_backends=[dict(type='TensorboardVisBackend')], name='logged')\n"
         "default_hooks = dict(visualization=dict(draw=True, interval=1000))\n"
-        "val_dataloader, val_evaluator = _base_.test_dataloader, _base_.test_evaluator\n"
-        "val_cfg = dict(type='ValLoop')\n"
+        "val_dataloader = dict(_base_.test_dataloader, _delete_=True)\n"
+        "val_evaluator = _base_.test_evaluator\n"
+        "val_cfg = dict(type='ValLoop', _delete_=True)\n"
     )
     assert run("train", config, demo / "data", tmp_path, **epochs(1)) == 0
     tags = EventAccumulator(str(next(tmp_path.glob("*/vis_data")))).Reload().Tags()

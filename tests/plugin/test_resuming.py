@@ -17,22 +17,22 @@ from mmlang3d.errors import DataError, DivergenceError
 
 KILLER = """
 import os, signal, sys
-from mmengine.fileio import LocalBackend
 from mmengine.runner import EpochBasedTrainLoop
 from mmlang3d.cli import main
 
-def put(self, content, path, put=LocalBackend.put):
-    if sys.argv[1] == "saving" and "epoch_3" in str(path):
-        put(self, content[: len(content) // 2], path)
+MOMENT = sys.argv[1]
+
+def fsync(file):
+    if MOMENT == "saving" and "epoch_3" in os.readlink(f"/proc/self/fd/{file}"):
+        os.ftruncate(file, 9000)
         os.killpg(0, signal.SIGKILL)
-    put(self, content, path)
 
 def run_iter(self, index, batch, run_iter=EpochBasedTrainLoop.run_iter):
-    if sys.argv[1] == "training" and (self.epoch, index) == (1, 1):
+    if MOMENT == "training" and (self.epoch, index) == (1, 1):
         os.killpg(0, signal.SIGKILL)
     run_iter(self, index, batch)
 
-LocalBackend.put, EpochBasedTrainLoop.run_iter = put, run_iter
+os.fsync, EpochBasedTrainLoop.run_iter = fsync, run_iter
 main(sys.argv[2:])
 """
 NOISY = {

@@ -1,0 +1,86 @@
+"""Run by install-check, from an empty folder, with the installed package alone."""
+
+import json
+import os
+import shlex
+import socket
+import subprocess
+import sys
+from importlib import metadata
+from pathlib import Path
+
+import mmlang3d
+
+MIM = Path(mmlang3d.__file__).with_name(".mim")
+TINY = {"cac": "cac-small_mle.py", "viewsrd": "viewsrd-small_rooms.py"}
+
+
+def run(command):
+    print(f"$ {command}", flush=True)
+    done = subprocess.run(shlex.split(command), capture_output=True, text=True, timeout=1800)
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-5000:]
+    return done.stdout
+
+
+def config(name):
+    (path,) = MIM.rglob(name)
+    return path
+
+
+def two_ranks():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return f"--launcher pytorch --gpus 2 --port {probe.getsockname()[1]}"
+
+
+def check_scores(folder, model):
+    metrics = json.loads(Path(folder, "metrics.json").read_text())
+    assert ("CIDEr@0.25" if model == "cac" else "accuracy") in metrics, metrics
+    return metrics
+
+
+def check_contents():
+    distribution = metadata.distribution("mmlang3d")
+    assert distribution.read_text("top_level.txt").split() == ["mmlang3d"]
+    assert "site-packages" in str(MIM) and list(MIM.parent.glob("ops/_native*"))
+    for name in (
+        "model-index.yml",
+        "tools/train.py",
+        "tools/dist_train.sh",
+        "configs/cac/metafile.yml",
+    ):
+        assert (MIM / name).is_file(), name
+
+
+def through_mim(model, name):
+    options = "--cfg-options train_cfg.max_epochs=1 load_from=None"
+    run(f"mim train mmlang3d {name} {two_ranks()} --yes --work-dir mim/{model} {options}")
+    test = f"mim test mmlang3d {name} --checkpoint work_dirs/demo/{model}/model.pth"
+    run(f"{test} {two_ranks()} --yes --work-dir mim/{model}")
+    assert Path(f"mim/{model}/epoch_1.pth").exists()
+    two, one = check_scores(f"mim/{model}", model), check_scores(f"work_dirs/demo/{model}", model)
+    assert two.keys() == one.keys()
+
+
+def main(kind):
+    check_contents()
+    run("mmlang3d demo --train-rooms 4 --val-rooms 3")
+    os.environ["MMLANG3D_DATA"] = "work_dirs/demo/data"
+    for model, name in TINY.items():
+        check_scores(f"work_dirs/demo/{model}", model)
+        assert Path(f"work_dirs/demo/{model}/scene.png").exists()
+        if kind == "wheel":
+            through_mim(model, name)
+        elif kind == "old-stack":
+            train = f"mmlang3d train {config(name)} --work-dir {model} --cfg-options load_from=None"
+            run(f"{train} train_cfg.max_epochs=1")
+            assert "resumed epoch: 1" in run(f"{train} train_cfg.max_epochs=2 --resume")
+            run(f"mmlang3d test {config(name)} {model}/epoch_2.pth --work-dir {model}")
+            check_scores(model, model)
+    if kind == "wheel":
+        stock = f"mim train mmdet3d {config('cac-small_detection.py')} --work-dir stock"
+        assert "Saving checkpoint at 3 epochs" in run(stock)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -6,8 +6,6 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from ..structures.frame import METRES_PER_UNIT, UPRIGHT
-
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="mmlang3d infer", description=__doc__)
@@ -25,9 +23,15 @@ def _parser() -> argparse.ArgumentParser:
         task.add_argument(
             "--out", default="work_dirs/infer", metavar="DIR", help="default: %(default)s"
         )
-        task.add_argument("--up", choices=UPRIGHT, help="default: z; write --up=-y for a minus")
         task.add_argument(
-            "--units", choices=METRES_PER_UNIT, help="default: m, if that is plausible"
+            "--up",
+            choices=["x", "y", "z", "-x", "-y", "-z"],
+            help="default: z; write --up=-y for a minus",
+        )
+        task.add_argument(
+            "--units",
+            choices=["m", "cm", "mm", "in", "ft"],
+            help="default: m, if that is plausible",
         )
         task.add_argument("--align", action="store_true", help="turn the walls onto the axes first")
         task.add_argument("--no-pictures", action="store_true", help="write result.json alone")

@@ -6,9 +6,7 @@ default_hooks = dict(
     checkpoint=dict(type="SafeCheckpointHook", interval=1, max_keep_ckpts=2, rule="greater"),
     visualization=dict(type="Lang3DVisualizationHook"),
 )
-visualizer = dict(
-    type="Lang3DVisualizer", name="visualizer", vis_backends=[dict(type="LocalVisBackend")]
-)
+visualizer = dict(type="Lang3DVisualizer", vis_backends=[dict(type="LocalVisBackend")])
 env_cfg = dict(
     cudnn_benchmark=False,
     mp_cfg=dict(mp_start_method="fork", opencv_num_threads=0),

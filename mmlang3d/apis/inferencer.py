@@ -24,6 +24,9 @@ RESULT_VERSION = 1
 GENERATED_NOTE = (
     "This checkpoint has only seen generated rooms. On a real scan, expect it to be mostly wrong."
 )
+_VERTEX = np.dtype(
+    [*((axis, "f8") for axis in "xyz"), *((c, "u1") for c in ("red", "green", "blue"))]
+)
 Scans = PathLike | Sequence[PathLike]
 Result = dict[str, Any]
 Panels = dict[str, Sequence[DrawnBox]]
@@ -117,9 +120,9 @@ def _scan_paths(inputs: Scans) -> tuple[list[Path], bool]:
     if isinstance(inputs, list | tuple):
         return [path for item in inputs for path in _scan_paths(item)[0]], True
     path = Path(str(inputs))
-    return (
-        (scans_in(path), True) if path.is_dir() and not is_scannet_folder(path) else ([path], False)
-    )
+    if path.is_dir() and not is_scannet_folder(path):
+        return scans_in(path), True
+    return [path], False
 
 
 def _folder_names(paths: list[Path]) -> list[str]:
@@ -139,7 +142,7 @@ def _write_pictures(own: OwnScan, panels: Panels, folder: Path) -> list[Path]:
     save_png(picture, folder / "scene.png")
     save_html(picture, folder / "scene.html")
     columns = [*own.frame.to_input(scan.points).T, *scan.colors.T]
-    vertices = np.rec.fromarrays(columns, names="x,y,z,red,green,blue")
+    vertices = np.rec.fromarrays(columns, dtype=_VERTEX)
     with atomic_path(folder / "scene_points.ply") as scratch:
         if (folder / "scene_points.ply").resolve() == own.path.resolve():
             raise UserError(f"{own.path} would be overwritten. Choose another output folder.")

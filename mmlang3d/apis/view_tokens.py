@@ -41,8 +41,8 @@ def plot_view_tokens(config: PathLike, checkpoint: PathLike, out: Path, count: i
     )
     for view, own in enumerate(places.swapaxes(0, 1)):
         label = f"{360 * view / model.num_views:g}\N{DEGREE SIGN}"
-        axes.scatter(*own[1:].T, 12, color_of(view), label=label)
-        axes.scatter(*own[:1].T, 260, color_of(view), marker="*", edgecolors="black")
+        axes.scatter(own[1:, 0], own[1:, 1], 12, color_of(view), label=label)
+        axes.scatter(own[0, 0], own[0, 1], 260, color_of(view), marker="*", edgecolors="black")
     axes.legend(title="View")
     with atomic_path(out) as scratch:
         figure.savefig(scratch, format="png")

@@ -203,7 +203,8 @@ class ScanReferGroundingDataset(SentenceDataset):
                 pairs.append((mention.label, ids[0] if len(ids) == 1 else -1))
         else:
             raise DataError(f"{row.place}: has no {self.anchors} anchor labels")
-        by_id, anchors = {item.id: item for item in objects}, []
+        by_id = {item.id: item for item in objects}
+        anchors: list[Entry] = []
         for label, object_id in pairs:
             anchors.append({"label": label})
             if object_id != -1 and object_id not in by_id:

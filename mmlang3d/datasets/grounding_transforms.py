@@ -135,7 +135,7 @@ class RandomQuarterTurn(BaseTransform):
     """Turn boxes and points about z by a random multiple of 90 degrees."""
 
     def transform(self, results: Results) -> Results:
-        matrix = np.linalg.matrix_power(np.float32([[0, 1], [-1, 0]]), np.random.randint(4))
+        matrix = np.linalg.matrix_power(np.array([[0, 1], [-1, 0]], "f4"), np.random.randint(4))
         boxes = results["candidates"].boxes.copy()
         boxes[:, :2], boxes[:, 3:5] = boxes[:, :2] @ matrix, boxes[:, 3:5] @ np.abs(matrix)
         results["candidates"] = replace(results["candidates"], boxes=boxes)

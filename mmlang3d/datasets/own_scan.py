@@ -36,7 +36,12 @@ class OwnScan:
 
 
 def is_scannet_folder(path: Path) -> bool:
-    return path.is_dir() and len(list(path.glob(f"[!.]*{scannet.MESH}"))) == 1
+    """It holds one ScanNet mesh, and no scan of another name."""
+    if not path.is_dir() or not any(path.glob(f"[!.]*{scannet.MESH}")):
+        return False
+    scan_id = scannet.scan_id_of(path)
+    scans = (file for file in path.glob("[!.]*") if file.suffix.lower() in READERS)
+    return all(file.name.startswith(scan_id) for file in scans)
 
 
 def scans_in(folder: Path) -> list[Path]:
@@ -71,7 +76,9 @@ def read_own_scan(
     path = Path(path)
     if up not in (None, *UPRIGHT) or units not in (None, *METRES_PER_UNIT):
         raise UserError(f"up is one of {list(UPRIGHT)}, and units of {list(METRES_PER_UNIT)}")
-    is_stored = path.suffix == store.SUFFIX or path.name.endswith(arrays.ALIGNED_VERTICES)
+    is_stored = path.suffix == store.SUFFIX or (
+        path.name.endswith(arrays.ALIGNED_VERTICES) and arrays.scanrefer_files(path)[2].exists()
+    )
     has_masks = path.suffix == ".bin" and arrays.mmdet3d_files(path)[1].exists()
     if not (is_stored or has_masks or path.is_dir()):
         return _own_cloud(read_cloud(path), path, up, units, align)
@@ -91,7 +98,8 @@ def _own_cloud(cloud: Cloud, path: Path, up: str | None, units: str | None, alig
         kept = np.sort(np.random.default_rng(0).choice(kept, MAX_POINTS_KEPT, replace=False))
     raw = cloud.points[kept].astype(np.float64)
     extent = np.ptp(np.percentile(raw, [1, 99], axis=0), axis=0)
-    if units is None and (units := _likely_units(extent)) != "m":
+    is_guess, units = units is None, units or _likely_units(extent)
+    if is_guess and units != "m":
         warnings.append(
             f"The scan is {extent.max():,.0f} units across, so it looks like {_UNIT_NAMES[units]} "
             "and is read as such. Set --units to confirm or correct that."

@@ -51,6 +51,8 @@ class Lang3DRunner(Runner):
 
     model: nn.Module
     _load_from: str | None
+    _resume: bool
+    _has_loaded: bool
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -118,7 +120,7 @@ class Lang3DRunner(Runner):
         meta.pop("config", None)  # resuming would execute it
         restore_log_buffers(checkpoint)
         self.call_hook("after_load_checkpoint", checkpoint=checkpoint)
-        model = self.model.module if is_model_wrapper(self.model) else self.model
+        model: Any = self.model.module if is_model_wrapper(self.model) else self.model
         # A model with its own class list checks that as it loads.
         if FORMAT_KEY in meta and not hasattr(model, "class_names"):
             check_classes(meta, getattr(self._built_dataset(), "metainfo", {}), path)

@@ -69,13 +69,25 @@ class ProjectedAttention(BaseModule):
         neighbors: ops.Neighbors | None = None,
     ) -> Tensor:
         """(B, L, C) from batch-first inputs, with no residual. Here a True mask entry attends."""
-        q, k, v = (
-            tokens.unflatten(-1, (self.num_heads, -1)).transpose(1, 2)
-            for tokens in (self.query(query), self.key(key), self.value(value))
-        )
+        mapped = (self.query(query), self.key(key), self.value(value))
+        return self.finish(self.mix_heads(*mapped, attn_mask, neighbors))
+
+    def mix_heads(
+        self,
+        q: Tensor,
+        k: Tensor,
+        v: Tensor,
+        attn_mask: Tensor | None = None,
+        neighbors: ops.Neighbors | None = None,
+    ) -> Tensor:
+        """The step between the linear maps, on (B, tokens, C)."""
+        q, k, v = (x.unflatten(-1, (self.num_heads, -1)).transpose(1, 2) for x in (q, k, v))
         dropout_p = self.attn_drop if self.training else 0.0
         mixed = self.mix(q, k, v, attn_mask=attn_mask, neighbors=neighbors, dropout_p=dropout_p)
-        return self.dropout_layer(self.proj_drop(self.output(mixed.transpose(1, 2).flatten(2))))
+        return mixed.transpose(1, 2).flatten(2)
+
+    def finish(self, mixed: Tensor) -> Tensor:
+        return self.dropout_layer(self.proj_drop(self.output(mixed)))
 
     def forward(
         self,

@@ -24,6 +24,16 @@ class Objects(NamedTuple):
     classes: Tensor | None = None  # (K,); -1 where the label is not a known class
     label_vectors: Tensor | None = None  # (K, C), from the text encoder's word embeddings
 
+    def distinct(self) -> tuple[Objects, Tensor]:
+        """The objects without exact repeats, and each original's row (K,) among them."""
+        points, rows = _points_of(self), torch.arange(len(self.sizes), device=self.sizes.device)
+        prints = torch.cat([points[:, :4].flatten(1), self.sizes, self.colors], dim=1)
+        found, places = prints.unique(dim=0, return_inverse=True)
+        first = rows.new_zeros(len(found)).scatter(0, places, rows)
+        if not torch.equal(points[first[places]], points):
+            return self, rows
+        return Objects._make(None if part is None else part[first] for part in self), places
+
 
 def _points_of(objects: Objects) -> Tensor:
     if objects.points is None:

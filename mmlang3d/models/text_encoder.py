@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from .stored_text import tensor_to_text, text_to_tensor
 
 # Keys with which a Hugging Face config can pull in code. None is needed to rebuild a BERT.
 _CODE_KEYS = ("auto_map", "implementation", "quantization", "_name_or_path")
+_MAX_GROUPS, _MIN_GROUP = 8, 64
 
 
 @MODELS.register_module()
@@ -75,6 +77,19 @@ class HuggingFaceTextEncoder(nn.Module):
         ids, mask = self._token_ids(sentences, special=True)
         hidden = self.model(input_ids=ids, attention_mask=mask.long()).last_hidden_state
         return self.projection(hidden), mask
+
+    def summaries(self, sentences: Sequence[str]) -> Tensor:
+        """(S, C): each one's first token. Many sentences go in groups of like length."""
+        ids, mask = self._token_ids(sentences, special=True)
+        order = mask.sum(1).argsort(stable=True)
+        parts = []
+        for rows in order.chunk(min(_MAX_GROUPS, math.ceil(len(order) / _MIN_GROUP))):
+            width = int(mask[rows[-1]].sum())
+            hidden = self.model(
+                input_ids=ids[rows, :width], attention_mask=mask[rows, :width].long()
+            )
+            parts.append(hidden.last_hidden_state[:, 0])
+        return self.projection(torch.cat(parts)[order.argsort()])
 
     def word_vectors(self, phrases: Sequence[str]) -> Tensor:
         """(S, C): the normalised mean of each phrase's word embeddings, without context."""

@@ -21,7 +21,7 @@ MAX_CAPTIONS = 30
 _DPI = 100
 _COLUMN, _ROOM, _HEADING, _LINE = 3.9, 9.0, 0.6, 0.215
 _WRAP: dict[str, Any] = {"width": 40, "max_lines": 5, "placeholder": " ..."}
-_TEXT = {"fontsize": 11, "parse_math": False, "linespacing": 1.25}
+_TEXT: dict[str, Any] = {"fontsize": 11, "parse_math": False, "linespacing": 1.25}
 _AZIMUTH, _ELEVATION = np.deg2rad(25), np.deg2rad(55)
 
 
@@ -64,7 +64,9 @@ def draw(picture: Picture) -> Figure:
         heading = f"{name}: {picture.title}"[:150]
         if (count := sum(box.listed for box in boxes)) > MAX_CAPTIONS:
             heading += f" (the first {MAX_CAPTIONS} of {count} captions)"
-        axes.text(width / 2, top - 0.15, heading, ha="center", va="top", **_TEXT | {"fontsize": 14})
+        axes.text(
+            width / 2, top - 0.15, heading, ha="center", va="top", fontsize=14, parse_math=False
+        )
         room = heights[name] - _HEADING
         middle = np.array([width / 2, top - _HEADING - room / 2])
         _draw_room(axes, view, boxes, middle)

@@ -87,6 +87,7 @@ def test_inference_equals_testing_and_returns_to_the_raw_frame(
 def test_in_a_folder_a_bad_scan_stops_no_other(demo, folder, bare, tmp_path, package_log):
     shutil.copytree(folder, tmp_path / "in" / ROOM)
     shutil.copy(bare, tmp_path / "in/b.ply")
+    shutil.copy(bare, tmp_path / "in/c_vh_clean_2.ply")
     shutil.copy(bare, tmp_path / "in/b.glb")
     (tmp_path / "in/notes.txt").write_text("not a scan")
     assert (
@@ -101,7 +102,11 @@ def test_in_a_folder_a_bad_scan_stops_no_other(demo, folder, bare, tmp_path, pac
         )
         == 1
     )
-    assert sorted(p.parent.name for p in tmp_path.glob("out/*/result.json")) == ["b.ply", ROOM]
+    assert sorted(p.parent.name for p in tmp_path.glob("out/*/result.json")) == [
+        "b.ply",
+        "c_vh_clean_2",
+        ROOM,
+    ]
     assert any("b.glb" in message for message in package_log)
 
 

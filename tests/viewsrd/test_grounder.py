@@ -210,3 +210,11 @@ def test_the_view_tokens_are_plotted(demo, tmp_path):
     config = load_config(SMALL, demo / "data")
     places = plot_view_tokens(config, demo / "viewsrd/model.pth", tmp_path / "views.png", 10)
     assert places.shape == (11, 4, 2) and (tmp_path / "views.png").read_bytes()[1:4] == b"PNG"
+
+
+def test_summaries_in_groups_equal_those_of_one_padded_batch():
+    encoder = MODELS.build({"type": "HuggingFaceTextEncoder", "name": TINY_BERT, "out_channels": 8})
+    names = [f"chair {number} " * (number % 5 + 1) for number in range(150)]
+    torch.testing.assert_close(
+        encoder.eval().summaries(names), encoder(names)[0][:, 0], atol=1e-5, rtol=0
+    )

@@ -83,7 +83,7 @@ class ViewSRD(BaseModel):
             for width in (self.object_encoder.out_channels, 4)
         )
         if self.object_encoder.reads_labels and self.object_encoder.out_channels == channels:
-            nn.init.eye_(self.object_feature[0].weight)  # labels start out where the words are
+            nn.init.eye_(next(self.object_feature.parameters()))  # labels start as their words
         self.aggregation = MODELS.build(aggregation)
         self.view_tokens = build(view_tokens, num_views=num_views)
         self.text_module = build(text_module, with_views=bool(view_tokens))
@@ -119,7 +119,10 @@ class ViewSRD(BaseModel):
                 classes=self.class_names.indices(labels),
                 label_vectors=vectors.index_select(0, places),
             )
-        return self.object_feature(self.object_encoder(objects))
+        if self.training or self.object_encoder.reads_labels or len(samples) == 1:
+            return self.object_feature(self.object_encoder(objects))
+        distinct, places = objects.distinct()  # sentences about one room share its objects
+        return self.object_feature(self.object_encoder(distinct))[places]
 
     def encode_scenes(self, features: Tensor, samples: Samples) -> EncodedScenes:
         boxes = [sample.candidates.boxes for sample in samples]
@@ -168,7 +171,7 @@ class ViewSRD(BaseModel):
 
     def classify(self, sentences: Sequence[str]) -> list[str]:
         """Each sentence's target class, so that a trained model can stand in for the classifier."""
-        logits = self._class_logits(self.text_encoder(sentences)[0][:, 0])[:, -1]
+        logits = self._class_logits(self.text_encoder.summaries(sentences))[:, -1]
         names = self.class_names.names
         return [names[index] for index in logits.argmax(-1).tolist()]
 
@@ -187,7 +190,7 @@ class ViewSRD(BaseModel):
                 for sample in samples
                 for label in sample.candidates.labels
             )
-            logits = features @ self.text_encoder(self.class_names.names)[0][:, 0].T
+            logits = features @ self.text_encoder.summaries(self.class_names.names).T
             losses["loss_object"] = self.loss_object(logits[:, None], labels[:, None])
         return losses
 

@@ -53,23 +53,48 @@ class PostNormLayer(nn.Module):
 
         ``bias`` maps the tokens (B * N, L, C) to terms (B * N, heads, L, L) for their logits.
         """
+        packing = _Packing(is_real, x.shape[1])
+        tokens, attention = packing.pack(x), self.self_attention
         if self.cross == "before":
-            x = self._read(x, memory, memory_is_real)
-        flat = x.flatten(0, 1)
+            tokens = self._read(tokens, packing, memory, memory_is_real)
         mask = is_real.repeat_interleave(x.shape[1], dim=0)[:, None, None]
         if bias is not None:
-            mask = bias(flat).masked_fill(~mask, -torch.inf)
-        x = self.self_norm(flat + self.self_attention.attend(flat, flat, flat, mask)).view_as(x)
+            mask = bias(packing.spread(tokens).flatten(0, 1)).masked_fill(~mask, -torch.inf)
+        maps = (attention.query, attention.key, attention.value)
+        q, k, v = (packing.spread(linear(tokens)).flatten(0, 1) for linear in maps)
+        mixed = packing.pack(attention.mix_heads(q, k, v, mask))
+        tokens = self.self_norm(tokens + attention.finish(mixed))
         if self.cross == "after":
-            x = self._read(x, memory, memory_is_real)
-        return self.final_norm(x + self.feed_forward(x))
+            tokens = self._read(tokens, packing, memory, memory_is_real)
+        return packing.spread(self.final_norm(tokens + self.feed_forward(tokens)))
 
-    def _read(self, x: Tensor, memory: Tensor | None, is_real: Tensor | None) -> Tensor:
-        assert memory is not None
-        mask = None if is_real is None else is_real[:, None, None]
+    def _read(
+        self, tokens: Tensor, packing: _Packing, memory: Tensor | None, is_real: Tensor | None
+    ) -> Tensor:
+        attention, mask = self.cross_attention, None if is_real is None else is_real[:, None, None]
         # The views are queried as one sequence, so keys and values are mapped once.
-        read = self.cross_attention.attend(x.flatten(1, 2), memory, memory, mask)
-        return self.cross_norm(x + read.view_as(x))
+        queries = packing.spread(attention.query(tokens)).flatten(1, 2)
+        mixed = attention.mix_heads(queries, attention.key(memory), attention.value(memory), mask)
+        return self.cross_norm(tokens + attention.finish(packing.pack(mixed)))
+
+
+class _Packing:
+    """Between (B, N, L, C) and the real tokens alone, so that no linear map runs on padding."""
+
+    def __init__(self, is_real: Tensor, views: int) -> None:
+        spread = is_real[:, None].expand(-1, views, -1)
+        self._shape, self._rows = spread.shape, spread.flatten().nonzero()[:, 0]
+        self._is_full = len(self._rows) == spread.numel()
+
+    def pack(self, x: Tensor) -> Tensor:
+        flat = x.flatten(0, -2)
+        return flat if self._is_full else flat.index_select(0, self._rows)
+
+    def spread(self, tokens: Tensor) -> Tensor:
+        if not self._is_full:
+            blank = tokens.new_zeros(self._shape.numel(), tokens.shape[1])
+            tokens = blank.index_copy_(0, self._rows, tokens)
+        return tokens.unflatten(0, self._shape)
 
 
 def perceptron(

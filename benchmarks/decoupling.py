@@ -113,11 +113,11 @@ def main() -> int:
     settings = (
         loading.decoupler_in(options.config) if options.config else loading.default_decoupler()
     )
-    decoupler = loading.build_decoupler(settings)
     files = TRAIN_FILES if options.tuning else ("sr3d_test_part", "nr3d_test")
     sr3d, nr3d = (read_references(data / f"referit3d/{file}.csv") for file in files)
     pairs = [row for row in sr3d if len(row.anchors[0].ids) == 2]
-    found = decoupler.mentions([row.query for row in pairs + nr3d], classifier)
+    queries = [row.query for row in pairs + nr3d]
+    found = loading.build_decoupler(settings).mentions(queries, classifier)
     right = np.mean([found[row.query][0].label == row.target_label for row in nr3d])
     print(f"Target class right in {100 * right:.1f}% of {len(nr3d)} Nr3D rows")
     whole = [
@@ -129,8 +129,11 @@ def main() -> int:
     what = f"% of {len(pairs)} two-anchor rows with the target and just both anchors found"
     met = verdict(what, 100 * float(np.mean(whole)), at_least=95)
     drawn = np.random.default_rng(0).permutation(len(sr3d))[: options.rows]
-    if len(drawn):
-        report_relations(decoupler, classifier, [sr3d[i] for i in drawn], work / "cache.sqlite")
+    for title, changes in (("As configured", {}), ("Examples only", {"plain_prompt": None})):
+        if len(drawn):
+            print(title, end=": ")
+            decoupler = loading.build_decoupler({**settings, **changes})
+            report_relations(decoupler, classifier, [sr3d[i] for i in drawn], work / "cache.sqlite")
     return int(not met)
 
 

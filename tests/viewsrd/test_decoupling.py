@@ -102,7 +102,7 @@ def test_one_sentence_is_printed_and_a_dry_run_stores_nothing(demo, tmp_path, ca
     ]
     words = list(map(str, [*words, "--cache", tmp_path / "cache"]))
     assert main([*words, "--dry-run"]) == 0
-    assert "1 sentences need 12 calls to google/flan-t5" in package_log[-1]
+    assert "1 sentences need 14 calls to google/flan-t5" in package_log[-1]
     assert main([*words, "--config", str(config_path("srd-rules"))]) == 0
     assert json.loads(capsys.readouterr().out.splitlines()[-1]) == {
         "query": BETWEEN,

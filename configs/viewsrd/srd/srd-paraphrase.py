@@ -1,4 +1,4 @@
 # The ablation with generic paraphrases in place of SRD.
-_base_ = ["../../_base_/srd.py"]
-
-decoupler = dict(type="QueryParaphraser")
+decoupler = dict(
+    type="QueryParaphraser", llm=dict(type="LocalLanguageModel", name="google/flan-t5-base")
+)

@@ -38,6 +38,8 @@ class RelationDecoupler:
         llm: the config of a back end.
         prompt: may use ``{query}``, ``{target}``, ``{anchor}`` and ``{example}``.
         relations: one example, and so one call for each anchor, is made of each.
+        plain_prompt: one more call for each anchor, without an example. Not in the paper: a small
+            LLM tends to copy the example's relation.
         min_anchors: a query with fewer is left whole.
     """
 
@@ -48,13 +50,16 @@ class RelationDecoupler:
         relations: Sequence[str] = RELATIONS,
         min_anchors: int = 1,
         max_anchors: int = 7,
+        plain_prompt: str | None = None,
     ) -> None:
+        self.variants = [(prompt, relation) for relation in relations]
+        self.variants += [(plain_prompt, "")] if plain_prompt else []
         try:
-            prompt.format(query="", target="", anchor="", example="")
+            for template, _ in self.variants:
+                template.format(query="", target="", anchor="", example="")
         except (LookupError, AttributeError, ValueError) as error:
             raise ValueError(f"The prompt has an unknown or broken field: {error}") from None
         self.llm: LanguageModel = TASK_UTILS.build(llm)
-        self.prompt, self.relations = prompt, tuple(relations)
         self.min_anchors, self.max_anchors = min_anchors, max_anchors
 
     def __call__(
@@ -106,14 +111,9 @@ class RelationDecoupler:
         if len(anchors) < self.min_anchors:
             return []
         return [
-            [self._question(query, target.phrase, anchor.phrase, r) for r in self.relations]
+            [_question(query, target.phrase, anchor.phrase, *variant) for variant in self.variants]
             for anchor in anchors
         ]
-
-    def _question(self, query: str, target: str, anchor: str, relation: str) -> Question:
-        example = f"The {target} is {relation} the {anchor}"
-        prompt = self.prompt.format(query=query, target=target, anchor=anchor, example=example)
-        return Question(prompt, query, target, anchor)
 
     def _ask(self, pending: list[Question], cache: SentenceCache) -> None:
         if not pending:
@@ -146,7 +146,13 @@ class QueryParaphraser(RelationDecoupler):
     def questions(
         self, query: str, target: Mention, anchors: Sequence[Mention]
     ) -> list[list[Question]]:
-        return [[self._question(query, target.phrase, "", "")]]
+        return [[_question(query, target.phrase, "", *self.variants[0])]]
+
+
+def _question(query: str, target: str, anchor: str, template: str, relation: str) -> Question:
+    example = f"The {target} is {relation} the {anchor}"
+    prompt = template.format(query=query, target=target, anchor=anchor, example=example)
+    return Question(prompt, query, target, anchor)
 
 
 @torch.no_grad()

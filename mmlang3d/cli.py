@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import logging
 import sys
 from importlib import import_module
@@ -32,6 +33,8 @@ def run_tool(tool: str, arguments: list[str] | None = None) -> int:
         logger.addHandler(logging.StreamHandler())
         logger.setLevel(logging.INFO)
         logger.propagate = False
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a sentence may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     module = import_module(f"{__package__}.commands.{tool}")
     try:
         return module.main(sys.argv[1:] if arguments is None else arguments) or 0

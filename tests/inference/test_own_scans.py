@@ -89,6 +89,13 @@ def test_each_form_gives_the_same_points_and_colours(mesh, tmp_path, name):
     assert np.median(floor[:, 2]) > 0.9
 
 
+@pytest.mark.parametrize("name", ["text.PLY", "text.pcd", "mesh.obj"])
+def test_text_forms_may_have_stray_spaces_and_windows_line_ends(mesh, tmp_path, name):
+    WRITERS[name](path := tmp_path / name, mesh[0][:3], mesh[1][:3], [[0, 1, 2]])
+    path.write_bytes(path.read_bytes().replace(b"\n", b" \r\n") + b"  \r\n")
+    np.testing.assert_allclose(read_cloud(path).points, mesh[0][:3], atol=1e-6)
+
+
 def test_quads_textures_and_placed_parts(tmp_path):
     corners = "0 0 0\n1 0 0\n1 1 0\n0 1 0\n"
     header = "element vertex 4\n" + "".join(f"property float {a}\n" for a in "xyz")

@@ -15,7 +15,7 @@ from ...limits import check_limit
 from .arrays import read_bin, read_npy
 from .geometry import byte_colors
 from .mesh import Cloud, checked_triangles, read_ply
-from .text import parse_json, require_scan_file
+from .text import parse_json, require_scan_file, tidied
 
 GRAY = 128
 _MAX_LZF_RATIO = 100  # the format cannot compress further
@@ -54,8 +54,9 @@ def _read_pcd(path: Path) -> Cloud:
     from pypcd4 import PointCloud
 
     with _blaming(path, "PCD"):
-        declared = _checked_pcd_count(path)
-        rows = np.atleast_1d(PointCloud.from_path(path).pc_data)
+        declared, is_text = _checked_pcd_header(path)
+        with tidied(path) if is_text else path.open("rb") as stream:
+            rows = np.atleast_1d(PointCloud.from_fileobj(stream).pc_data)
         if len(rows) != declared:
             raise DataError(f"{path}: truncated: {len(rows)} of the {declared} declared points")
 
@@ -72,19 +73,19 @@ def _read_pcd(path: Path) -> Cloud:
         return Cloud(points, colors, columns("normal_x", "normal_y", "normal_z"))
 
 
-def _checked_pcd_count(path: Path) -> int:
+def _checked_pcd_header(path: Path) -> tuple[int, bool]:
     with path.open("rb") as stream:
-        before, _, after = stream.read(65_536).partition(b"\nDATA")
+        before, _, after = stream.read(65_536).partition(b"DATA ")
     header = {words[0]: words[1:] for words in map(bytes.split, before.splitlines()) if words}
     count, size = int(header[b"POINTS"][0]), path.stat().st_size
     check_limit(count, "points", path)
     kind, _, body = after.partition(b"\n")
-    needed = max(count, 1) * sum(map(int, header.get(b"COUNT", header[b"FIELDS"] and [b"1"])))
+    needed = max(count, 1) * sum(map(int, header.get(b"COUNT", [b"1"])))
     if b"compressed" in kind:
         needed = max(needed, *struct.unpack_from("<II", body)) // _MAX_LZF_RATIO
     if needed > size:
         raise DataError(f"{path}: truncated: {size} bytes cannot hold {count} points")
-    return count
+    return count, b"ascii" in kind
 
 
 def _read_with_trimesh(path: Path) -> Cloud:
@@ -157,7 +158,7 @@ def _blaming(path: Path, kind: str) -> Iterator[None]:
     except (UserError, PermissionError, MemoryError):
         raise
     except Exception as error:  # on a damaged file these libraries can raise nearly anything
-        raise DataError(f"{path}: truncated, or not a {kind} file: {error!r:.200}") from None
+        raise DataError(f"{path}: truncated, or not {kind}: {error!r:.200}") from None
 
 
 READERS: dict[str, Callable[[Path], Cloud]] = {

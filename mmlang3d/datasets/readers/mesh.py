@@ -11,7 +11,7 @@ from plyfile import PlyData, PlyListProperty, PlyParseError
 from ...errors import DataError
 from ...limits import check_limit
 from .geometry import byte_colors, check_points
-from .text import require_scan_file
+from .text import require_scan_file, tidied
 
 _INDEX_NAMES = ("vertex_indices", "vertex_index")
 _COLOR_NAMES = (
@@ -52,14 +52,9 @@ def read_mesh(path: Path) -> Mesh:
 
 def read_ply(path: Path) -> Cloud:
     """Text or binary, with or without faces. Polygons are cut into triangles."""
-    _check_declared_rows(require_scan_file(path))
+    header = _checked_header(require_scan_file(path))
     try:
-        try:  # declaring triangles lets plyfile map the faces instead of looping over them
-            ply = PlyData.read(str(path), known_list_len={"face": dict.fromkeys(_INDEX_NAMES, 3)})
-        except PlyParseError as error:
-            if "unexpected list length" not in str(error):
-                raise
-            ply = PlyData.read(str(path))
+        ply = PlyData.read(tidied(path)) if b"format ascii" in header else _read_binary(path)
     except (PlyParseError, ValueError, EOFError, OverflowError, LookupError) as error:
         raise DataError(f"{path}: truncated, or not a PLY file: {error}") from None
     points = _columns(ply, ("x", "y", "z"))
@@ -69,6 +64,15 @@ def read_ply(path: Path) -> Cloud:
     colors = None if rgb is None else byte_colors(rgb, path)
     triangles = checked_triangles(_faces(ply, path), len(points), path)
     return Cloud(points, colors, _columns(ply, ("nx", "ny", "nz")), triangles)
+
+
+def _read_binary(path: Path) -> PlyData:
+    try:  # declaring triangles lets plyfile map the faces instead of looping over them
+        return PlyData.read(str(path), known_list_len={"face": dict.fromkeys(_INDEX_NAMES, 3)})
+    except PlyParseError as error:
+        if "unexpected list length" not in str(error):
+            raise
+        return PlyData.read(str(path))
 
 
 def checked_triangles(triangles: np.ndarray, vertex_count: int, path: Path) -> np.ndarray:
@@ -81,7 +85,7 @@ def checked_triangles(triangles: np.ndarray, vertex_count: int, path: Path) -> n
     return triangles
 
 
-def _check_declared_rows(path: Path) -> None:
+def _checked_header(path: Path) -> bytes:
     """plyfile allocates what the header declares, so a false count must be caught before it."""
     with path.open("rb") as stream:
         header, end, _ = stream.read(_MAX_HEADER_BYTES).partition(b"end_header")
@@ -103,6 +107,7 @@ def _check_declared_rows(path: Path) -> None:
                     f"but the file has {size} bytes"
                 )
             check_limit(rows, "points" if name == "vertex" else "faces", path)
+    return header
 
 
 def _columns(ply: PlyData, names: tuple[str, ...]) -> np.ndarray | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import io
 import json
 import re
 import zipfile
@@ -36,6 +37,15 @@ def require_file(path: Path) -> Path:
 def require_scan_file(path: Path) -> Path:
     check_limit(require_file(path).stat().st_size, "bytes of scan", path)
     return path
+
+
+def tidied(path: Path) -> io.BytesIO:
+    """A text scan with single spaces and plain line ends, for parsers that insist on them."""
+    content = io.BytesIO()
+    with path.open(encoding="latin-1") as lines:
+        content.writelines(f"{' '.join(line.split())}\n".encode() for line in lines if line.strip())
+    content.seek(0)
+    return content
 
 
 def _content(path: Path) -> bytes:

@@ -54,5 +54,5 @@ param_scheduler = [
     dict(type="LinearLR", start_factor=0.02, end=100, by_epoch=False),
     dict(type="CosineAnnealingLR", eta_min=1e-5, convert_to_iter_based=True),
 ]
-train_cfg = dict(max_epochs=8)
+train_cfg = dict(max_epochs=5)
 auto_scale_lr = dict(base_batch_size=32)

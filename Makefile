@@ -20,7 +20,7 @@ demo: $(READY)
 	$(BIN)/python tools/demo.py $(if $(ONLY),--only $(ONLY))
 
 test: $(READY)
-	$(BIN)/python -m pytest
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadgroup
 
 # From a wheel and from a git URL, each in a new environment.
 test-install: $(READY)

@@ -18,6 +18,15 @@ else:
     settings.load_profile("quick")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Keep the demo's users in one worker, so that it runs once."""
+    for item in items if config.pluginmanager.hasplugin("xdist") else ():
+        item.add_marker(
+            pytest.mark.xdist_group("demo" if "demo" in item.fixturenames else item.path.stem)
+        )
+
+
 @pytest.fixture(autouse=True)
 def _seeded():
     torch.manual_seed(0)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
+from plotly.io import to_html
 from plotly.subplots import make_subplots
 
 from ..files import atomic_path
@@ -62,9 +63,8 @@ def save_html(picture: Picture, path: Path) -> None:
 
 
 def _embedded(content: dict[str, Any]) -> str:
-    from plotly.io import to_html
-
-    options = {"div_id": "scene", "default_height": "75vh", "config": {"displaylogo": False}}
+    config = {"displaylogo": False, "showSendToCloud": False}
+    options = {"div_id": "scene", "default_height": "75vh", "config": config}
     return to_html(content, full_html=False, include_plotlyjs=True, validate=False, **options)
 
 

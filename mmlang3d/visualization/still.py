@@ -97,6 +97,7 @@ class _View:
         self.points, self.colors = self.project(points[order]), colors[order].clip(0, 1)
         # Dots just wide enough to close the surface around them, in square points.
         spacing = KDTree(points).query(points[order], [min(5, len(points))])[0][:, 0]
+        spacing = spacing.clip(max=np.percentile(spacing, 90))  # or strays become blots
         self.dot_area = np.clip(1.3 * 72 * self._scale * spacing, 1.5, 14) ** 2
 
     def project(self, points: np.ndarray) -> np.ndarray:

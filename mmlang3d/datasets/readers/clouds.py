@@ -6,7 +6,7 @@ import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -56,18 +56,19 @@ def _read_pcd(path: Path) -> Cloud:
     with _blaming(path, "PCD"):
         declared, is_text = _checked_pcd_header(path)
         with tidied(path) if is_text else path.open("rb") as stream:
-            rows = np.atleast_1d(PointCloud.from_fileobj(stream).pc_data)
+            rows = np.atleast_1d(PointCloud.from_fileobj(cast(Any, stream)).pc_data)
+        fields = set(rows.dtype.names or ())
         if len(rows) != declared:
             raise DataError(f"{path}: truncated: {len(rows)} of the {declared} declared points")
 
         def columns(*names: str) -> np.ndarray | None:
-            present = set(names) <= set(rows.dtype.names)
+            present = set(names) <= fields
             return np.stack([rows[name] for name in names], axis=1) if present else None
 
         if (points := columns("x", "y", "z")) is None:
             raise DataError(f"{path}: the points have no x, y, z")
         rgb = columns("r", "g", "b")
-        for name in {"rgb", "rgba"} & set(rows.dtype.names):  # blue, green, red, alpha in 4 bytes
+        for name in {"rgb", "rgba"} & fields:  # blue, green, red, alpha in 4 bytes
             rgb = np.ascontiguousarray(rows[name]).view(np.uint8).reshape(len(rows), 4)[:, 2::-1]
         colors = None if rgb is None else byte_colors(rgb, path)
         return Cloud(points, colors, columns("normal_x", "normal_y", "normal_z"))

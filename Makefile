@@ -19,6 +19,9 @@ $(READY): pyproject.toml setup.py requirements/pinned.txt
 demo: $(READY)
 	$(BIN)/python tools/demo.py $(if $(ONLY),--only $(ONLY))
 
+# Otherwise glibc returns each large tensor's pages to the system, and faults them in again.
+test: export MALLOC_MMAP_THRESHOLD_ = 33554432
+test: export MALLOC_TRIM_THRESHOLD_ = 1073741824
 test: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadgroup
 

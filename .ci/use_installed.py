@@ -15,9 +15,10 @@ MIM = Path(mmlang3d.__file__).with_name(".mim")
 TINY = {"cac": "cac-small_mle.py", "viewsrd": "viewsrd-small_rooms.py"}
 
 
-def run(command):
+def run(command, **variables):
     print(f"$ {command}", flush=True)
-    done = subprocess.run(shlex.split(command), capture_output=True, text=True, timeout=1800)
+    words, env = shlex.split(command), {**os.environ, **variables}
+    done = subprocess.run(words, env=env, capture_output=True, text=True, timeout=1800)
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-5000:]
     return done.stdout
 
@@ -50,6 +51,12 @@ def check_contents():
         "configs/cac/metafile.yml",
     ):
         assert (MIM / name).is_file(), name
+    # The kernels come built: they need neither a compiler nor the cache.
+    code = "print(ops.furthest_point_sample(torch.eye(3)[None], 2, backend='cpu').tolist())"
+    bare = {"CXX": "no-such-compiler", "MMLANG3D_CACHE": "empty-cache"}
+    assert (
+        run(f'python -c "import torch; from mmlang3d import ops; {code}"', **bare) == "[[0, 1]]\n"
+    )
 
 
 def through_mim(model, name):

@@ -99,6 +99,7 @@ def test_without_a_compiler_the_reference_serves_and_torch_is_all_that_is_needed
         "assert not {'mmcv', 'mmengine', 'mmdet3d'} & set(sys.modules)"
     )
     env = dict(os.environ, CXX="no-such-compiler", MMLANG3D_CACHE=str(tmp_path))
+    env.pop("PYTHONWARNINGS", None)
     done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert done.stdout == "[[0, 1]]\n" * 2

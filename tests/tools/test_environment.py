@@ -1,8 +1,6 @@
 import os
-import shutil
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -67,26 +65,3 @@ def test_doctor_in_a_broken_environment(tmp_path):
         "not installed",
     ):
         assert finding in done.stdout
-
-
-def test_the_wheel_holds_one_package_with_projects_configs_and_kernels(tmp_path):
-    ignored = shutil.ignore_patterns(
-        ".*", "*.egg-info", "build", "data", "work_dirs", "__pycache__"
-    )
-    source = shutil.copytree(ROOT, tmp_path / "source", ignore=ignored)
-    done = python("-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, source)
-    assert done.returncode == 0, done.stderr
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        wheel.extractall(tmp_path / "site")
-        assert {n.split("/")[0] for n in wheel.namelist() if "dist-info" not in n} == {"mmlang3d"}
-    code = (
-        "import torch, mmlang3d.files as files, mmlang3d.ops as ops\n"
-        "print(ops.furthest_point_sample(torch.eye(3)[None], 2, backend='cpu').tolist())\n"
-        "print(files.shipped('configs/cac/small/cac-small_mle.py'))\n"
-        "print(files.shipped('tools/train.py'))"
-    )
-    env = dict(os.environ, CXX="no-such-compiler", MMLANG3D_CACHE=str(tmp_path / "cache"))
-    picked, *paths = python("-c", code, cwd=tmp_path / "site", env=env).stdout.splitlines()
-    assert picked == "[[0, 1]]" and (tmp_path / "site/mmlang3d/cac/captioner.py").is_file()
-    assert all(Path(path).is_file() and "site/mmlang3d/.mim" in path for path in paths)
-    assert len(paths) == 2

@@ -177,21 +177,13 @@ def test_paper_size_trains_and_scores_on_the_real_scan(
     real_data, real_store, tmp_path, name, ann_file, rows
 ):
     data = {"store": real_store, "scan_ids": "scene0000_00", "ann_file": ann_file}
-    assert (
-        len(
-            DATASETS.build(
-                {
-                    **load_config(name, real_data).train_dataloader.dataset,
-                    **data,
-                    "sentence_cache": None,
-                }
-            )
-        )
-        == rows
-    )
+    dataset = load_config(name, real_data).train_dataloader.dataset
+    assert len(DATASETS.build({**dataset, **data, "sentence_cache": None})) == rows
     options = {"train_cfg.max_epochs": 1, "default_hooks.checkpoint.save_optimizer": False}
     for loader in ("train_dataloader", "val_dataloader", "test_dataloader"):
         settings = {**data, "split_file": None, "sentence_cache": None, "indices": 2}
+        if name != "viewsrd_nr3d":  # the model is the same, and a whole room is slow
+            settings["pipeline.1.max_objects"] = 6
         options |= {f"{loader}.dataset.{key}": value for key, value in settings.items()}
         options |= {f"{loader}.num_workers": 0, f"{loader}.batch_size": 1}
     assert run("train", name, real_data, tmp_path, **options) == 0

@@ -44,6 +44,7 @@ def _read_rows(path: Path) -> Cloud:
     if (
         rows.shape[1] == 6
         and (rest < 0).any()
+        and (np.abs(rest) < 2).all()  # or the square may overflow
         and np.allclose(np.square(rest).sum(1), 1, atol=0.05)
     ):
         return Cloud(points, normals=rest)

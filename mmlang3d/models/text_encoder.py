@@ -81,12 +81,14 @@ class HuggingFaceTextEncoder(nn.Module):
     def summaries(self, sentences: Sequence[str]) -> Tensor:
         """(S, C): each one's first token. Many sentences go in groups of like length."""
         ids, mask = self._token_ids(sentences, special=True)
+        # Looked up once: each look-up's backward pass fills a gradient as large as the table.
+        words = self.model.get_input_embeddings()(ids)
         order = mask.sum(1).argsort(stable=True)
         parts = []
         for rows in order.chunk(min(_MAX_GROUPS, math.ceil(len(order) / _MIN_GROUP))):
             width = int(mask[rows[-1]].sum())
             hidden = self.model(
-                input_ids=ids[rows, :width], attention_mask=mask[rows, :width].long()
+                inputs_embeds=words[rows, :width], attention_mask=mask[rows, :width].long()
             )
             parts.append(hidden.last_hidden_state[:, 0])
         return self.projection(torch.cat(parts)[order.argsort()])

@@ -207,6 +207,8 @@ def test_the_view_tokens_are_plotted(demo, tmp_path):
 def test_summaries_in_groups_equal_those_of_one_padded_batch():
     encoder = MODELS.build({"type": "HuggingFaceTextEncoder", "name": TINY_BERT, "out_channels": 8})
     names = [f"chair {number} " * (number % 5 + 1) for number in range(150)]
-    torch.testing.assert_close(
-        encoder.eval().summaries(names), encoder(names)[0][:, 0], atol=1e-5, rtol=0
-    )
+    grouped, padded = encoder.eval().summaries(names), encoder(names)[0][:, 0]
+    torch.testing.assert_close(grouped, padded, atol=1e-5, rtol=0)
+    table = encoder.model.get_input_embeddings().weight
+    ours, expected = (torch.autograd.grad(out.square().mean(), table) for out in (grouped, padded))
+    torch.testing.assert_close(ours, expected, atol=1e-5, rtol=1e-4)

@@ -89,6 +89,14 @@ def test_each_form_gives_the_same_points_and_colours(mesh, tmp_path, name):
     assert np.median(floor[:, 2]) > 0.9
 
 
+def test_normals_survive_points_that_many_frames_saw_with_noise(mesh, tmp_path):
+    points = np.repeat(mesh[0], 15, axis=0)
+    noise = np.random.default_rng(0).normal(0, 0.005, points.shape)
+    np.save(tmp_path / "frames.npy", points + noise)
+    scan = read_own_scan(tmp_path / "frames.npy").scan
+    assert np.median(scan.normals[scan.points[:, 2] < 0.03, 2]) > 0.98
+
+
 @pytest.mark.parametrize("name", ["text.PLY", "text.pcd", "mesh.obj"])
 def test_text_forms_may_have_stray_spaces_and_windows_line_ends(mesh, tmp_path, name):
     WRITERS[name](path := tmp_path / name, mesh[0][:3], mesh[1][:3], [[0, 1, 2]])

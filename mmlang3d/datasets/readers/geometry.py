@@ -10,6 +10,7 @@ from ...errors import DataError
 from ...structures import ScanObject, box_of_points
 
 _NORMAL_NEIGHBORS = 16
+_NORMAL_CELL = 0.04  # metres
 
 
 def check_points(values: np.ndarray, path: Path) -> None:
@@ -72,14 +73,25 @@ def vertex_normals(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
 
 
 def estimated_normals(points: np.ndarray) -> np.ndarray:
-    """(N, 3) float32 from local planes, facing where a scanner would be: mid-room, 1.5 m up."""
+    """(N, 3) float32 from local planes, facing where a scanner would be: mid-room, 1.5 m up.
+
+    The planes go through the means of small cells, because in a dense or clumped cloud a point's
+    nearest neighbours span only the noise. ``points`` are in metres.
+    """
+    cells = np.floor(points.astype(np.float64) / _NORMAL_CELL)
+    cell_of = np.unique(cells, axis=0, return_inverse=True)[1].ravel()
+    sums = np.stack([np.bincount(cell_of, axis) for axis in points.T], axis=1)
+    return _plane_normals(sums / np.bincount(cell_of)[:, None])[cell_of]
+
+
+def _plane_normals(points: np.ndarray) -> np.ndarray:
     from scipy.spatial import KDTree
 
     tree, normals = KDTree(points), np.empty_like(points, dtype=np.float32)
     count = min(_NORMAL_NEIGHBORS, len(points))
     for start in range(0, len(points), 50_000):
         part = slice(start, start + 50_000)
-        near = points[tree.query(points[part], count)[1].reshape(-1, count)].astype(np.float64)
+        near = points[tree.query(points[part], count)[1].reshape(-1, count)]
         near -= near.mean(axis=1, keepdims=True)
         normals[part] = np.linalg.eigh(near.transpose(0, 2, 1) @ near)[1][:, :, 0]
     scanner = np.array([*box_of_points(points)[:2], points[:, 2].min() + 1.5])

@@ -21,7 +21,7 @@ from torch.nn.functional import normalize
 from torch.nn.functional import scaled_dot_product_attention as sdpa
 
 from mmlang3d import ops
-from mmlang3d.ops import lorentz, oblique
+from mmlang3d.ops.attention import lorentz, oblique
 
 Attention = Callable[..., Tensor]
 

@@ -32,7 +32,7 @@ def prepare(
     from mmengine.optim import build_optim_wrapper
     from mmengine.registry import init_default_scope
 
-    from mmlang3d.files import shipped
+    from mmlang3d.utils.files import shipped
 
     MMLogger.get_current_instance().setLevel("ERROR")
     config = Config.fromfile(shipped(f"configs/cac/{name}.py"))
@@ -122,7 +122,7 @@ def main() -> int:
     options = parser.parse_args()
     if options.data is None:
         parser.error("give --data, or set MMLANG3D_TEST_DATA")
-    from mmlang3d.datasets import convert
+    from mmlang3d.io import convert
 
     warnings.simplefilter("ignore")
     print(describe_machine(options.device))

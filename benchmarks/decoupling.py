@@ -18,10 +18,10 @@ from typing import Any
 import numpy as np
 from measure import describe_machine, verdict
 
-from mmlang3d.datasets import read_references
-from mmlang3d.datasets.sentence_cache import open_sentence_cache
-from mmlang3d.files import shipped, write_json
+from mmlang3d.io import read_references
+from mmlang3d.language.sentence_cache import open_sentence_cache
 from mmlang3d.structures import Reference
+from mmlang3d.utils.files import shipped, write_json
 
 TRAIN_FILES = ("sr3d_train_part", "nr3d_train_sampled1000")
 KINDS = {

@@ -19,10 +19,10 @@ import torch
 from layout_sentences import distance_rows
 from measure import describe_machine, verdict
 
-from mmlang3d.datasets import convert, read_references
-from mmlang3d.datasets.readers.boxes import read_boxes_by_scan
-from mmlang3d.datasets.readers.metadata import read_split
-from mmlang3d.files import shipped, write_json
+from mmlang3d.io import convert, read_references
+from mmlang3d.io.boxes import read_boxes_by_scan
+from mmlang3d.io.metadata import read_split
+from mmlang3d.utils.files import shipped, write_json
 
 BIAS = {"model.fusion.pairwise_bias": {"type": "PairwiseBias"}}
 # Each variant's overrides, and its target on Sr3D.

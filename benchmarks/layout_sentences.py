@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mmlang3d.datasets.readers.boxes import BoxRow
+from mmlang3d.io.boxes import BoxRow
 
 MARGIN = 0.3  # metres by which the target must beat its runner-up
 MAX_ALIKE = 6  # as in Sr3D

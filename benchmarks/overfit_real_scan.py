@@ -27,7 +27,7 @@ def make_runner(stage: str, work: Path, steps: int, **overrides: Any) -> Any:
     from mmengine import Config
     from mmengine.registry import RUNNERS
 
-    from mmlang3d.files import shipped
+    from mmlang3d.utils.files import shipped
 
     config = Config.fromfile(shipped(f"configs/cac/small/cac-small_{stage}.py"))
     # A flat with 56 boxes needs more points, tokens and queries than a generated room.
@@ -64,10 +64,10 @@ def main() -> int:
     options = parser.parse_args()
     if options.data is None:
         parser.error("give --data, or set MMLANG3D_TEST_DATA")
-    from mmlang3d.datasets import convert
-    from mmlang3d.datasets.descriptions import references_by_scan
-    from mmlang3d.evaluation.submission import join_submission
-    from mmlang3d.files import write_json
+    from mmlang3d.evaluation.submissions.captioning import join_submission
+    from mmlang3d.io import convert
+    from mmlang3d.io.descriptions import references_by_scan
+    from mmlang3d.utils.files import write_json
 
     started = time.monotonic()
     rows = {name: references_by_scan(options.data / file)[SCAN] for name, file in SOURCES.items()}

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from measure import describe_machine, verdict
 
-from mmlang3d.files import shipped
+from mmlang3d.utils.files import shipped
 
 CONFIGS = {"cac": "cac/small/cac-small_scst.py", "viewsrd": "viewsrd/small/viewsrd-small_rooms.py"}
 # Imports take a fixed time, which would flatter the ratio, so the clock starts after them.
@@ -82,7 +82,7 @@ def write_dense_room(stored: Path, count: int, path: Path, with_faces: bool) -> 
     import numpy as np
     import trimesh
 
-    from mmlang3d.datasets import read_scan
+    from mmlang3d.io import read_scan
 
     scan, rng = read_scan(stored), np.random.default_rng(0)
     rows = np.sort(rng.integers(len(scan.points), size=count))

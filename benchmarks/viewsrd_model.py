@@ -15,8 +15,8 @@ from typing import Any
 import torch
 from measure import describe_machine, median_seconds
 
-from mmlang3d.datasets import convert
-from mmlang3d.files import shipped
+from mmlang3d.io import convert
+from mmlang3d.utils.files import shipped
 
 
 def main() -> None:

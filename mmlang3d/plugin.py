@@ -1,15 +1,12 @@
 """Importing this registers every shared part in MMDetection3D's registries."""
 
-from . import engine, models
-from .datasets import (
-    augmentation,
-    grounding_datasets,
-    grounding_transforms,
-    loading,
-    scene_datasets,
-)
-from .evaluation import grounding_metric, metrics
-from .visualization import visualizer
+from mmlang3d import engine, models
+from mmlang3d.datasets import grounding_datasets, scene_datasets
+from mmlang3d.datasets.transforms import augmentation, loading
+from mmlang3d.datasets.transforms import grounding as grounding_transforms
+from mmlang3d.evaluation import metrics
+from mmlang3d.evaluation.metrics import grounding as grounding_metric
+from mmlang3d.visualization import visualizer
 
 __all__ = [
     "augmentation",

@@ -13,7 +13,8 @@ from typing import Any
 import mmcv.ops
 import torch
 
-from .ops import furthest_point_sample, mmcv_forms
+from mmlang3d.ops import furthest_point_sample
+from mmlang3d.ops.points import mmcv_forms
 
 _REPLACEMENTS: dict[str, Callable[..., Any]] = {
     "furthest_point_sample": furthest_point_sample,

@@ -44,7 +44,7 @@ def real_data():
 @pytest.fixture(scope="session")
 def rooms(tmp_path_factory):
     """A data root of generated rooms: four to train on, three to score and one unlabelled."""
-    from mmlang3d.cli import main
+    from mmlang3d.commands.cli import main
 
     root = tmp_path_factory.mktemp("rooms")
     counts = ["--train", "4", "--val", "3", "--test", "1", "--workers", "1"]
@@ -67,7 +67,7 @@ def package_log():
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
     """The real demo, on very few rooms, in a folder with an awkward name."""
-    from mmlang3d.cli import main
+    from mmlang3d.commands.cli import main
 
     folder = tmp_path_factory.mktemp("demo") / "my runs, 1"
     assert main(["demo", "--work-dir", str(folder), "--train-rooms", "16", "--val-rooms", "3"]) == 0
@@ -77,7 +77,7 @@ def demo(tmp_path_factory):
 @pytest.fixture(scope="session")
 def real_store(real_data, tmp_path_factory):
     """A scan store that holds scene0000_00."""
-    from mmlang3d.cli import main
+    from mmlang3d.commands.cli import main
 
     store = tmp_path_factory.mktemp("store")
     assert main(["create_data", "scannet", str(real_data / "scannet"), "--out", str(store)]) == 0

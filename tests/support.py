@@ -15,7 +15,7 @@ from mmengine import Config
 from mmengine.dataset import pseudo_collate
 from mmengine.registry import init_default_scope
 
-from mmlang3d.cli import main
+from mmlang3d.commands.cli import main
 
 ROOT = Path(__file__).parents[1]
 STAGES = ("detection", "mle", "scst")

@@ -1,6 +1,6 @@
 """The same as `mmlang3d browse_dataset`."""
 
-from mmlang3d.cli import run_tool
+from mmlang3d.commands.cli import run_tool
 
 if __name__ == "__main__":
     raise SystemExit(run_tool("browse_dataset"))

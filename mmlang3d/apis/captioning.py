@@ -11,12 +11,13 @@ from mmdet3d.registry import INFERENCERS
 from mmengine import Config
 from mmengine.dataset import Compose
 
-from ..datasets.own_scan import OwnScan
-from ..errors import UserError
-from ..files import PathLike
-from ..structures import CLASSES, Scan
-from ..structures.depth_boxes import from_depth_boxes
-from ..visualization import DrawnBox
+from mmlang3d.compat.depth_boxes import from_depth_boxes
+from mmlang3d.io.own_scan import OwnScan
+from mmlang3d.structures import CLASSES, Scan
+from mmlang3d.utils.errors import UserError
+from mmlang3d.utils.files import PathLike
+from mmlang3d.visualization import DrawnBox
+
 from .inferencer import Panels, Result, ScanInferencer, Scans, truth_panel
 
 

@@ -13,11 +13,11 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..datasets.descriptions import references_by_scan
-from ..errors import UserError
-from ..evaluation.captioning import CaptionedScan
-from ..evaluation.submission import join_submission
-from ..files import shipped
+from mmlang3d.evaluation.functional.captioning import CaptionedScan
+from mmlang3d.evaluation.submissions.captioning import join_submission
+from mmlang3d.io.descriptions import references_by_scan
+from mmlang3d.utils.errors import UserError
+from mmlang3d.utils.files import shipped
 
 MODELS = ("cac", "viewsrd")
 _STAGES = ("detection", "mle", "scst")

@@ -14,17 +14,18 @@ from mmdet3d.structures import Det3DDataSample
 from mmengine import Config
 from mmengine.dataset import Compose
 
-from ..datasets.candidates import Candidates, proposed_objects, true_objects
-from ..datasets.mentions import MentionFinder, words_of
-from ..datasets.own_scan import OwnScan
-from ..datasets.readers.boxes import BoxRow, read_boxes_of_scan
-from ..datasets.sentence_cache import Decoupled, open_sentence_cache
-from ..errors import MissingDataError, UserError
-from ..files import PathLike
-from ..limits import check_sentence
-from ..structures import box_corners
-from ..structures.reference import plain_sentence
-from ..visualization import DrawnBox
+from mmlang3d.datasets.candidates import Candidates, proposed_objects, true_objects
+from mmlang3d.io.boxes import BoxRow, read_boxes_of_scan
+from mmlang3d.io.own_scan import OwnScan
+from mmlang3d.language.mentions import MentionFinder, words_of
+from mmlang3d.language.sentence_cache import Decoupled, open_sentence_cache
+from mmlang3d.structures import box_corners
+from mmlang3d.structures.reference import plain_sentence
+from mmlang3d.utils.errors import MissingDataError, UserError
+from mmlang3d.utils.files import PathLike
+from mmlang3d.utils.limits import check_sentence
+from mmlang3d.visualization import DrawnBox
+
 from .captioning import CaptionInferencer
 from .inferencer import GENERATED_NOTE, Panels, Result, ScanInferencer, Scans, truth_panel
 from .loading import build_decoupler, decoupler_in, load_classifier

@@ -13,11 +13,12 @@ from mmengine import Config
 from mmengine.dataset import pseudo_collate
 from plyfile import PlyData, PlyElement
 
-from ..datasets.own_scan import OwnScan, is_scannet_folder, read_own_scan, scans_in
-from ..errors import UserError
-from ..files import PathLike, atomic_path, write_json
-from ..structures import boxes_of
-from ..visualization import DrawnBox, Picture
+from mmlang3d.io.own_scan import OwnScan, is_scannet_folder, read_own_scan, scans_in
+from mmlang3d.structures import boxes_of
+from mmlang3d.utils.errors import UserError
+from mmlang3d.utils.files import PathLike, atomic_path, write_json
+from mmlang3d.visualization import DrawnBox, Picture
+
 from .loading import load_model
 
 RESULT_VERSION = 1
@@ -134,8 +135,8 @@ def _folder_names(paths: list[Path]) -> list[str]:
 
 
 def _write_pictures(own: OwnScan, panels: Panels, folder: Path) -> list[Path]:
-    from ..visualization.page import save_html
-    from ..visualization.still import save_png
+    from mmlang3d.visualization.page import save_html
+    from mmlang3d.visualization.still import save_png
 
     scan = own.scan
     picture = Picture(own.name, scan.points, scan.colors, panels, scan.normals)

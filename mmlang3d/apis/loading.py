@@ -13,11 +13,11 @@ from mmengine import Config
 from mmengine.device import get_device
 from mmengine.registry import init_default_scope
 
-from ..datasets.readers.text import require_file
-from ..engine.checkpoints import check_weights_fit, find_checkpoint, read_checkpoint
-from ..engine.settings import GENERATED_KEY, SETTINGS_KEY, settings_of, trusted
-from ..errors import DataError, UserError
-from ..files import PathLike, shipped
+from mmlang3d.io.text import require_file
+from mmlang3d.utils.errors import DataError, UserError
+from mmlang3d.utils.files import PathLike, shipped
+from mmlang3d.zoo.checkpoints import check_weights_fit, find_checkpoint, read_checkpoint
+from mmlang3d.zoo.settings import GENERATED_KEY, SETTINGS_KEY, settings_of, trusted
 
 # A name that each project registers. The project may have been imported under another name.
 _PROJECTS = {"CAC": "mmlang3d.cac", "ViewSRD": "mmlang3d.viewsrd"}

@@ -11,9 +11,10 @@ from mmdet3d.registry import DATASETS
 from mmengine.dataset import pseudo_collate
 from sklearn.manifold import TSNE
 
-from ..errors import UserError
-from ..files import PathLike, atomic_path
-from ..visualization.picture import color_of
+from mmlang3d.utils.errors import UserError
+from mmlang3d.utils.files import PathLike, atomic_path
+from mmlang3d.visualization.picture import color_of
+
 from .loading import load_model, read_config
 
 

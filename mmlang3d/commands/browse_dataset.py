@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from ..errors import UserError
+from mmlang3d.utils.errors import UserError
 
 
 def main(arguments: list[str]) -> None:
@@ -24,10 +24,10 @@ def main(arguments: list[str]) -> None:
     from mmengine import DictAction
     from mmengine.registry import init_default_scope
 
-    from ..apis.loading import read_config
-    from ..visualization.page import save_html
-    from ..visualization.samples import input_picture
-    from ..visualization.still import save_png
+    from mmlang3d.apis.loading import read_config
+    from mmlang3d.visualization.page import save_html
+    from mmlang3d.visualization.samples import input_picture
+    from mmlang3d.visualization.still import save_png
 
     config = read_config(options.config)
     DictAction([], "overrides")(parser, options, options.cfg_options)

@@ -45,8 +45,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: list[str]) -> int:
     options = _parser().parse_args(arguments)
-    from ..datasets import convert
-    from ..datasets.rooms import write_rooms
+    from mmlang3d.io import convert
+    from mmlang3d.synthetic import write_rooms
 
     if options.source == "rooms":
         counts = {"train": options.train, "val": options.val, "test": options.test}

@@ -29,11 +29,11 @@ def main(arguments: list[str]) -> None:
         parser.error("give a FILE or --text")
     if options.files and not (options.cache or options.dry_run):
         parser.error("a FILE needs --cache")
-    from ..apis import loading
-    from ..datasets import read_references
-    from ..datasets.sentence_cache import open_sentence_cache
-    from ..limits import check_sentence
-    from ..structures.reference import plain_sentence
+    from mmlang3d.apis import loading
+    from mmlang3d.io import read_references
+    from mmlang3d.language.sentence_cache import open_sentence_cache
+    from mmlang3d.structures.reference import plain_sentence
+    from mmlang3d.utils.limits import check_sentence
 
     for text in options.text:
         check_sentence(text, "--text")

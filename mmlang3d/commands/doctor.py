@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..environment.doctor import examine
+from .environment.doctor import examine
 
 
 def main(arguments: list[str]) -> int:

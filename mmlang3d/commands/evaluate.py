@@ -27,7 +27,8 @@ def main(arguments: list[str]) -> None:
 
 
 def _grounding(options: argparse.Namespace) -> dict[str, float]:
-    from ..evaluation.grounding import grounding_scores, judge_submission
+    from mmlang3d.evaluation.functional.grounding import grounding_scores
+    from mmlang3d.evaluation.submissions.grounding import judge_submission
 
     outcomes = judge_submission(options.pred, options.ann, options.scans, options.split)
     print(f"Scoring {len(outcomes)} sentences.", file=sys.stderr)
@@ -35,8 +36,8 @@ def _grounding(options: argparse.Namespace) -> dict[str, float]:
 
 
 def _captioning(options: argparse.Namespace) -> dict[str, float]:
-    from ..evaluation.captioning import caption_scores
-    from ..evaluation.submission import join_submission
+    from mmlang3d.evaluation.functional.captioning import caption_scores
+    from mmlang3d.evaluation.submissions.captioning import join_submission
 
     scans = list(join_submission(options.pred, options.ann, options.scans, options.split).values())
     described = sum(len(scan.descriptions) for scan in scans)

@@ -11,7 +11,7 @@ from importlib import util
 from pathlib import Path
 from typing import Any
 
-from ..errors import SetupError
+from mmlang3d.utils.errors import SetupError
 
 
 def run_mmdet3d_script(name: str, arguments: list[str]) -> None:

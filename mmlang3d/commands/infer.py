@@ -64,8 +64,8 @@ def main(arguments: list[str]) -> int:
     options, late = parser.parse_known_args(arguments)
     if late and (options.task != "ground" or any(word.startswith("-") for word in late)):
         parser.error(f"unrecognized arguments: {' '.join(late)}")
-    from .. import apis
-    from ..datasets.readers.text import read_text, require_file
+    from mmlang3d import apis
+    from mmlang3d.io.text import read_text, require_file
 
     if not options.scan.is_dir():
         require_file(options.scan)

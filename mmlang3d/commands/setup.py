@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..environment.install import complete_environment
+from .environment.install import complete_environment
 
 
 def main(arguments: list[str]) -> None:

@@ -1,1 +1,1 @@
-"""Workarounds for upstream faults, one per file, each naming the versions that need it."""
+"""Workarounds for upstream faults, one a file; conversion to its boxes; our old import paths."""

@@ -1,11 +1,36 @@
-"""Readers, the scan store and generated rooms.
+"""Data sets and their transforms.
 
-This module needs neither torch nor MMDetection3D. The datasets and transforms, which do, are
-registered by importing ``mmlang3d.plugin``.
+The names load on first use, so the readers among them need neither torch nor MMDetection3D.
 """
 
-from .own_scan import read_own_scan
-from .readers.references import read_references
-from .scans import ScanFolder, read_scan
+from mmlang3d.utils.lazy import lazy_exports
 
-__all__ = ["ScanFolder", "read_own_scan", "read_references", "read_scan"]
+__getattr__, __all__ = lazy_exports(
+    __name__,
+    {
+        ".grounding_datasets": [
+            "ReferIt3DGroundingDataset",
+            "ScanReferGroundingDataset",
+            "SentenceDataset",
+        ],
+        ".scene_datasets": [
+            "Nr3DCaptionDataset",
+            "ScanNetDetectionDataset",
+            "ScanReferCaptionDataset",
+        ],
+        ".transforms": [
+            "LoadCandidates",
+            "LoadStoredScan",
+            "PackGroundingInputs",
+            "PackScanInputs",
+            "RandomCuboidCrop",
+            "RandomQuarterTurn",
+            "RandomScanFlip",
+            "RandomScanRotation",
+            "SampleObjectPoints",
+            "SampleScanPoints",
+            "SelectContext",
+        ],
+        "mmlang3d.io": ["ScanFolder", "read_own_scan", "read_references", "read_scan"],
+    },
+)

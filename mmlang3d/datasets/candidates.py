@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..structures import Scan, boxes_of
-from .readers.boxes import BoxRow
-from .readers.metadata import plain_label
+from mmlang3d.io.boxes import BoxRow
+from mmlang3d.structures import Scan, boxes_of
+from mmlang3d.structures.classes import plain_label
 
 _GRAY = (128, 128, 128)
 _BOX_SLACK = 1e-4  # metres; stored boxes are rounded

@@ -13,21 +13,22 @@ from mmdet3d.registry import DATASETS
 from mmengine.dataset import BaseDataset
 from mmengine.logging import print_log
 
-from ..errors import DataError, MissingDataError, abridged
-from ..structures import Reference, ScanObject, boxes_of
-from .descriptions import with_targets
-from .grounding_protocol import (
+from mmlang3d.io.boxes import BoxRow, read_boxes_by_scan
+from mmlang3d.io.descriptions import with_targets
+from mmlang3d.io.metadata import LABEL_TABLE_NAME, read_label_table, read_split
+from mmlang3d.io.references import read_references
+from mmlang3d.io.scans import ScanFolder
+from mmlang3d.language.mentions import MentionFinder
+from mmlang3d.language.sentence_cache import open_sentence_cache
+from mmlang3d.structures import Reference, ScanObject, boxes_of
+from mmlang3d.structures.classes import plain_label
+from mmlang3d.structures.grounding_protocol import (
     REFERIT3D_MAX_TOKENS,
     counts_in_referit3d,
     referit3d_groups,
     scanrefer_groups,
 )
-from .mentions import MentionFinder
-from .readers.boxes import BoxRow, read_boxes_by_scan
-from .readers.metadata import LABEL_TABLE_NAME, plain_label, read_label_table, read_split
-from .readers.references import read_references
-from .scans import ScanFolder
-from .sentence_cache import open_sentence_cache
+from mmlang3d.utils.errors import DataError, MissingDataError, abridged
 
 Entry = dict[str, Any]
 

@@ -14,7 +14,7 @@ from mmdet3d.registry import HOOKS
 from mmengine.dataset import worker_init_fn
 from mmengine.hooks import CheckpointHook, Hook
 
-from ..errors import DivergenceError
+from mmlang3d.utils.errors import DivergenceError
 
 
 class EpochSeedHook(Hook):

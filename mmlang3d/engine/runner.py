@@ -15,15 +15,15 @@ from mmengine.runner import Runner
 from mmengine.runner.checkpoint import _load_checkpoint_to_model
 from torch import nn
 
-from .. import __version__
-from ..compat.cpu_amp import CpuAmpOptimWrapper
-from ..compat.cpu_distributed import start_gloo, wrap_without_devices
-from ..compat.plain_checkpoint import make_plain, restore_log_buffers
-from ..compat.resume_start import cleared_load_from
-from ..datasets.rooms.export import holds_generated_rooms
-from ..errors import UserError
-from ..files import atomic_path, write_json
-from .checkpoints import (
+from mmlang3d import __version__
+from mmlang3d.compat.cpu_amp import CpuAmpOptimWrapper
+from mmlang3d.compat.cpu_distributed import start_gloo, wrap_without_devices
+from mmlang3d.compat.plain_checkpoint import make_plain, restore_log_buffers
+from mmlang3d.compat.resume_start import cleared_load_from
+from mmlang3d.synthetic.simple.export import holds_generated_rooms
+from mmlang3d.utils.errors import UserError
+from mmlang3d.utils.files import atomic_path, write_json
+from mmlang3d.zoo.checkpoints import (
     FORMAT_KEY,
     FORMAT_VERSION,
     check_classes,
@@ -32,8 +32,9 @@ from .checkpoints import (
     last_whole_checkpoint,
     read_checkpoint,
 )
+from mmlang3d.zoo.settings import GENERATED_KEY, SETTINGS_KEY, as_plain_data, settings_of
+
 from .hooks import EpochSeedHook, FiniteStateHook, divergence
-from .settings import GENERATED_KEY, SETTINGS_KEY, as_plain_data, settings_of
 
 
 @RUNNERS.register_module()

@@ -1,1 +1,1 @@
-"""Scoring. ``metrics`` wraps it for mmengine; the rest needs no MMDetection3D."""
+"""Scoring: the formulas, their mmengine metrics, and the benchmarks' submission files."""

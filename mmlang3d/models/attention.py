@@ -14,8 +14,8 @@ from mmdet3d.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
-from .. import ops
-from ..ops.attention import checked_positive
+from mmlang3d import ops
+from mmlang3d.ops.attention.functions import checked_positive
 
 _CURVATURE_RANGE = (0.1, 10.0)
 

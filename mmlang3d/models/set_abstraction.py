@@ -15,7 +15,7 @@ from mmengine.model import BaseModule
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..ops import ball_query, furthest_point_sample, gather_points
+from mmlang3d.ops import ball_query, furthest_point_sample, gather_points
 
 
 @MODELS.register_module()

@@ -11,8 +11,9 @@ import torch
 from mmdet3d.registry import MODELS
 from torch import Tensor, nn
 
-from ..errors import UserError
-from ..hub import load_pretrained
+from mmlang3d.utils.errors import UserError
+from mmlang3d.utils.hub import load_pretrained
+
 from .stored_text import tensor_to_text, text_to_tensor
 
 # Keys with which a Hugging Face config can pull in code. None is needed to rebuild a BERT.

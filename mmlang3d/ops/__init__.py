@@ -1,10 +1,14 @@
 """Geodesic attention, point sampling and box maths. Needs only torch."""
 
-from .attention import dot_product_attention, lorentz_attention, oblique_attention
+from functools import partial
+
+from mmlang3d.compat.moved_modules import moved_attribute
+
+from .attention.functions import dot_product_attention, lorentz_attention, oblique_attention
+from .attention.neighbors import Neighbors, radius_neighbors
 from .backends import describe_backends
 from .boxes import box_bounds, box_giou, box_iou, box_nms, count_points_in_boxes
-from .neighbors import Neighbors, radius_neighbors
-from .points import ball_query, furthest_point_sample, gather_points
+from .points.functions import ball_query, furthest_point_sample, gather_points
 
 __all__ = [
     "Neighbors",
@@ -22,3 +26,4 @@ __all__ = [
     "oblique_attention",
     "radius_neighbors",
 ]
+__getattr__ = partial(moved_attribute, __name__)

@@ -10,8 +10,11 @@ from typing import Any
 
 import torch
 
-from ..compat.torch_compile import assume_constant_result
+from mmlang3d.compat.torch_compile import assume_constant_result
+
 from . import native
+from .library import triton_kernels
+from .self_check import find_fault
 
 BACKENDS = ("auto", "reference", "cpu", "triton")
 OPS = (
@@ -69,8 +72,6 @@ def is_sound(op: str, kernel: str, device: torch.device, variant: Variant) -> bo
 
 @cache
 def _fault(op: str, device: torch.device, variant: Variant) -> str | None:
-    from .self_check import find_fault  # late, since it calls the ops
-
     return find_fault(op, device, dict(variant))
 
 
@@ -79,7 +80,8 @@ def _missing(kernel: str) -> str | None:
     if kernel == "cpu":
         return native.why_unavailable()
     try:
-        import_module(f"{__package__}.triton_kernels")
+        triton_kernels("attention")
+        triton_kernels("points")
     except Exception as error:  # an old or broken Triton fails in many ways
         return f"Triton is unavailable ({error})"
     return None
@@ -94,7 +96,7 @@ def _unsupported(kernel: str, device: torch.device, variant: Variant) -> str | N
         return None if device.type == "cpu" else f"the tensors are on {device.type}"
     if max(traits.get("width", 0), traits.get("value_width", 0)) > MAX_TRITON_WIDTH:
         return f"a head is wider than {MAX_TRITON_WIDTH}"
-    if device.type != "cuda" and not import_module(f"{__package__}.triton_kernels").INTERPRETED:
+    if device.type != "cuda" and not import_module(f"{__package__}.triton_launch").INTERPRETED:
         return f"the tensors are on {device.type}, and TRITON_INTERPRET is not set"
     return None
 

@@ -20,6 +20,6 @@ def register(schema: str, run: Callable[..., Any], allocate: Callable[..., Any])
     _LIBRARY.impl(name, allocate, "Meta")
 
 
-def triton_kernels() -> ModuleType:
-    """Imported on first use: Triton is optional, and slow to load."""
-    return import_module(f"{__package__}.triton_kernels")
+def triton_kernels(family: str) -> ModuleType:
+    """Those of "attention" or "points". Imported on first use: Triton is optional, and slow."""
+    return import_module(f"{__package__}.{family}.triton_kernels")

@@ -11,7 +11,8 @@ from typing import Any
 
 import torch
 
-from ..files import atomic_path, cache_root
+from mmlang3d.utils.files import atomic_path, cache_root
+
 from .native_build import compile_library, fingerprint
 
 INSTRUCTION_SETS = ("portable", "avx2", "avx512")

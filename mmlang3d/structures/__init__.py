@@ -2,7 +2,7 @@
 
 Lengths are metres and z is up. Everything is in the scan's *aligned* frame, where walls run along
 the axes. A box is axis-aligned and held as six numbers: geometric centre, then size. Only
-``depth_boxes`` converts to and from MMDetection3D's bottom-centred boxes.
+``compat.depth_boxes`` converts to and from MMDetection3D's bottom-centred boxes.
 """
 
 from .boxes import box_corners, box_of_points

@@ -1,6 +1,7 @@
-"""Boxes from and to points."""
+"""Axis-aligned boxes as NumPy arrays. ``ops.boxes`` is for tensors."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 # The corner order of the ScanRefer and Scan2Cap benchmarks.
 _CORNER_SIGNS = np.array(
@@ -17,3 +18,19 @@ def box_of_points(points: np.ndarray) -> np.ndarray:
 def box_corners(boxes: np.ndarray) -> np.ndarray:
     """(..., 6) to (..., 8, 3)."""
     return boxes[..., None, :3] + _CORNER_SIGNS * boxes[..., None, 3:6] / 2
+
+
+def pair_iou(a: ArrayLike, b: ArrayLike) -> float:
+    """The intersection over union of two boxes (6,)."""
+    return float(iou_matrix(a, b)[0, 0])
+
+
+def iou_matrix(first: ArrayLike, second: ArrayLike) -> np.ndarray:
+    """The intersection over union (P, G) of boxes (P, 6) and (G, 6), in float64."""
+    a = np.asarray(first, dtype=np.float64).reshape(-1, 1, 6)
+    b = np.asarray(second, dtype=np.float64).reshape(1, -1, 6)
+    low = np.maximum(a[..., :3] - a[..., 3:] / 2, b[..., :3] - b[..., 3:] / 2)
+    high = np.minimum(a[..., :3] + a[..., 3:] / 2, b[..., :3] + b[..., 3:] / 2)
+    shared = (high - low).clip(min=0).prod(-1)
+    union = a[..., 3:].prod(-1) + b[..., 3:].prod(-1) - shared
+    return shared / union.clip(min=1e-12)

@@ -1,5 +1,7 @@
 """The 18 classes of ScanRefer and Scan2Cap. They are not MMDetection3D's 18."""
 
+import unicodedata
+
 # By id, since copies of the label table spell the names differently.
 _NAMED = {
     3: "cabinet",
@@ -22,6 +24,7 @@ _NAMED = {
 }
 _NEVER_BOXED = (0, 1, 2, 22)  # unannotated, wall, floor, ceiling
 
+NYU40_IDS = {name: nyu40id for nyu40id, name in _NAMED.items()}
 CLASSES = (*_NAMED.values(), "others")
 NO_CLASS = len(CLASSES)
 
@@ -31,3 +34,8 @@ def class_of_nyu40(nyu40id: int) -> int:
     if nyu40id in _NEVER_BOXED:
         return NO_CLASS
     return CLASSES.index(_NAMED.get(nyu40id, "others"))
+
+
+def plain_label(label: str) -> str:
+    """The form in which labels are compared."""
+    return " ".join(unicodedata.normalize("NFKC", label).replace("_", " ").lower().split())

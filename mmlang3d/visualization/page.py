@@ -13,8 +13,9 @@ import plotly.graph_objects as go
 from plotly.io import to_html
 from plotly.subplots import make_subplots
 
-from ..files import atomic_path
-from ..structures import box_corners
+from mmlang3d.structures import box_corners
+from mmlang3d.utils.files import atomic_path
+
 from .picture import EDGES, DrawnBox, Picture, color_of
 
 _QUADS = [(0, 1, 2, 3), (4, 5, 6, 7), *((i, (i + 1) % 4, (i + 1) % 4 + 4, i + 4) for i in range(4))]

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from mmdet3d.structures import Det3DDataSample
 
-from ..datasets.loading import MEAN_COLOR
-from ..datasets.readers.clouds import GRAY
-from ..datasets.store import read_stored_scan
-from ..structures import CLASSES, box_corners
-from ..structures.depth_boxes import from_depth_boxes
+from mmlang3d.compat.depth_boxes import from_depth_boxes
+from mmlang3d.datasets.transforms.loading import MEAN_COLOR
+from mmlang3d.io.clouds import GRAY
+from mmlang3d.io.store import read_stored_scan
+from mmlang3d.structures import CLASSES, box_corners
+
 from .picture import DrawnBox, Picture
 
 

@@ -13,8 +13,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from scipy.spatial import KDTree
 
-from ..files import atomic_path
-from ..structures import box_corners
+from mmlang3d.structures import box_corners
+from mmlang3d.utils.files import atomic_path
+
 from .picture import EDGES, DrawnBox, Picture, color_of
 
 MAX_CAPTIONS = 30

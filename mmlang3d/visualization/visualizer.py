@@ -30,7 +30,7 @@ class Lang3DVisualizer(Visualizer):
         step: int = 0,
     ) -> None:
         """Write the PNG ``out_file`` and its HTML twin; without it, feed the back ends."""
-        from .page import save_html  # late: most runs draw nothing
+        from .page import save_html
         from .still import draw, save_png, to_pixels
 
         picture = prediction_picture(data_sample, pred_score_thr)

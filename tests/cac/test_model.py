@@ -6,7 +6,7 @@ from mmlang3d.cac.captioner import scene_features
 from support import STAGES, batch_of, losses_and_gradients, small
 from torch.testing import assert_close
 
-from mmlang3d.errors import UserError
+from mmlang3d.utils.errors import UserError
 
 every_stage = pytest.mark.parametrize("stage", STAGES)
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from mmlang3d.cli import main
-from mmlang3d.datasets import read_scan, store
-from mmlang3d.errors import DataError
+from mmlang3d.commands.cli import main
+from mmlang3d.io import read_scan, store
 from mmlang3d.structures import boxes_of
+from mmlang3d.utils.errors import DataError
 
 ROOM = "trainroom0001_00"
 

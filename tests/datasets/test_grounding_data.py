@@ -8,9 +8,9 @@ import torch
 from mmdet3d.registry import DATASETS
 from support import load_config, metrics_in, run
 
-from mmlang3d.cli import main
-from mmlang3d.datasets import read_references, read_scan
-from mmlang3d.errors import DataError
+from mmlang3d.commands.cli import main
+from mmlang3d.io import read_references, read_scan
+from mmlang3d.utils.errors import DataError
 
 
 def dataset_of(root, split, **changes):

@@ -8,10 +8,10 @@ from mmengine.registry import init_default_scope
 from torch.testing import assert_close
 
 import mmlang3d.plugin  # noqa: F401
-from mmlang3d.datasets import read_scan
-from mmlang3d.errors import MissingDataError
+from mmlang3d.compat.depth_boxes import from_depth_boxes
+from mmlang3d.io import read_scan
 from mmlang3d.structures import boxes_of
-from mmlang3d.structures.depth_boxes import from_depth_boxes
+from mmlang3d.utils.errors import MissingDataError
 
 ROOM = "trainroom0000_00"
 LOAD, PACK = {"type": "LoadStoredScan"}, {"type": "PackScanInputs"}

@@ -2,11 +2,11 @@ from collections import Counter
 
 import numpy as np
 
-from mmlang3d.cli import main
-from mmlang3d.datasets import read_references, read_scan
-from mmlang3d.datasets.rooms import generate_room
-from mmlang3d.datasets.rooms.furniture import NYU40_IDS
+from mmlang3d.commands.cli import main
+from mmlang3d.io import read_references, read_scan
 from mmlang3d.structures import CLASSES, class_of_nyu40
+from mmlang3d.synthetic import generate_room
+from mmlang3d.synthetic.simple.furniture import NYU40_IDS
 
 
 def generate(root, *options):

@@ -8,12 +8,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from plyfile import PlyData
 
-from mmlang3d.datasets import read_scan
-from mmlang3d.datasets.readers.arrays import read_boxes
-from mmlang3d.datasets.readers.geometry import vertex_normals
-from mmlang3d.datasets.readers.metadata import read_label_table
-from mmlang3d.errors import DataError, MissingDataError
+from mmlang3d.io import read_scan
+from mmlang3d.io.arrays import read_boxes
+from mmlang3d.io.geometry import vertex_normals
+from mmlang3d.io.metadata import read_label_table
 from mmlang3d.structures import boxes_of
+from mmlang3d.utils.errors import DataError, MissingDataError
 
 ROOM = "trainroom0000_00"
 MESH, SEGMENTS = f"{ROOM}_vh_clean_2.ply", f"{ROOM}_vh_clean_2.0.010000.segs.json"

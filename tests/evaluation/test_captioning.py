@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mmlang3d.cli import main
-from mmlang3d.datasets import read_references, read_scan
-from mmlang3d.errors import DataError
-from mmlang3d.evaluation.captioning import CaptionedScan, caption_scores, shuffled_cider
-from mmlang3d.evaluation.meteor import meteor_scores
-from mmlang3d.evaluation.submission import read_submission
+from mmlang3d.commands.cli import main
+from mmlang3d.evaluation.functional.captioning import CaptionedScan, caption_scores, shuffled_cider
+from mmlang3d.evaluation.functional.meteor import meteor_scores
+from mmlang3d.evaluation.submissions.captioning import read_submission
+from mmlang3d.io import read_references, read_scan
 from mmlang3d.structures import box_corners, boxes_of
+from mmlang3d.utils.errors import DataError
 
 needs_java = pytest.mark.skipif(
     not shutil.which("java") and not os.environ.get("CI"), reason="needs Java"

@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from mmlang3d.cli import main
-from mmlang3d.errors import DataError
-from mmlang3d.evaluation.export import export_captioning, export_grounding
-from mmlang3d.evaluation.grounding import pair_iou, submission_record
+from mmlang3d.commands.cli import main
+from mmlang3d.evaluation.submissions.export import export_captioning, export_grounding
+from mmlang3d.evaluation.submissions.grounding import submission_record
+from mmlang3d.structures.boxes import pair_iou
+from mmlang3d.utils.errors import DataError
 
 
 def evaluate(capsys, pred, ann, scans):

@@ -10,11 +10,11 @@ from support import config_path, metrics_in, run
 
 from mmlang3d import apis
 from mmlang3d.apis import inferencer
-from mmlang3d.cli import main
-from mmlang3d.datasets import read_references, read_scan
-from mmlang3d.datasets.readers.clouds import read_cloud
-from mmlang3d.datasets.readers.mesh import read_mesh
-from mmlang3d.errors import DataError, UserError
+from mmlang3d.commands.cli import main
+from mmlang3d.io import read_references, read_scan
+from mmlang3d.io.clouds import read_cloud
+from mmlang3d.io.mesh import read_mesh
+from mmlang3d.utils.errors import DataError, UserError
 
 ROOM = "valroom0000_00"
 SENTENCE = "the chair that is near the bed"

@@ -14,16 +14,16 @@ from PIL import Image
 from plyfile import PlyData, PlyElement
 from pypcd4 import Encoding, PointCloud
 
-from mmlang3d import limits
-from mmlang3d.datasets import read_own_scan, read_references, read_scan
-from mmlang3d.datasets.readers.boxes import read_boxes_of_scan
-from mmlang3d.datasets.readers.clouds import read_cloud
-from mmlang3d.datasets.readers.mesh import read_mesh
-from mmlang3d.errors import DataError, UserError
-from mmlang3d.evaluation.grounding import read_grounding_submission
-from mmlang3d.evaluation.submission import read_submission
+from mmlang3d.evaluation.submissions.captioning import read_submission
+from mmlang3d.evaluation.submissions.grounding import read_grounding_submission
+from mmlang3d.io import read_own_scan, read_references, read_scan
+from mmlang3d.io.boxes import read_boxes_of_scan
+from mmlang3d.io.clouds import read_cloud
+from mmlang3d.io.mesh import read_mesh
 from mmlang3d.structures import box_corners
 from mmlang3d.structures.frame import UPRIGHT, Frame
+from mmlang3d.utils import limits
+from mmlang3d.utils.errors import DataError, UserError
 
 
 def as_trimesh(xyz, rgb, faces):

@@ -8,7 +8,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 from support import config_path, run
 
-from mmlang3d.cli import main
+from mmlang3d.commands.cli import main
 from mmlang3d.visualization import DrawnBox, Picture
 from mmlang3d.visualization.page import save_html
 from mmlang3d.visualization.still import draw

@@ -5,14 +5,13 @@ It replaces only the launch, so the ops' real arguments go through Triton's own 
 
 import json
 import sys
-from importlib import import_module
 
 import torch
 import triton
 from triton.backends.compiler import GPUTarget
 
 from mmlang3d import ops
-from mmlang3d.ops import triton_kernels
+from mmlang3d.ops import triton_launch
 
 
 class AbsentGpu:
@@ -45,8 +44,8 @@ def attend(op, dtype, width, **options):
 
 
 triton.runtime.driver.set_active(AbsentGpu())
-import_module("mmlang3d.ops.triton_kernels.launch").launch = compile_instead
-triton_kernels.INTERPRETED = True  # lets CPU tensors through
+triton_launch.launch = compile_instead
+triton_launch.INTERPRETED = True  # lets CPU tensors through
 
 xyz = torch.rand(1, 48, 3)
 near, bias = ops.radius_neighbors(xyz, 0.5), torch.randn(48, 48, requires_grad=True)

@@ -18,7 +18,7 @@ DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 def kernels(monkeypatch):
     """The Triton kernels, with every earlier verdict on them forgotten."""
     pytest.importorskip("triton")
-    from mmlang3d.ops import triton_kernels
+    from mmlang3d.ops.attention import triton_kernels
 
     monkeypatch.setattr(backends, "_fallen_back", set())
     backends._fault.cache_clear()

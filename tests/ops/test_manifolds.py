@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from mmlang3d.ops import lorentz, oblique
+from mmlang3d.ops.attention import lorentz, oblique
 
 geoopt = pytest.importorskip("geoopt")
 CURVATURES = [0.1, 1.0, 2.5]

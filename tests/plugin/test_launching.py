@@ -9,7 +9,7 @@ from plugin.two_ranks import GRADIENT_CASES, joined_gradients
 from support import ROOT, child_env, config_path, epochs, metrics_in, run, succeed
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from mmlang3d.engine.checkpoints import find_checkpoint, read_checkpoint
+from mmlang3d.zoo.checkpoints import find_checkpoint, read_checkpoint
 
 # Stands in for Slurm: starts the tasks on this machine, with the variables that srun would set.
 SRUN = """#!/usr/bin/env bash

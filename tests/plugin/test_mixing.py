@@ -11,9 +11,9 @@ from support import config_path, epochs, metrics_in, run
 
 import mmlang3d.point_ops  # noqa: F401
 from mmlang3d.apis import CaptionInferencer
-from mmlang3d.engine.checkpoints import find_checkpoint, read_checkpoint
-from mmlang3d.errors import DataError
 from mmlang3d.models import DotProductAttention
+from mmlang3d.utils.errors import DataError
+from mmlang3d.zoo.checkpoints import find_checkpoint, read_checkpoint
 
 
 def test_the_conventions_are_those_of_mmcvs_attention():

@@ -13,7 +13,7 @@ from mmengine.hooks import Hook
 from mmengine.registry import RUNNERS
 from support import ROOT, child_env, config_path, epochs, load_config, run, weights_of
 
-from mmlang3d.errors import DataError, DivergenceError
+from mmlang3d.utils.errors import DataError, DivergenceError
 
 KILLER = """
 import os, signal, sys

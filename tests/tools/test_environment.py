@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from mmlang3d.cli import TOOLS, main
-from mmlang3d.environment import mmcv_build
+from mmlang3d.commands.cli import TOOLS, main
+from mmlang3d.commands.environment import mmcv_build
 
 ROOT = Path(__file__).parents[2]
 

@@ -8,7 +8,7 @@ import yaml
 from mmdet3d.registry import DATASETS, MODELS
 from support import ROOT, batch_of, build, load_config, losses_and_gradients
 
-from mmlang3d.limits import LIMITS
+from mmlang3d.utils.limits import LIMITS
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("projects/*/README.md")]
 

@@ -8,10 +8,10 @@ import pytest
 import torch
 from support import STAGES, epochs, run
 
-from mmlang3d.cli import main
-from mmlang3d.engine.checkpoints import find_checkpoint, read_checkpoint
-from mmlang3d.errors import DataError
+from mmlang3d.commands.cli import main
 from mmlang3d.structures import CLASSES
+from mmlang3d.utils.errors import DataError
+from mmlang3d.zoo.checkpoints import find_checkpoint, read_checkpoint
 
 
 def test_demo_metrics_equal_those_of_its_submission(demo, capsys):

@@ -10,10 +10,10 @@ from mmlang3d.viewsrd.srd.questions import Question, sentence_of_reply
 from support import config_path, run
 
 from mmlang3d.apis.loading import build_decoupler, decoupler_in, load_classifier
-from mmlang3d.cli import main
-from mmlang3d.datasets.mentions import MentionFinder
-from mmlang3d.datasets.sentence_cache import open_sentence_cache
-from mmlang3d.errors import DataError
+from mmlang3d.commands.cli import main
+from mmlang3d.language.mentions import MentionFinder
+from mmlang3d.language.sentence_cache import open_sentence_cache
+from mmlang3d.utils.errors import DataError
 
 BETWEEN = "find the chair that is between the bed and the desk"
 

@@ -15,8 +15,8 @@ from support import ROOT, batch_of, build, load_config, losses_and_gradients, me
 from transformers import AutoModel
 
 from mmlang3d.apis.view_tokens import plot_view_tokens
-from mmlang3d.engine.checkpoints import read_checkpoint
-from mmlang3d.errors import UserError
+from mmlang3d.utils.errors import UserError
+from mmlang3d.zoo.checkpoints import read_checkpoint
 
 TINY_BERT = "google/bert_uncased_L-2_H-128_A-2"
 SMALL = "viewsrd-small_rooms"

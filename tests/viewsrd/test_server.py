@@ -13,8 +13,8 @@ import pytest
 from support import free_port
 
 from mmlang3d.apis.loading import build_decoupler, load_classifier
-from mmlang3d.datasets.sentence_cache import open_sentence_cache
-from mmlang3d.errors import UserError
+from mmlang3d.language.sentence_cache import open_sentence_cache
+from mmlang3d.utils.errors import UserError
 
 KEY = "made-up-key-0123456789"
 QUERY = "find the chair that is between the bed and the desk"

@@ -8,9 +8,9 @@ from mmengine.model import BaseModule
 from mmengine.structures import InstanceData
 from torch import Tensor
 
+from mmlang3d.compat.depth_boxes import to_depth_boxes
 from mmlang3d.models.mlp import BatchNormMLP
 from mmlang3d.ops import box_nms, count_points_in_boxes
-from mmlang3d.structures.depth_boxes import to_depth_boxes
 
 from .layers import Config, SceneBounds
 from .matcher import Matches

@@ -11,7 +11,7 @@ from mmengine.model import BaseModule
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from mmlang3d.errors import UserError
+from mmlang3d.utils.errors import UserError
 
 from .beam_search import beam_search
 from .language_model import sinusoid_table

@@ -16,7 +16,7 @@ from mmengine.logging import print_log
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mmlang3d.errors import abridged
+from mmlang3d.utils.errors import abridged
 
 from .vocabulary import PAD, Vocabulary
 

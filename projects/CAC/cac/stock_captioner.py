@@ -11,7 +11,7 @@ from mmengine.structures import InstanceData
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from mmlang3d.structures.depth_boxes import from_depth_boxes
+from mmlang3d.compat.depth_boxes import from_depth_boxes
 
 from .caption_head import SceneFeatures
 from .captioner import Inputs, Samples

@@ -10,7 +10,7 @@ from mmdet3d.structures import Det3DDataSample
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from mmlang3d.structures.depth_boxes import from_depth_boxes
+from mmlang3d.compat.depth_boxes import from_depth_boxes
 
 
 class BoxTargets(NamedTuple):

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from mmlang3d.errors import UserError
 from mmlang3d.models.stored_text import tensor_to_text, text_to_tensor
+from mmlang3d.utils.errors import UserError
 
 UNKNOWN = -1
 

@@ -12,8 +12,8 @@ from mmengine.model import BaseModel
 from mmengine.structures import InstanceData
 from torch import Tensor, nn
 
+from mmlang3d.compat.depth_boxes import to_depth_boxes
 from mmlang3d.models.object_encoders import Objects
-from mmlang3d.structures.depth_boxes import to_depth_boxes
 
 from .class_names import ClassNames
 from .layers import Config

@@ -10,8 +10,8 @@ import torch
 from mmdet3d.registry import TASK_UTILS
 from tqdm import tqdm
 
-from mmlang3d.datasets.mentions import Mention, MentionFinder
-from mmlang3d.datasets.sentence_cache import Decoupled, SentenceCache
+from mmlang3d.language.mentions import Mention, MentionFinder
+from mmlang3d.language.sentence_cache import Decoupled, SentenceCache
 from mmlang3d.structures.reference import plain_sentence
 
 from .matching import best_candidate

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from mmdet3d.registry import TASK_UTILS
 
-from mmlang3d.hub import load_pretrained
+from mmlang3d.utils.hub import load_pretrained
 
 from .questions import Question
 

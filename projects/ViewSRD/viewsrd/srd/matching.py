@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from mmlang3d.datasets.mentions import words_of
+from mmlang3d.language.mentions import words_of
 
 
 def length_weight(words: int, query_words: int, anchors: int) -> float:

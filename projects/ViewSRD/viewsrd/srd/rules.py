@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from mmdet3d.registry import TASK_UTILS
 
-from mmlang3d.datasets.mentions import words_of
+from mmlang3d.language.mentions import words_of
 
 from .questions import Question
 

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from mmdet3d.registry import TASK_UTILS
 
-from mmlang3d.errors import UserError
+from mmlang3d.utils.errors import UserError
 
 from .questions import Question
 

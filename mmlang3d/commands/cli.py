@@ -1,0 +1,56 @@
+"""``mmlang3d TOOL ...``, the installed form of ``python tools/TOOL.py ...``."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import logging
+import sys
+from importlib import import_module
+
+from mmlang3d import __version__
+from mmlang3d.utils.errors import UserError
+
+TOOLS = {
+    "setup": "build and install mmcv for the torch at hand",
+    "doctor": "report versions, kernel back ends, Java and conflicts",
+    "demo": "train, score and run both models, small, on generated rooms",
+    "create_data": "convert scans into the scan store, or generate rooms",
+    "decouple": "split sentences into one for each anchor, for ViewSRD",
+    "browse_dataset": "draw a config's samples after augmentation",
+    "train": "train a config, with MMDetection3D's script",
+    "test": "score a checkpoint, with MMDetection3D's script",
+    "infer": "caption your own scan, or ground a sentence in it",
+    "plot_views": "draw a t-SNE plot of the view tokens",
+    "evaluate": "score any model's submission file",
+}
+
+
+def run_tool(tool: str, arguments: list[str] | None = None) -> int:
+    """Run one tool and return its exit status. ``arguments`` default to the process's own."""
+    logger = logging.getLogger("mmlang3d")
+    if not logger.handlers:
+        logger.addHandler(logging.StreamHandler())
+        logger.setLevel(logging.INFO)
+        logger.propagate = False
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a sentence may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
+    module = import_module(f"{__package__}.{tool}")
+    try:
+        return module.main(sys.argv[1:] if arguments is None else arguments) or 0
+    except (UserError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+
+
+def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = argparse.ArgumentParser(
+        prog="mmlang3d",
+        usage="mmlang3d TOOL ...",
+        epilog="tools:\n" + "\n".join(f"  {name:<16}{text}" for name, text in TOOLS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    parser.add_argument("tool", choices=TOOLS, metavar="TOOL", help="`TOOL --help` says more")
+    return run_tool(parser.parse_args(arguments[:1]).tool, arguments[1:])

@@ -1,1 +1,0 @@
-"""One reader per file format. Each names the file, the place and the cause of a fault."""

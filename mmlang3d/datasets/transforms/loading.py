@@ -1,0 +1,102 @@
+"""The two ends of a pipeline. Between them, results use MMDetection3D's keys and types."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from mmcv.transforms import BaseTransform
+from mmdet3d.registry import TRANSFORMS
+from mmdet3d.structures import DepthInstance3DBoxes, DepthPoints, Det3DDataSample, PointData
+from mmengine.structures import InstanceData
+
+from mmlang3d.compat.depth_boxes import to_depth_boxes
+from mmlang3d.io.store import read_stored_scan
+from mmlang3d.structures import NO_CLASS, Scan, boxes_of
+
+Results = dict[str, Any]
+
+MEAN_COLOR = np.array([109.8, 97.2, 83.8], dtype=np.float32)
+_FLOOR_PERCENTILE = 0.99  # about 1%, not 99%
+_FEATURES = ("color", "normal", "height")
+
+
+@TRANSFORMS.register_module()
+class LoadStoredScan(BaseTransform):
+    """Read ``scan_path``, unless ``scan`` is given. For N points and K boxes, it adds:
+
+    - ``points``: DepthPoints; aligned xyz, then the ``features`` in order. Colour is less
+      ScanNet's mean, over ``color_scale``.
+    - ``pts_instance_mask``: (N,) object id + 1, and 0 where unannotated.
+    - ``pts_semantic_mask``: (N,) class index, and 18 off the boxed objects.
+    - ``gt_bboxes_3d``, ``gt_labels_3d`` (K,), ``gt_object_ids`` (K,).
+    - ``axis_align_matrix``: already applied; for mapping results back to the raw frame.
+    """
+
+    def __init__(self, features: Sequence[str] = _FEATURES, color_scale: float = 256) -> None:
+        if unknown := set(features) - set(_FEATURES):
+            raise ValueError(f"Unknown features {sorted(unknown)}; choose from {list(_FEATURES)}")
+        self.features, self.color_scale = tuple(features), color_scale
+
+    def transform(self, results: Results) -> Results:
+        scan = results.get("scan") or read_stored_scan(Path(results["scan_path"]))
+        boxed = [item for item in scan.objects if item.is_detectable]
+        ids = np.array([item.id for item in boxed], dtype=np.int64)
+        labels = np.array([item.class_index for item in boxed], dtype=np.int64)
+        instances = scan.object_ids.astype(np.int64) + 1
+        class_of_instance = np.full(max(instances.max(), ids.max(initial=0) + 1) + 1, NO_CLASS)
+        class_of_instance[ids + 1] = labels
+        results.update(
+            points=self._points(scan),
+            pts_instance_mask=instances,
+            pts_semantic_mask=class_of_instance[instances],
+            gt_bboxes_3d=to_depth_boxes(boxes_of(boxed)),
+            gt_labels_3d=labels,
+            gt_object_ids=ids,
+            axis_align_matrix=scan.alignment,
+        )
+        return results
+
+    def _feature(self, name: str, scan: Scan) -> np.ndarray:
+        if name == "color":
+            return (scan.colors - MEAN_COLOR) / self.color_scale
+        if name == "normal":
+            return scan.normals
+        return scan.points[:, 2:] - np.percentile(scan.points[:, 2], _FLOOR_PERCENTILE)
+
+    def _points(self, scan: Scan) -> DepthPoints:
+        columns, attributes, width = [scan.points], {}, 3
+        for name in self.features:
+            columns.append(self._feature(name, scan))
+            places = list(range(width, width := width + columns[-1].shape[1]))
+            attributes[name] = places if len(places) > 1 else places[0]
+        tensor = torch.from_numpy(np.concatenate(columns, axis=1, dtype=np.float32))
+        return DepthPoints(tensor, points_dim=width, attribute_dims=attributes)
+
+
+@TRANSFORMS.register_module()
+class PackScanInputs(BaseTransform):
+    """Pack ``inputs["points"]`` and a Det3DDataSample.
+
+    Its ``gt_instances_3d`` has ``bboxes_3d``, ``labels_3d`` and ``object_ids``. For captioning,
+    its metainfo has ``descriptions``: object id to that object's tokenised sentences.
+    """
+
+    _META_KEYS = ("scan_id", "scan_path", "sample_idx", "axis_align_matrix", "descriptions")
+
+    def transform(self, results: Results) -> Results:
+        meta = {key: results[key] for key in self._META_KEYS if key in results}
+        sample = Det3DDataSample(metainfo={**meta, "box_type_3d": DepthInstance3DBoxes})
+        sample.gt_instances_3d = InstanceData(
+            bboxes_3d=results["gt_bboxes_3d"],
+            labels_3d=torch.from_numpy(results["gt_labels_3d"]),
+            object_ids=torch.from_numpy(results["gt_object_ids"]),
+        )
+        sample.gt_pts_seg = PointData(
+            pts_instance_mask=torch.from_numpy(results["pts_instance_mask"]),
+            pts_semantic_mask=torch.from_numpy(results["pts_semantic_mask"]),
+        )
+        return {"inputs": {"points": results["points"].tensor}, "data_samples": sample}

@@ -1,0 +1,1 @@
+"""The scores as plain functions of arrays and sentences. Needs no torch."""

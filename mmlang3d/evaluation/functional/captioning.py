@@ -1,0 +1,114 @@
+"""Dense caption scores at an IoU threshold, by Vote2Cap-DETR's protocol; see docs/scoring.md."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from pycocoevalcap.bleu.bleu import Bleu
+from pycocoevalcap.cider.cider import Cider
+from pycocoevalcap.rouge.rouge import Rouge
+
+from mmlang3d.io.descriptions import Descriptions
+from mmlang3d.structures.boxes import iou_matrix
+
+from .meteor import MeteorError, meteor_scores
+
+IOU_THRESHOLDS = (0.25, 0.5)
+METEOR_TIMEOUT = 600.0
+_REFERENCE_TOKENS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class CaptionedScan:
+    """A scan's P predicted boxes (P, 6) with captions, and all its G true boxes (G, 6) with ids."""
+
+    boxes: np.ndarray
+    captions: Sequence[str]
+    true_boxes: np.ndarray
+    true_ids: Sequence[int]
+    descriptions: Descriptions
+
+    def matched_captions(self, threshold: float) -> dict[int, str | None]:
+        """Each described object's caption, or None if it was missed.
+
+        A box goes to the object it overlaps most, described or not. An object takes its best box.
+        """
+        matched: dict[int, str | None] = dict.fromkeys(self.descriptions)
+        iou = iou_matrix(self.boxes, self.true_boxes)
+        if iou.size:
+            best, owner = iou.max(axis=1), iou.argmax(axis=1)
+            for box in np.argsort(-best, kind="stable")[::-1]:  # the best box writes last
+                if best[box] > threshold and self.true_ids[owner[box]] in matched:
+                    matched[self.true_ids[owner[box]]] = self.captions[box]
+        return matched
+
+
+def with_markers(caption: str) -> str:
+    """One line between ``sos`` and ``eos``, whether or not it had them."""
+    words = caption.replace("|||", " ").split()
+    start, end = words[:1] == ["sos"], words[-1:] == ["eos"]
+    return " ".join(["sos", *words[start : len(words) - end], "eos"])
+
+
+def caption_scores(
+    scans: Sequence[CaptionedScan],
+    thresholds: Sequence[float] = IOU_THRESHOLDS,
+    meteor: bool = True,
+    meteor_timeout: float = METEOR_TIMEOUT,
+) -> dict[str, float]:
+    """Scores in percent, and ``matched`` as a count. If METEOR fails, a warning replaces it."""
+    references = _references(scans)
+    scores: dict[str, float] = {}
+    candidate_sets = []
+    for threshold in thresholds:
+        matched = _matched(scans, threshold)
+        candidates = _candidates(matched)
+        bleu = Bleu(4).compute_score(references, candidates, verbose=0)[0][3]
+        scores[f"CIDEr@{threshold}"] = 100 * float(Cider().compute_score(references, candidates)[0])
+        scores[f"BLEU-4@{threshold}"] = 100 * float(bleu)
+        scores[f"ROUGE-L@{threshold}"] = 100 * float(
+            Rouge().compute_score(references, candidates)[0]
+        )
+        scores[f"matched@{threshold}"] = sum(caption is not None for caption in matched)
+        candidate_sets.append([sentence for (sentence,) in candidates.values()])
+    if meteor:
+        try:
+            values = meteor_scores(list(references.values()), candidate_sets, meteor_timeout)
+        except MeteorError as error:
+            logging.getLogger("mmlang3d").warning("METEOR is left out: %s", error)
+        else:
+            scores |= {f"METEOR@{t}": 100 * v for t, v in zip(thresholds, values, strict=True)}
+    return scores
+
+
+def shuffled_cider(scans: Sequence[CaptionedScan], threshold: float, rounds: int) -> float:
+    """A control: mean CIDEr once each scan's captions are dealt to its boxes at random."""
+    references, rng, values = _references(scans), np.random.default_rng(0), []
+    for _ in range(rounds):
+        dealt = [
+            replace(scan, captions=[scan.captions[i] for i in rng.permutation(len(scan.captions))])
+            for scan in scans
+        ]
+        values.append(Cider().compute_score(references, _candidates(_matched(dealt, threshold)))[0])
+    return 100 * float(np.mean(values))
+
+
+def _references(scans: Sequence[CaptionedScan]) -> dict[int, list[str]]:
+    groups = [group for scan in scans for group in scan.descriptions.values()]
+    if not groups:
+        raise ValueError("No object has a reference sentence, so there is nothing to score.")
+    return {
+        index: [" ".join(["sos", *words[:_REFERENCE_TOKENS], "eos"]) for words in group]
+        for index, group in enumerate(groups)
+    }
+
+
+def _matched(scans: Sequence[CaptionedScan], threshold: float) -> list[str | None]:
+    return [caption for scan in scans for caption in scan.matched_captions(threshold).values()]
+
+
+def _candidates(matched: list[str | None]) -> dict[int, list[str]]:
+    return {index: [with_markers(caption or "")] for index, caption in enumerate(matched)}

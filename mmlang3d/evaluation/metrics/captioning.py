@@ -1,0 +1,82 @@
+"""The caption scores as an mmengine metric."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from mmdet3d.registry import METRICS
+from mmengine.evaluator import BaseMetric
+
+from mmlang3d.evaluation.functional.captioning import (
+    IOU_THRESHOLDS,
+    METEOR_TIMEOUT,
+    CaptionedScan,
+    caption_scores,
+    shuffled_cider,
+)
+from mmlang3d.evaluation.submissions.captioning import submission_entries
+from mmlang3d.evaluation.submissions.export import export_captioning
+
+from .detection import boxes_in
+
+
+@METRICS.register_module()
+class DenseCaptionMetric(BaseMetric):
+    """CIDEr, BLEU-4, METEOR and ROUGE-L ``@k`` in percent; ``matched@k`` of ``described`` objects.
+
+    Reads ``bboxes_3d`` and ``captions`` of the predictions; a box without a caption is left out.
+
+    Args:
+        meteor_timeout: seconds, after which METEOR alone is given up.
+        control_rounds: if positive, also report ``control/CIDEr@k``, the mean over this many
+            shuffles of each scan's captions among its boxes.
+        submission_file: where to write the predictions, in the Scan2Cap format; .json or .zip.
+    """
+
+    default_prefix = ""
+
+    def __init__(
+        self,
+        iou_thresholds: Sequence[float] = IOU_THRESHOLDS,
+        meteor: bool = True,
+        meteor_timeout: float = METEOR_TIMEOUT,
+        control_rounds: int = 0,
+        submission_file: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.iou_thresholds, self.control_rounds = iou_thresholds, control_rounds
+        self.meteor, self.meteor_timeout = meteor, meteor_timeout
+        self.submission_file = submission_file
+
+    def process(self, data_batch: Any, data_samples: Sequence[dict[str, Any]]) -> None:
+        for sample in data_samples:
+            predicted, true = sample["pred_instances_3d"], sample["gt_instances_3d"]
+            kept = [index for index, text in enumerate(predicted["captions"]) if text is not None]
+            scan = CaptionedScan(
+                boxes=boxes_in(predicted)[kept],
+                captions=[predicted["captions"][index] for index in kept],
+                true_boxes=boxes_in(true),
+                true_ids=true["object_ids"].tolist(),
+                descriptions=sample["descriptions"],
+            )
+            entries = None
+            if self.submission_file:
+                odds = (predicted[key].cpu().numpy()[kept] for key in ("class_probs", "scores_3d"))
+                entries = submission_entries(scan.boxes, scan.captions, *odds)
+            self.results.append((sample["scan_id"], scan, entries))
+
+    def compute_metrics(self, results: list[tuple[str, CaptionedScan, Any]]) -> dict[str, float]:
+        if self.submission_file:
+            submission = {scan_id: entries for scan_id, _, entries in results}
+            export_captioning(
+                submission, self.submission_file, (self.dataset_meta or {}).get("rows")
+            )
+        scans = [scan for _, scan, _ in results]
+        metrics: dict[str, float] = {"described": sum(len(scan.descriptions) for scan in scans)}
+        if metrics["described"]:
+            metrics |= caption_scores(scans, self.iou_thresholds, self.meteor, self.meteor_timeout)
+            for k in self.iou_thresholds if self.control_rounds else ():
+                metrics[f"control/CIDEr@{k}"] = shuffled_cider(scans, k, self.control_rounds)
+        return metrics

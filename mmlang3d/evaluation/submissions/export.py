@@ -1,0 +1,63 @@
+"""Write benchmark submissions, after checking what a server would silently score as zero."""
+
+from __future__ import annotations
+
+import json
+import zipfile
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mmlang3d.io.boxes import finite_array
+from mmlang3d.structures import box_corners, box_of_points
+from mmlang3d.utils.errors import DataError
+from mmlang3d.utils.files import PathLike, atomic_path, write_json
+
+_MEMBER = "pred.json"
+_KEY_FIELDS = ("scene_id", "object_id", "ann_id")
+
+
+def export_grounding(
+    records: Sequence[Mapping[str, Any]], path: PathLike, expected: int | None = None
+) -> None:
+    """A ScanRefer submission, with one record for each of the ``expected`` sentences."""
+    for number, record in enumerate(records):
+        if not all(isinstance(record.get(field), str) for field in _KEY_FIELDS):
+            raise DataError(f"{path}, record {number}: {', '.join(_KEY_FIELDS)} must be strings")
+        _check_corners(record.get("bbox"), f"{path}, record {number}")
+    keys = Counter(tuple(record[field] for field in _KEY_FIELDS) for record in records)
+    if repeated := [key for key, count in keys.items() if count > 1]:
+        raise DataError(f"{path}: more than one sentence has the ids {repeated[0]}")
+    _write(list(records), path, expected, "sentences")
+
+
+def export_captioning(
+    scans: Mapping[str, Sequence[Mapping[str, Any]]], path: PathLike, expected: int | None = None
+) -> None:
+    """A Scan2Cap submission, with an entry for each of the ``expected`` scans."""
+    for scan_id, entries in scans.items():
+        for number, entry in enumerate(entries):
+            place, words = f"{path}, {scan_id}, detection {number}", entry["caption"].split()
+            _check_corners(entry.get("box"), place)
+            if (words[:1], words[-1:]) != (["sos"], ["eos"]):
+                raise DataError(f"{place}: the caption must stand between sos and eos")
+    _write(dict(scans), path, expected, "scans")
+
+
+def _check_corners(value: Any, place: str) -> None:
+    corners = finite_array(value, (8, 3))
+    if corners is None or not np.allclose(corners, box_corners(box_of_points(corners)), atol=1e-6):
+        raise DataError(f"{place}: the box is not 8 finite corners in the benchmark's order")
+
+
+def _write(content: Any, path: PathLike, expected: int | None, unit: str) -> None:
+    if expected is not None and len(content) != expected:
+        raise DataError(f"{path}: only {len(content)} of the {expected} {unit} have a prediction")
+    if Path(path).suffix.lower() != ".zip":
+        write_json(path, content)
+        return
+    with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_MEMBER), json.dumps(content), zipfile.ZIP_DEFLATED)

@@ -1,0 +1,126 @@
+"""JSON files of boxes: a detector's proposals, a user's objects, or rooms without points."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mmlang3d.structures import Scan, ScanObject, box_corners, box_of_points
+from mmlang3d.utils.errors import DataError
+from mmlang3d.utils.limits import check_limit
+
+from .text import read_json, whole_number
+
+_GRAY = (128, 128, 128)
+_OTHER_PROP = 40
+
+
+@dataclass(frozen=True)
+class BoxRow:
+    """``box`` is centre and size; ``id`` is by default the row's number, from 0."""
+
+    id: int
+    box: tuple[float, ...]
+    label: str | None = None
+    nyu40id: int | None = None
+    rgb: tuple[float, ...] | None = None
+    corners: tuple[tuple[float, ...], ...] | None = None  # where given; the box may be turned
+
+
+def read_boxes_by_scan(path: Path) -> dict[str, list[BoxRow]]:
+    """From scan id to a list of objects, each with ``center`` and ``size``, or corners ``box``."""
+    content = read_json(path)
+    if not isinstance(content, dict) or not content:
+        raise DataError(f"{path}: expected an object from scan id to a list of boxes")
+    if odd := [key for key in content if not re.fullmatch(r"\w[\w.-]*", key)]:
+        raise DataError(f"{path}: {odd[0]!r:.60} is not a scan id")
+    return {scan_id: _rows(items, f"{path}, {scan_id}") for scan_id, items in content.items()}
+
+
+def read_boxes_of_scan(path: Path, scan_id: str) -> list[BoxRow]:
+    """One scan's boxes: from a bare list, a ``result.json``, or a file of several scans."""
+    content = read_json(path)
+    if not isinstance(content, dict):
+        return _rows(content, str(path))
+    key = next((key for key in (scan_id, "objects") if key in content), None)
+    if key is None:
+        raise DataError(f"{path}: has neither {scan_id!r} nor 'objects'")
+    return _rows(content[key], f"{path}, {key}")
+
+
+def scan_of_boxes(scan_id: str, rows: list[BoxRow], path: Path) -> Scan:
+    """A scan whose only points are its boxes' corners, in their objects' colours."""
+    if not rows:
+        raise DataError(f"{path}, {scan_id}: has no boxes")
+    rows = sorted(rows, key=lambda row: row.id)
+    boxes = np.array([row.box for row in rows])
+    points = box_corners(boxes).reshape(-1, 3).astype(np.float32)
+    objects = tuple(
+        ScanObject(row.id, row.label, _OTHER_PROP if row.nyu40id is None else row.nyu40id, *halves)
+        for row, halves in zip(rows, boxes.reshape(-1, 2, 3), strict=True)
+    )
+    return Scan(
+        scan_id,
+        points,
+        np.rint([row.rgb or _GRAY for row in rows]).astype(np.uint8).repeat(8, axis=0),
+        np.zeros_like(points),
+        np.array([row.id for row in rows], dtype=np.int32).repeat(8),
+        objects,
+        np.eye(4),
+        ("points (only the label encoder can use it)",),
+    )
+
+
+def finite_array(value: Any, shape: tuple[int, ...]) -> np.ndarray | None:
+    """``value`` in float64, if it has this shape and only finite numbers."""
+    try:
+        array = np.array(value, dtype=np.float64)
+    except (ValueError, TypeError, OverflowError):
+        return None
+    return array if array.shape == shape and np.isfinite(array).all() else None
+
+
+def _rows(items: Any, place: str) -> list[BoxRow]:
+    if not isinstance(items, list):
+        raise DataError(f"{place}: expected a list of boxes")
+    check_limit(len(items), "objects", place)
+    rows: dict[int, BoxRow] = {}
+    for number, item in enumerate(items):
+        row = _row(item, number, f"{place}, box {number}")
+        if rows.setdefault(row.id, row) is not row:
+            raise DataError(f"{place}, box {number}: id {row.id} is used twice")
+    return list(rows.values())
+
+
+def _row(item: Any, number: int, place: str) -> BoxRow:
+    if not isinstance(item, dict):
+        raise DataError(f"{place}: expected an object with center and size, not {item!r:.60}")
+    fields = {key.strip().lower(): value for key, value in item.items() if value is not None}
+    center = finite_array(fields.get("center", fields.get("centre")), (3,))
+    size = finite_array(fields.get("size"), (3,))
+    given = next((fields[key] for key in ("corners", "box", "bbox") if key in fields), None)
+    corners = finite_array(given, (8, 3))
+    if center is not None and size is not None and (size >= 0).all():
+        box = np.concatenate([center, size])
+    elif corners is not None:
+        box = box_of_points(corners)
+    else:
+        raise DataError(
+            f"{place}: needs a center and a size of 3 finite numbers each, with no negative size, "
+            "or a box of 8 corners"
+        )
+    rgb = finite_array(fields.get("rgb"), (3,))
+    if "rgb" in fields and (rgb is None or rgb.min() < 0 or rgb.max() > 255):
+        raise DataError(f"{place}: rgb must be 3 numbers from 0 to 255")
+    return BoxRow(
+        whole_number(fields.get("id", number), "id", place),
+        tuple(box.tolist()),
+        str(fields["label"]) if "label" in fields else None,
+        whole_number(fields["nyu40id"], "nyu40id", place) if "nyu40id" in fields else None,
+        None if rgb is None else tuple(rgb.tolist()),
+        None if corners is None else tuple(map(tuple, corners.tolist())),
+    )

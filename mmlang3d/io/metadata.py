@@ -1,0 +1,50 @@
+"""ScanNet's label table and split lists."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from mmlang3d.structures.classes import plain_label
+from mmlang3d.utils.errors import DataError
+from mmlang3d.utils.files import PathLike
+
+from .tables import read_rows
+from .text import parse_json, read_text, whole_number
+
+LABEL_TABLE_NAME = "scannetv2-labels.combined.tsv"
+
+
+def read_label_table(path: PathLike) -> dict[str, int]:
+    """Plain raw label to NYU40 id."""
+    table: dict[str, int] = {}
+    for row in read_rows(Path(path), {"label": ("raw_category",), "id": ("nyu40id",)}):
+        label = plain_label(str(row.fields["label"]))
+        nyu40id = whole_number(row.fields["id"], "nyu40id", row.place)
+        if nyu40id > 40:
+            raise DataError(f"{row.place}: nyu40id {nyu40id} is above 40")
+        if table.setdefault(label, nyu40id) != nyu40id:
+            raise DataError(f"{row.place}: {label!r} already has nyu40id {table[label]}")
+    return table
+
+
+def find_label_table(start: Path) -> Path | None:
+    """The table in ``start`` or up to two folders above, where ScanNet's script puts it."""
+    start = start.absolute()
+    candidates = (folder / LABEL_TABLE_NAME for folder in [start, *start.parents[:2]])
+    return next((path for path in candidates if path.is_file()), None)
+
+
+def read_split(path: PathLike) -> list[str]:
+    """Scan ids, sorted, from a file with one per line or from a JSON array."""
+    text = read_text(Path(path))
+    if text.lstrip().startswith("["):
+        entries = parse_json(text, Path(path))
+    else:
+        entries = [line.partition("#")[0].strip() for line in text.split("\n")]
+    for number, entry in enumerate(entries, 1):
+        if not isinstance(entry, str) or not re.fullmatch(r"[\w.-]*", entry):
+            raise DataError(f"{path}, entry {number}: {entry!r:.60} is not a scan id")
+    if not any(entries):
+        raise DataError(f"{path} lists no scan")
+    return sorted(set(entries) - {""})

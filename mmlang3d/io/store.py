@@ -1,0 +1,114 @@
+"""The scan store: a folder with one ``<scan id>.npz`` per scan. docs/data.md gives the layout."""
+
+from __future__ import annotations
+
+import json
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mmlang3d.structures import Scan, ScanObject
+from mmlang3d.utils.errors import DataError
+from mmlang3d.utils.files import atomic_path
+
+from .text import require_file
+
+FORMAT_VERSION = 1
+SUFFIX = ".npz"
+_HEADER = "header.json"
+_ARRAYS = {"points": "<f4", "colors": "u1", "normals": "<f4", "object_ids": "<i4"}
+
+
+class NewerFormatError(DataError):
+    """A later release wrote the file, which is therefore never overwritten."""
+
+
+def write_stored_scan(scan: Scan, path: Path, source_digest: str = "") -> None:
+    """Write atomically; equal scans give equal bytes."""
+    header = {
+        "format_version": FORMAT_VERSION,
+        "id": scan.id,
+        "source_digest": source_digest,
+        "lacks": scan.lacks,
+        "alignment": scan.alignment.tolist(),
+        "objects": [
+            {
+                "id": item.id,
+                "label": item.label,
+                "nyu40id": item.nyu40id,
+                "box": [*item.center.tolist(), *item.size.tolist()] if item.has_box else None,
+            }
+            for item in scan.objects
+        ],
+    }
+    # A bare ZipInfo is dated 1980, so the clock leaves no trace.
+    with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header))
+        for name, dtype in _ARRAYS.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
+                np.lib.format.write_array(member, np.ascontiguousarray(getattr(scan, name), dtype))
+
+
+def read_stored_scan(path: Path) -> Scan:
+    with _opened(path) as (archive, header):
+        arrays = {name: np.lib.format.read_array(archive.open(f"{name}.npy")) for name in _ARRAYS}
+        return Scan(
+            id=header["id"],
+            objects=_objects(header),
+            alignment=np.array(header["alignment"]),
+            lacks=tuple(header["lacks"]),
+            **arrays,
+        )
+
+
+def read_stored_objects(path: Path) -> tuple[ScanObject, ...]:
+    """The objects alone, without reading a point."""
+    with _opened(path) as (_, header):
+        return _objects(header)
+
+
+def intact_source_digest(path: Path) -> str | None:
+    """The digest that a whole, undamaged file was converted from; None for any other file."""
+    if not path.exists():
+        return None
+    try:
+        with _opened(path) as (archive, header):
+            return None if archive.testzip() else header["source_digest"]
+    except NewerFormatError:
+        raise
+    except DataError:
+        return None
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
+    try:
+        with zipfile.ZipFile(require_file(path)) as archive:
+            header = json.loads(archive.read(_HEADER))
+            if header["format_version"] > FORMAT_VERSION:
+                raise NewerFormatError(
+                    f"{path}: store format {header['format_version']} is newer than this "
+                    f"release's {FORMAT_VERSION}. Upgrade mmlang3d."
+                )
+            yield archive, header
+    except NewerFormatError:
+        raise
+    except (zipfile.BadZipFile, KeyError, ValueError, TypeError, EOFError) as error:
+        raise DataError(
+            f"{path}: damaged, or not a stored scan ({error}). `mmlang3d create_data` rewrites it."
+        ) from None
+
+
+def _objects(header: dict[str, Any]) -> tuple[ScanObject, ...]:
+    objects = []
+    for item in header["objects"]:
+        center, size = np.array(item["box"] or [0.0] * 6).reshape(2, 3)
+        has_box = item["box"] is not None
+        objects.append(
+            ScanObject(item["id"], item["label"], item["nyu40id"], center, size, has_box)
+        )
+    return tuple(objects)

@@ -1,0 +1,1 @@
+"""Words, the classes that a sentence mentions, and the sentence cache. Needs no torch."""

@@ -1,0 +1,111 @@
+"""Turn tensors into kernel arguments."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+import triton
+from torch import Tensor
+
+from mmlang3d.ops import triton_launch
+from mmlang3d.ops.attention.problem import Gradients, Outputs, Problem
+
+from .clusters import tile_lists
+from .kernel import FORWARD, KEY_GRADIENT, QUERY_GRADIENT, attention_kernel
+from .pairs import BOOL_MASK, FLOAT_MASK
+
+_BACKWARD_TENSORS = (
+    "grad_out",
+    "mean_grads",
+    "grad_q",
+    "grad_k",
+    "grad_v",
+    "grad_beta",
+    "grad_mask",
+)
+
+
+def attend(problem: Problem, outputs: Outputs) -> None:
+    arguments = _attention_arguments(problem, outputs)
+    unused = dict.fromkeys(_BACKWARD_TENSORS, problem.beta)
+    _run_pass(FORWARD.value, problem.q, **arguments, **unused, MASK_GRADIENT=False)
+
+
+def attend_backward(problem: Problem, outputs: Outputs, grad_out: Tensor, grads: Gradients) -> None:
+    arguments = _attention_arguments(problem, outputs)
+    per_program = problem.beta.new_zeros(_programs(problem.q, arguments["BLOCK"]))
+    mean_grads = (grad_out.float() * outputs.out).sum(-1)
+    with_mask = bool(grads.mask.numel())
+    tensors = (grad_out, mean_grads, *grads[:3], per_program, grads.mask if with_mask else grads.q)
+    arguments |= dict(zip(_BACKWARD_TENSORS, tensors, strict=True))
+    _run_pass(QUERY_GRADIENT.value, problem.q, **arguments, MASK_GRADIENT=with_mask)
+    _run_pass(KEY_GRADIENT.value, problem.k, **arguments, MASK_GRADIENT=False)
+    grads.beta.copy_(per_program.sum())
+
+
+def _programs(tokens: Tensor, block: int) -> int:
+    return tokens.shape[0] * tokens.shape[1] * triton.cdiv(tokens.shape[2], block)
+
+
+def _run_pass(which: int, owned: Tensor, **arguments: Any) -> None:
+    programs = _programs(owned, arguments["BLOCK"])
+    triton_launch.launch(attention_kernel, programs, owned.device, PASS=which, **arguments)
+
+
+def _attention_arguments(problem: Problem, outputs: Outputs) -> dict[str, Any]:
+    absent = problem.beta  # stands in for a pointer that the kernel will not read
+    q, k, v = problem.q, problem.k, problem.v
+    arguments: dict[str, Any] = {}
+    for name, tokens, factors in zip("qkv", (q, k, v), problem[3:6], strict=True):
+        values = (tokens, *tokens.stride()[:3], absent if factors is None else factors)
+        keys = (f"{name}_{part}" for part in ("tokens", "batch", "head", "row", "factors"))
+        arguments |= dict(zip(keys, values, strict=True))
+
+    mask, kind = absent.expand(1, 1, 1, 1), 0
+    if problem.mask is not None:
+        mask, kind = problem.mask.expand(problem.pair_shape), FLOAT_MASK.value
+        if mask.dtype == torch.bool:
+            mask, kind = mask.view(torch.uint8), BOOL_MASK.value
+    keys = (f"mask_{part}" for part in ("batch", "head", "row", "col"))
+    arguments |= dict(zip(keys, mask.stride(), strict=True))
+
+    padded = [max(16, triton.next_power_of_2(x.shape[3])) for x in (q, v)]
+    (columns, timed), (v_columns, v_timed) = map(problem.layout, problem[4:6])
+    # Sized to fit the 99 KiB of shared memory that the smaller Ampere and Ada GPUs have.
+    row_bytes = max(padded) * q.element_size()
+    block = 64 if row_bytes <= 128 else 32 if row_bytes <= 256 or columns == 1 else 16
+    xyz, order, lists = absent, absent, absent
+    if problem.xyz is not None:
+        xyz, (order, lists) = problem.xyz, tile_lists(problem.xyz, problem.radius, block)
+    return arguments | {
+        "mask": mask,
+        "xyz": xyz,
+        "order": order,
+        "lists": lists,
+        "squared_radius": problem.radius**2,
+        "seed": absent if problem.seed is None else problem.seed,
+        "drop_below": int(problem.dropout_p * 2**24),
+        "keep_scale": 1 / (1 - problem.dropout_p) if problem.dropout_p < 1 else 0.0,
+        "beta_place": problem.beta,
+        "heads": q.shape[1],
+        "queries": q.shape[2],
+        "keys": k.shape[2],
+        "out": outputs.out,
+        "stats": outputs.stats,
+        "GEOMETRY": problem.geometry,
+        "BLOCK": block,
+        "D": q.shape[3],
+        "DP": padded[0],
+        "COLUMNS": 0 if problem.k_factors is None else columns,
+        "TIMED": timed,
+        "E": v.shape[3],
+        "EP": padded[1],
+        "V_COLUMNS": 0 if problem.v_factors is None else v_columns,
+        "V_TIMED": v_timed,
+        "MASK": kind,
+        "NEAR": problem.xyz is not None,
+        "DROPOUT": problem.seed is not None,
+        "num_warps": 4,
+        "num_stages": 2 if row_bytes <= 256 else 1,
+    }

@@ -1,0 +1,142 @@
+"""What happens to a tile of query-key pairs: geometry, masks and dropout, all in float32."""
+
+import triton
+import triton.language as tl
+
+from mmlang3d.ops.attention import lorentz, oblique, problem
+
+from .tiles import one_column, product, time_part
+
+DOT = tl.constexpr(problem.DOT)
+OBLIQUE = tl.constexpr(problem.OBLIQUE)
+LORENTZ_EXP = tl.constexpr(problem.LORENTZ_EXP)
+MAX_COSINE = tl.constexpr(1 - oblique.COSINE_MARGIN)
+MIN_COSH = tl.constexpr(lorentz.MIN_COSH)
+BOOL_MASK = tl.constexpr(1)
+FLOAT_MASK = tl.constexpr(2)
+
+
+@triton.jit
+def column_angle(
+    q: tl.tensor,
+    k: tl.tensor,
+    q_factors: tl.tensor,
+    k_factors: tl.tensor,
+    rows: tl.tensor,
+    cols: tl.tensor,
+    column: int,
+    D: tl.constexpr,
+    DP: tl.constexpr,
+    COLUMNS: tl.constexpr,
+) -> tuple[tl.tensor, tl.tensor]:
+    """The angle, and its slope by the cosine.
+
+    The norms are applied after the product, so half-precision tokens are never rounded again.
+    """
+    if COLUMNS > 1:
+        q = one_column(q, column, D, DP, COLUMNS)
+    cosine = product(q, tl.trans(k)) * tl.load(q_factors + rows * COLUMNS + column)[:, None]
+    cosine *= tl.load(k_factors + cols * COLUMNS + column)[None, :]
+    clamped = tl.abs(cosine) > MAX_COSINE
+    size = tl.where(clamped, MAX_COSINE, tl.abs(cosine))
+    # Abramowitz and Stegun 4.4.46
+    series = ((-0.0012624911 * size + 0.0066700901) * size - 0.0170881256) * size + 0.0308918810
+    series = ((series * size - 0.0501743046) * size + 0.0889789874) * size - 0.2145988016
+    angle = tl.sqrt(1 - size) * (series * size + 1.5707963050)
+    slope = tl.where(clamped, 0.0, -tl.rsqrt((1 - size) * (1 + size)))
+    return tl.where(cosine < 0, 3.14159265 - angle, angle), slope
+
+
+@triton.jit
+def pair_logits(
+    q: tl.tensor,
+    k: tl.tensor,
+    q_factors: tl.tensor,
+    k_factors: tl.tensor,
+    rows: tl.tensor,
+    cols: tl.tensor,
+    beta: tl.tensor,
+    GEOMETRY: tl.constexpr,
+    D: tl.constexpr,
+    DP: tl.constexpr,
+    COLUMNS: tl.constexpr,
+) -> tuple[tl.tensor, tl.tensor, tl.tensor]:
+    """Logits, and their derivatives by the inner product and by beta.
+
+    With several columns, the first derivative still lacks each column's angle times its slope.
+    """
+    if GEOMETRY == DOT:
+        distance = -product(q, tl.trans(k))
+        slope = tl.zeros_like(distance) - 1
+    elif GEOMETRY != OBLIQUE:
+        cosh = product(q, tl.trans(k)) * tl.load(q_factors + rows * 2)[:, None]
+        cosh *= tl.load(k_factors + cols * 2)[None, :]
+        cosh += time_part(q_factors, rows)[:, None] * time_part(k_factors, cols)[None, :]
+        floored = tl.where(cosh < MIN_COSH, MIN_COSH, cosh)
+        sinh = tl.sqrt((floored - 1) * (floored + 1))
+        distance = tl.log(floored + sinh)
+        slope = tl.where(cosh < MIN_COSH, 0.0, 1 / sinh)
+    elif COLUMNS == 1:
+        distance, slope = column_angle(q, k, q_factors, k_factors, rows, cols, 0, D, DP, 1)
+    else:
+        squares = tl.zeros((q.shape[0], k.shape[0]), tl.float32)
+        for column in range(COLUMNS):
+            angle, _ = column_angle(q, k, q_factors, k_factors, rows, cols, column, D, DP, COLUMNS)
+            squares += angle * angle
+        distance = tl.sqrt(squares)
+        slope = 1 / distance
+    logits, by_product, by_beta = -beta * distance, -beta * slope, -distance
+    if GEOMETRY == LORENTZ_EXP:
+        logits = tl.exp(logits)
+        by_product *= logits
+        by_beta *= logits
+    return logits, by_product, by_beta
+
+
+@triton.jit
+def masked(
+    logits: tl.tensor,
+    rows: tl.tensor,
+    cols: tl.tensor,
+    real: tl.tensor,
+    mask: tl.tensor,
+    mask_row: int,
+    mask_col: int,
+    xyz: tl.tensor,
+    squared_radius: float,
+    MASK: tl.constexpr,
+    NEAR: tl.constexpr,
+) -> tl.tensor:
+    """Minus infinity for the pairs that are not ``real``, are masked, or lie too far apart."""
+    if MASK != 0:
+        entries = tl.load(mask + rows[:, None] * mask_row + cols[None, :] * mask_col)
+        if MASK == BOOL_MASK:
+            real &= entries != 0
+        else:
+            logits += entries
+    if NEAR:
+        squared = tl.zeros_like(logits)
+        for axis in tl.static_range(3):
+            gap = tl.load(xyz + rows * 3 + axis)[:, None] - tl.load(xyz + cols * 3 + axis)[None, :]
+            # The maximum changes nothing, but stops a fused multiply-add: pairs at the very
+            # radius must round as they do in the reference.
+            squared += tl.maximum(gap * gap, 0.0)
+        real &= squared < squared_radius
+    return tl.where(real, logits, float("-inf"))
+
+
+@triton.jit
+def scramble(x: tl.tensor) -> tl.tensor:
+    x = (x ^ (x >> 16)) * 0x7FEB352D
+    x = (x ^ (x >> 15)) * 0x846CA68B
+    return x ^ (x >> 16)
+
+
+@triton.jit
+def dropout_factor(
+    seed: tl.tensor, queries: tl.tensor, cols: tl.tensor, drop_below: int, keep_scale: float
+) -> tl.tensor:
+    """The CPU kernel's hash of the pair. ``queries`` count through the batch and the heads."""
+    per_query = scramble(scramble(queries.to(tl.uint32)) + tl.load(seed).to(tl.uint32))
+    hashed = scramble(per_query[:, None] ^ (cols.to(tl.uint32) * 0x9E3779B9)[None, :])
+    return tl.where((hashed >> 8).to(tl.int32) >= drop_below, keep_scale, 0.0)

@@ -1,0 +1,1 @@
+"""The simple style: about ten pieces of block furniture that never touch."""

@@ -1,0 +1,1 @@
+"""Errors, limits, atomic files, progress and the model hub. Needs no torch."""

@@ -1,0 +1,50 @@
+"""Where the package keeps things, and how it writes them."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+PathLike = str | os.PathLike[str]
+
+
+def cache_root() -> Path:
+    """The per-user folder for build products."""
+    if explicit := os.environ.get("MMLANG3D_CACHE"):
+        return Path(explicit)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mmlang3d"
+
+
+def shipped(relative: str) -> Path:
+    """A file under ``configs/`` or ``tools/``, in a wheel's ``.mim`` or else in the checkout."""
+    package = Path(__file__).parents[1]
+    mim = package / ".mim"
+    return (mim if mim.is_dir() else package.parent) / relative
+
+
+@contextmanager
+def atomic_path(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path that replaces ``path`` if the block ends without an error."""
+    target = Path(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    try:
+        yield scratch
+        with scratch.open("rb+") as stream:
+            os.fsync(stream.fileno())
+        scratch.replace(target)
+    except OSError as error:
+        if error.errno and error.filename is None:  # as when the disk is full
+            error.filename = str(target)
+        raise
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_json(path: PathLike, content: Any, indent: int | None = None) -> None:
+    with atomic_path(path) as scratch:
+        scratch.write_text(json.dumps(content, indent=indent) + "\n", encoding="utf-8")

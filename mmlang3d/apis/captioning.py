@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -10,34 +13,32 @@ import torch
 from mmdet3d.registry import INFERENCERS
 from mmengine import Config
 from mmengine.dataset import Compose
+from mmengine.structures import InstanceData
 
 from mmlang3d.compat.depth_boxes import from_depth_boxes
-from mmlang3d.io.own_scan import OwnScan
+from mmlang3d.io.own_scan import OwnScan, with_dense_surface
+from mmlang3d.language.sentences import as_prose
 from mmlang3d.structures import CLASSES, Scan
 from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.files import PathLike
-from mmlang3d.visualization import DrawnBox
+from mmlang3d.visualization.picture import DrawnBox, beside_truth
+from mmlang3d.zoo.index import STARTER_CAPTIONER
 
-from .inferencer import Panels, Result, ScanInferencer, Scans, truth_panel
+from .detection import Detection, detect_in_parts
+from .inferencer import Panels, Result, ScanInferencer, true_boxes
+from .inputs import Scans
 
-
-@dataclass(frozen=True, eq=False)
-class Detection:
-    """``box`` (6,) is in the models' frame. Without a caption head, ``caption`` is the label."""
-
-    box: np.ndarray
-    score: float
-    label: str
-    caption: str
+__all__ = ["CaptionInferencer", "Detection"]
 
 
 @INFERENCERS.register_module()
 class CaptionInferencer(ScanInferencer):
-    """``CaptionInferencer(weights="model.pth")("room.ply", out_dir="out")``.
+    """``CaptionInferencer()("room.ply", out_dir="out")``.
 
     Args:
         model: a config or its path; needed only for a model with parts that are not ours.
-        weights: a checkpoint of CAC, of any stage.
+        weights: a checkpoint of CAC, of any stage, or its name; by default the starter's.
+        device: by default a GPU, if there is one.
     """
 
     def __init__(
@@ -46,10 +47,13 @@ class CaptionInferencer(ScanInferencer):
         weights: PathLike | None = None,
         device: str | None = None,
     ) -> None:
-        super().__init__(model, weights, device)
+        super().__init__(
+            model, STARTER_CAPTIONER if model is None and weights is None else weights, device
+        )
         if not any(step["type"] == "LoadStoredScan" for step in self.loaded.pipeline):
             raise UserError(f"{self.loaded.path} is not a checkpoint of a captioner or a detector.")
         self.pipeline = Compose(self.loaded.pipeline)
+        self.settings = self.loaded.inference
 
     def __call__(
         self,
@@ -57,36 +61,82 @@ class CaptionInferencer(ScanInferencer):
         out_dir: PathLike | None = None,
         pred_score_thr: float = 0.0,
         pictures: bool = True,
+        *,
+        batch_size: int = 1,
+        return_datasamples: bool = False,
         **reading: Any,
     ) -> dict[str, list[Any]]:
         """``predictions`` has each scan's ``result.json``, and ``visualization`` its pictures.
 
         Args:
-            inputs: a scan, a folder of scans, or a list of them.
-            reading: ``up``, ``units`` and ``align``, as for ``read_own_scan``.
+            inputs: a scan, a folder of scans, an array of points, or a list of those.
+            out_dir: where to write the results; by default nowhere.
+            pred_score_thr: less sure boxes are left out.
+            pictures: with ``out_dir``, draw them too.
+            batch_size: how many views of a scan the model reads at once, where they are as large.
+            return_datasamples: give ``Det3DDataSample`` objects as the predictions.
+            reading: ``up``, ``units``, ``align``, ``scale`` and ``columns``, as for
+                ``read_own_scan``.
         """
 
         def predict(own: OwnScan) -> tuple[Result, Panels]:
-            found = [item for item in self.detect(own.scan) if item.score >= pred_score_thr]
+            found = [
+                item for item in self.detect_own(own, batch_size) if item.score >= pred_score_thr
+            ]
             objects = [
                 own.frame.describe_box(item.box)
                 | {"score": item.score, "label": item.label, "caption": item.caption}
                 for item in found
             ]
-            drawn = [DrawnBox(item.box, item.caption, item.score) for item in found]
-            return {"objects": objects}, {"Prediction": drawn, **truth_panel(own)}
+            drawn = [
+                DrawnBox(item.box, shown_caption(item.caption, item.label), item.score)
+                for item in found
+            ]
+            return {"objects": objects}, beside_truth(drawn, true_boxes(own))
 
-        return self._run(inputs, predict, out_dir, pictures, reading)
+        return self._run(inputs, predict, out_dir, pictures, reading, return_datasamples)
+
+    def detect_own(self, own: OwnScan, batch_size: int = 1) -> list[Detection]:
+        """As :meth:`detect`, with points drawn from the scan's faces if the model wants them."""
+        return self.detect(with_dense_surface(own, self.settings.surface_density), batch_size)
+
+    def detect(self, scan: Scan, batch_size: int = 1) -> list[Detection]:
+        """Best first, without the boxes that are more likely background."""
+        if batch_size < 1:
+            raise UserError(f"batch_size must be positive, not {batch_size}")
+        return detect_in_parts(
+            partial(self._detect_each, batch_size=batch_size), scan, self.settings
+        )
 
     @torch.no_grad()
-    def detect(self, scan: Scan) -> list[Detection]:
-        """Best first, without the boxes that are more likely background."""
-        packed = self.pipeline({"scan": replace(scan, objects=()), "scan_id": scan.id})
-        found = self.model(**self._batch(packed), mode="predict")[0].pred_instances_3d
-        labels = [(self.loaded.classes or CLASSES)[index] for index in found.labels_3d.tolist()]
-        boxes = from_depth_boxes(found.bboxes_3d).cpu().numpy()
-        rows = zip(
-            boxes, found.scores_3d.tolist(), labels, found.get("captions", labels), strict=True
+    def _detect_each(self, scans: list[Scan], batch_size: int) -> list[list[Detection]]:
+        packed = [self._packed(scan) for scan in scans]
+        samples = []
+        for _, alike in groupby(packed, lambda item: len(item["inputs"]["points"])):
+            items = list(alike)
+            for start in range(0, len(items), batch_size):
+                samples += self.model(
+                    **self._batch(*items[start : start + batch_size]), mode="predict"
+                )
+        return [list(self._detections(sample.pred_instances_3d)) for sample in samples]
+
+    def _packed(self, scan: Scan) -> dict[str, Any]:
+        return self.pipeline({"scan": replace(scan, objects=()), "scan_id": scan.id})
+
+    def _detections(self, found: InstanceData) -> Iterator[Detection]:
+        classes = self.loaded.classes or CLASSES
+        labels = [classes[index] for index in found.labels_3d.tolist()]
+        boxes, scores = from_depth_boxes(found.bboxes_3d).cpu().numpy(), found.scores_3d.tolist()
+        captions, is_object = (
+            found.get("captions", labels),
+            found.get("is_object", [True] * len(labels)),
         )
-        is_object = found.get("is_object", [True] * len(labels))
-        return [Detection(*row) for row, keep in zip(rows, is_object, strict=True) if keep]
+        for row in np.argsort(-np.array(scores), kind="stable"):
+            # With several views, a doubtful box still has a vote.
+            if is_object[row] or self.settings.views > 1:
+                yield Detection(boxes[row], scores[row], labels[row], captions[row] or labels[row])
+
+
+def shown_caption(caption: str, label: str) -> str:
+    """A caption as a sentence. A bare label stays as it is."""
+    return caption if caption == label else as_prose(caption)

@@ -4,47 +4,57 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
+from os import PathLike as OsPath
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from mmdet3d.registry import INFERENCERS
-from mmdet3d.structures import Det3DDataSample
 from mmengine import Config
 from mmengine.dataset import Compose
 
-from mmlang3d.datasets.candidates import Candidates, proposed_objects, true_objects
-from mmlang3d.io.boxes import BoxRow, read_boxes_of_scan
+from mmlang3d.datasets.candidates import proposed_objects, true_objects
+from mmlang3d.io.boxes import BoxRow, box_rows, read_boxes_of_scan
 from mmlang3d.io.own_scan import OwnScan
-from mmlang3d.language.mentions import MentionFinder, words_of
+from mmlang3d.language.mentions import MentionFinder
 from mmlang3d.language.sentence_cache import Decoupled, open_sentence_cache
-from mmlang3d.structures import box_corners
-from mmlang3d.structures.reference import plain_sentence
-from mmlang3d.utils.errors import MissingDataError, UserError
+from mmlang3d.models.contracts import GroundingModel
+from mmlang3d.structures.boxes import iou_matrix, points_in_box
+from mmlang3d.structures.frame import UPRIGHT
+from mmlang3d.utils.errors import DataError, MissingDataError, UserError
 from mmlang3d.utils.files import PathLike
-from mmlang3d.utils.limits import check_sentence
-from mmlang3d.visualization import DrawnBox
+from mmlang3d.visualization.picture import beside_truth
+from mmlang3d.zoo.index import STARTER_GROUNDER
 
 from .captioning import CaptionInferencer
-from .inferencer import GENERATED_NOTE, Panels, Result, ScanInferencer, Scans, truth_panel
+from .inferencer import GENERATED_NOTE, Panels, Result, ScanInferencer, true_boxes
+from .inputs import OneScan, Scans, scan_sources
 from .loading import build_decoupler, decoupler_in, load_classifier
+from .room import Room, RoomObjects, query_of
+
+Boxes = PathLike | Sequence[Any] | np.ndarray
 
 _DATASET_STEPS = ("LoadCandidates", "SelectContext")  # here all the objects are at hand
 _SAMPLING_SEED = 2020
+_LARGEST_BOX = 1000  # metres
 
 
 @INFERENCERS.register_module()
 class GroundingInferencer(ScanInferencer):
-    """``GroundingInferencer(weights="model.pth")(scan, "the chair by the door")``.
+    """``GroundingInferencer()(scan, "the chair by the door")``.
 
     Args:
         model: a config or its path; needed only for a model with parts that are not ours.
-        weights: a checkpoint of ViewSRD.
-        detector: a checkpoint of CAC, whose boxes become the objects.
+        weights: a checkpoint of ViewSRD, or its name; by default the starter's.
+        device: by default a GPU, if there is one.
+        detector: a detector's checkpoint or name, whose boxes become the objects. Without it they
+            are the scan's labelled objects, or else the starter detector's boxes.
         srd: True decouples as the checkpoint says, False not at all; or the path of a config.
         classifier: a target classifier's checkpoint; by default the model itself serves.
         cache: a sentence cache, to keep the LLM's replies in.
+        detector_config: the detector's config, if it is not one of ours.
     """
 
     def __init__(
@@ -56,153 +66,206 @@ class GroundingInferencer(ScanInferencer):
         srd: bool | PathLike = True,
         classifier: PathLike | None = None,
         cache: PathLike | None = None,
+        detector_config: Config | PathLike | None = None,
     ) -> None:
-        super().__init__(model, weights, device)
-        if not hasattr(self.model, "encode_scenes"):
+        super().__init__(
+            model, STARTER_GROUNDER if model is None and weights is None else weights, device
+        )
+        if not isinstance(self.model, GroundingModel):
             raise UserError(f"{self.loaded.path} is not a checkpoint of a grounding model.")
         self.pipeline = Compose(
             [s for s in self.loaded.pipeline if s["type"] not in _DATASET_STEPS]
         )
-        self.detector = CaptionInferencer(None, detector, device) if detector else None
-        if self.detector and self.detector.notes and not self.notes:
+        self._device = device
+        self.detector = (
+            CaptionInferencer(detector_config, detector, device)
+            if detector or detector_config
+            else None
+        )
+        if self.detector and GENERATED_NOTE in self.detector.notes and not self.notes:
             self.notes.append(GENERATED_NOTE.replace("This checkpoint", "The detector"))
         settings = (srd and self.loaded.decoupler) if isinstance(srd, bool) else decoupler_in(srd)
-        self.decoupler = build_decoupler(settings) if settings else None
+        self.decoupler = build_decoupler(settings, device) if settings else None
+        self.notes += self._decoupling_notes(by_checkpoint=srd is True)
         self.classifier = load_classifier(classifier, device) if classifier else self.model
         self.cache = Path(cache) if cache else None
+        self._decoupled: dict[str, Decoupled] = {}
 
     def __call__(
         self,
         inputs: Scans,
         texts: str | Sequence[str],
         out_dir: PathLike | None = None,
-        boxes: PathLike | None = None,
+        boxes: Boxes | None = None,
         pictures: bool = True,
+        *,
+        batch_size: int = 1,
+        return_datasamples: bool = False,
         **reading: Any,
     ) -> dict[str, list[Any]]:
         """``predictions`` has each scan's ``result.json``, and ``visualization`` its pictures.
 
         Args:
-            inputs: a scan, a folder of scans, or a list of them.
-            boxes: a JSON file of objects, in the scan's own frame.
-            reading: ``up``, ``units`` and ``align``, as for ``read_own_scan``.
+            inputs: a scan, a folder of scans, an array of points, or a list of those.
+            texts: one sentence, or several.
+            out_dir: where to write the results; by default nowhere.
+            boxes: the objects, in the scan's own frame: a JSON file, or a list like its content,
+                or rows of centre, size and perhaps yaw.
+            pictures: with ``out_dir``, draw them too.
+            batch_size: how many sentences the model reads at once.
+            return_datasamples: give a ``Det3DDataSample`` for each scan and sentence instead.
+            reading: ``up``, ``units``, ``align``, ``scale`` and ``columns``, as for
+                ``read_own_scan``.
         """
         texts = [texts] if isinstance(texts, str) else list(texts)
         if not texts:
             raise UserError("Give at least one sentence.")
-        if boxes and self.detector:
-            raise UserError("Give either boxes or a detector, not both.")
-        queries = [_query(text, number) for number, text in enumerate(texts, 1)]
-        decoupled: dict[str, Decoupled] = {}
+        self._check_one_source(boxes)
+        for number, text in enumerate(texts, 1):
+            query_of(text, number)
 
-        @torch.no_grad()
         def predict(own: OwnScan) -> tuple[Result, Panels]:
-            candidates, source, captions = self._candidates(own, boxes)
-            packed = {"candidates": candidates, "scan_id": own.scan.id}
-            batch = self._batch(self.pipeline({**packed, "sampling_seed": _SAMPLING_SEED}))
-            samples = batch["data_samples"]
-            scenes = self.model.encode_scenes(
-                self.model.object_features(batch["inputs"], samples), samples
-            )
-            answers, drawn = [], []
-            for text, query in zip(texts, queries, strict=True):
-                if query not in decoupled:
-                    decoupled[query] = self._decouple(query)
-                samples[0].set_metainfo({"sentences": [query, *decoupled[query].rewrites]})
-                sample = self.model.answer(scenes, samples)[0]
-                answer, shown = _answer(own, candidates, captions, sample, text, decoupled[query])
-                answers.append(answer)
-                drawn += shown
-            if not own.scan.objects or source != "labels":
-                drawn += [
-                    DrawnBox(b, c, listed=False)
-                    for b, c in zip(candidates.boxes, captions, strict=True)
-                ]
-            result = {"candidates": source, **answers[0], "queries": answers}
-            return result, {"Prediction": drawn, **truth_panel(own)}
+            room = self._room(own, boxes)
+            answers = room.answers(texts, batch_size)
+            result = {"candidates": room.found.source, **answers[0], "queries": answers}
+            unmatched = [answer["sentence"] for answer in answers if not answer["matches"]]
+            panels = beside_truth(room.drawn(answers), true_boxes(own))
+            if unmatched:
+                panels = {
+                    f"No match for {'; '.join(unmatched)!r:.90}"
+                    if name == "Prediction"
+                    else name: drawn
+                    for name, drawn in panels.items()
+                }
+            return result | {"warnings": room.found.warnings}, panels
 
-        return self._run(inputs, predict, out_dir, pictures, reading)
+        return self._run(inputs, predict, out_dir, pictures, reading, return_datasamples)
 
-    def _candidates(
-        self, own: OwnScan, boxes: PathLike | None
-    ) -> tuple[Candidates, str, list[str]]:
-        """The objects, where they come from, and a caption for each."""
-        captions = None
-        if boxes:
-            rows = [_in_model_frame(row, own) for row in read_boxes_of_scan(Path(boxes), own.name)]
-            found, source = proposed_objects(own.scan, rows), f"boxes from {boxes}"
-        elif self.detector:
-            detections = self.detector.detect(own.scan)
-            rows = [BoxRow(n, tuple(d.box.tolist()), d.label) for n, d in enumerate(detections)]
-            found = proposed_objects(own.scan, rows)
-            source = f"detections of {self.detector.loaded.path}"
-            captions = [item.caption for item in detections]
-        elif own.scan.objects:
-            found, source = true_objects(own.scan), "labels"
+    def room(self, scan: OneScan, boxes: Boxes | None = None, **reading: Any) -> Room:
+        """Read, detect and encode one scan, for many questions. The arguments are as for a call."""
+        self._check_one_source(boxes)
+        sources, several = scan_sources(scan)
+        if several:
+            raise UserError("A room is one scan, not a list or a folder of them.")
+        room = self._room(self._read(sources[0], reading), boxes)
+        self._warn(room.found.warnings + self.notes)
+        return room
+
+    def _check_one_source(self, boxes: Boxes | None) -> None:
+        if boxes is not None and self.detector:
+            raise UserError("Give either boxes or a detector, not both.")
+
+    @cached_property
+    def _starter_detector(self) -> CaptionInferencer:
+        return CaptionInferencer(device=self._device)
+
+    def _room(self, own: OwnScan, boxes: Boxes | None) -> Room:
+        if boxes is not None:
+            found = self._given_objects(own, boxes)
+        elif own.scan.objects and not self.detector:
+            candidates = true_objects(own.scan)
+            found = RoomObjects(candidates, list(candidates.labels), "labels")
         else:
-            raise UserError(
-                f"{own.path} has no labelled objects to choose from. Give a CAC checkpoint as "
-                "--detector, or a file of boxes as --boxes."
-            )
-        if not len(found):
-            raise UserError(f"{own.path}: the {source} hold no object to choose from.")
-        return found, source, captions or list(found.labels)
+            found = _detected_objects(own, self.detector or self._starter_detector)
+        if not len(found.candidates):
+            raise UserError(f"{own.path}: the {found.source} hold no object to choose from.")
+        results = {
+            "candidates": found.candidates,
+            "scan_id": own.scan.id,
+            "sampling_seed": _SAMPLING_SEED,
+        }
+        return Room(own, found, self.model, self._batch(self.pipeline(results)), self._decouple)
 
+    def _given_objects(self, own: OwnScan, boxes: Boxes) -> RoomObjects:
+        if isinstance(boxes, str | OsPath):
+            place, rows = str(boxes), read_boxes_of_scan(Path(boxes), own.name)
+        else:
+            place, rows = "the call", box_rows(_as_list(boxes), "boxes")
+        rows = [_in_model_frame(row, own, place) for row in rows]
+        empty = [
+            row.id for row in rows if not len(points_in_box(own.scan.points, np.array(row.box)))
+        ]
+        doubt = f"hold no point of {own.path}. Boxes must be in the scan's own frame and unit."
+        if rows and len(empty) == len(rows):
+            raise DataError(f"{place}: its {len(rows)} boxes {doubt}")
+        warnings = (
+            [f"{len(empty)} of the {len(rows)} boxes, such as box {empty[0]}, {doubt}"]
+            if empty
+            else []
+        )
+        if self.loaded.reads_labels and not all(row.label for row in rows):
+            rows = _labelled(rows, _detected_objects(own, self._starter_detector))
+            warnings.append(
+                "Boxes without a label take that of the starter detector's nearest box."
+            )
+        candidates = proposed_objects(own.scan, rows)
+        return RoomObjects(candidates, list(candidates.labels), f"boxes from {place}", warnings)
+
+    def _decoupling_notes(self, by_checkpoint: bool) -> list[str]:
+        trained, used = self.loaded.decoupled_by, self.decoupler and self.decoupler.llm.name
+        if by_checkpoint and self.loaded.decoupler_note:
+            return [self.loaded.decoupler_note]
+        if trained and used not in trained:
+            now = f"are decoupled by {used}" if used else "are read whole"
+            return [
+                f"The model learned from sentences decoupled by {', '.join(trained)}; these {now}."
+            ]
+        return []
+
+    @torch.no_grad()
     def _decouple(self, query: str) -> Decoupled:
-        """One query at a time, so that no answer depends on the other sentences."""
-        if self.decoupler is not None:
+        """One query at a time, so that no answer depends on the other sentences; and each once."""
+        if query not in self._decoupled and self.decoupler is not None:
             with open_sentence_cache(self.cache) as cache:
                 try:
-                    return self.decoupler([query], self.classifier, cache)[query]
+                    self._decoupled[query] = self.decoupler([query], self.classifier, cache)[query]
                 except MissingDataError as error:
                     self.notes.append(f"Sentences are not decoupled. {error}")
                     self.decoupler = None
-        finder, label = (
-            MentionFinder(self.classifier.class_names.names),
-            self.classifier.classify([query])[0],
+        if query in self._decoupled:
+            return self._decoupled[query]
+        target, anchors = self._mentions.target_and_anchors(
+            query, self.classifier.classify([query])[0]
         )
-        target, anchors = finder.target_and_anchors(query, label)
         return Decoupled(target.label, [item.label for item in anchors], [])
 
-
-def _query(text: str, number: int) -> str:
-    check_sentence(text, f"Sentence {number}")
-    if not words_of(text):
-        raise UserError(f"Sentence {number} has no words.")
-    return plain_sentence(text)
+    @cached_property
+    def _mentions(self) -> MentionFinder:
+        return MentionFinder(self.classifier.class_names.names)
 
 
-def _in_model_frame(row: BoxRow, own: OwnScan) -> BoxRow:
-    corners = np.array(row.corners) if row.corners else box_corners(np.array(row.box))
-    return replace(row, box=tuple(own.frame.enclose(corners).tolist()))
+def _detected_objects(own: OwnScan, detector: CaptionInferencer) -> RoomObjects:
+    found = detector.detect_own(own)
+    rows = [
+        BoxRow(n, tuple(item.box.tolist()), item.label, score=item.score)
+        for n, item in enumerate(found)
+    ]
+    captions = [item.caption for item in found]
+    return RoomObjects(
+        proposed_objects(own.scan, rows), captions, f"detections of {detector.loaded.name}"
+    )
 
 
-def _answer(
-    own: OwnScan,
-    candidates: Candidates,
-    captions: list[str],
-    sample: Det3DDataSample,
-    text: str,
-    decoupled: Decoupled,
-) -> tuple[Result, list[DrawnBox]]:
-    predicted = sample.pred_instances_3d
-    row_of = {object_id: row for row, object_id in enumerate(candidates.ids.tolist())}
-    rows = [row_of[object_id] for object_id in predicted.object_ids.tolist()]
+def _as_list(boxes: Any) -> Any:
+    return boxes.tolist() if isinstance(boxes, np.ndarray | torch.Tensor) else list(boxes)
 
-    def described(row: int, score: float) -> Result:
-        names = {
-            "id": int(candidates.ids[row]),
-            "label": candidates.labels[row],
-            "caption": captions[row],
-        }
-        return own.frame.describe_box(candidates.boxes[row]) | {"score": score} | names
 
-    objects = list(map(described, rows, predicted.scores_3d.tolist()))
-    drawn, anchors = [DrawnBox(candidates.boxes[rows[0]], text, objects[0]["score"])], []
-    # The head has a fixed number of anchor rows, in the order of the text.
-    for name, scores in zip(decoupled.anchors, predicted.anchor_scores.T, strict=False):
-        row, score = rows[int(scores.argmax())], float(scores.max())
-        anchors.append(described(row, score) | {"mention": name})
-        drawn.append(DrawnBox(candidates.boxes[row], f"anchor: {name}", score))
-    answer = {"sentence": text, "target_class": decoupled.target, "decoupled": decoupled.rewrites}
-    return {**answer, "anchors": anchors, "objects": objects}, drawn
+def _in_model_frame(row: BoxRow, own: OwnScan, place: str) -> BoxRow:
+    box = own.frame.enclose(row.corners_about(UPRIGHT[own.frame.up][2]))
+    if box[3:].max() > _LARGEST_BOX:
+        raise DataError(
+            f"{place}: box {row.id} is {box[3:].max():.3g} m across. Boxes must be in the scan's own frame and unit."
+        )
+    return replace(row, box=tuple(box.tolist()))
+
+
+def _labelled(rows: list[BoxRow], detected: RoomObjects) -> list[BoxRow]:
+    overlaps = iou_matrix([row.box for row in rows], detected.candidates.boxes)
+    return [
+        replace(
+            row, label=detected.candidates.labels[overlap.argmax()] if overlap.any() else "others"
+        )
+        if not row.label
+        else row
+        for row, overlap in zip(rows, overlaps, strict=True)
+    ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,21 @@ from mmengine.device import get_device
 from mmengine.registry import init_default_scope
 
 from mmlang3d.io.text import require_file
+from mmlang3d.models import LabelObjectEncoder
+from mmlang3d.models.contracts import SentenceClassifier
 from mmlang3d.utils.errors import DataError, UserError
 from mmlang3d.utils.files import PathLike, shipped
 from mmlang3d.zoo.checkpoints import check_weights_fit, find_checkpoint, read_checkpoint
-from mmlang3d.zoo.settings import GENERATED_KEY, SETTINGS_KEY, settings_of, trusted
+from mmlang3d.zoo.index import ENTRIES
+from mmlang3d.zoo.settings import (
+    GENERATED_KEY,
+    SETTINGS_KEY,
+    check_same_model,
+    settings_of,
+    trusted,
+)
+
+from .detection import InferenceSettings
 
 # A name that each project registers. The project may have been imported under another name.
 _PROJECTS = {"CAC": "mmlang3d.cac", "ViewSRD": "mmlang3d.viewsrd"}
@@ -25,7 +36,14 @@ _PROJECTS = {"CAC": "mmlang3d.cac", "ViewSRD": "mmlang3d.viewsrd"}
 
 @dataclass(frozen=True, eq=False)
 class LoadedModel:
-    """``model`` is in eval mode. ``pipeline`` and ``decoupler`` are configs."""
+    """A model in eval mode, with what its checkpoint says of how to run it.
+
+    Attributes:
+        name: the checkpoint's name in the zoo, or else its path.
+        pipeline, decoupler: configs.
+        decoupled_by: the language models that decoupled its training sentences, if that is known.
+        decoupler_note: why ``decoupler`` is not the one that the checkpoint asks for, or "".
+    """
 
     path: Path
     model: Any
@@ -33,26 +51,33 @@ class LoadedModel:
     decoupler: dict[str, Any] | None
     classes: tuple[str, ...]
     knows_only_generated_rooms: bool
+    name: str = ""
+    inference: InferenceSettings = field(default_factory=InferenceSettings)
+    decoupled_by: tuple[str, ...] = ()
+    decoupler_note: str = ""
+
+    @property
+    def reads_labels(self) -> bool:
+        return any(isinstance(part, LabelObjectEncoder) for part in self.model.modules())
 
 
 def load_model(
-    checkpoint: PathLike, config: Config | PathLike | None = None, device: str | None = None
+    checkpoint: PathLike,
+    config: Config | PathLike | None = None,
+    device: str | None = None,
 ) -> LoadedModel:
-    """Without ``config``, the model is built from the checkpoint's own settings."""
+    """Without ``config``, the model is built from the checkpoint's own settings.
+
+    A config whose model differs from those is refused, unless it has ``allow_changed_model=True``.
+    """
     path = find_checkpoint(checkpoint)
     content = read_checkpoint(path)
     meta, weights = content.get("meta", {}), content.get("state_dict", content)
     config = None if config is None else read_config(config)
     _register_parts()
-    if config is not None:
-        settings = copy.deepcopy(settings_of(config))
-    elif isinstance(settings := meta.get(SETTINGS_KEY), dict) and settings.get("model"):
-        settings = {
-            **settings,
-            **trusted({k: settings.get(k) for k in ("model", "pipeline")}, path),
-        }
-    else:
-        raise DataError(f"{path} does not say which model it is for. Pass the config as well.")
+    settings = (
+        _stored_settings(meta, path) if config is None else copy.deepcopy(settings_of(config))
+    )
     model = MODELS.build(settings["model"])
     try:
         model.load_state_dict(weights, strict=False)
@@ -61,20 +86,52 @@ def load_model(
     except UserError as error:
         raise DataError(f"{path}: {error}") from None
     check_weights_fit(model, weights, path)
-    decoupler = settings.get("decoupler")
+    if config is not None:
+        check_same_model(meta, config, path)
+    dataset_meta = meta.get("dataset_meta", {})
+    decoupled_by = tuple(dataset_meta.get("decoupled_by", ()))
+    decoupler, note = settings.get("decoupler"), ""
     if config is None and decoupler:
-        try:
-            trusted(decoupler, path)
-        except DataError:
-            decoupler = default_decoupler()
+        decoupler, note = _stored_decoupler(decoupler, decoupled_by, path)
+    try:
+        inference = InferenceSettings(**settings.get("inference") or {})
+    except (TypeError, ValueError) as error:
+        raise DataError(f"{path}: its `inference` settings are wrong: {error}") from None
     return LoadedModel(
         path,
         model.to(device or get_device()).eval(),
         settings.get("pipeline") or [],
         decoupler,
-        tuple(meta.get("dataset_meta", {}).get("classes", ())),
+        tuple(dataset_meta.get("classes", ())),
         bool(meta.get(GENERATED_KEY)),
+        str(checkpoint) if str(checkpoint) in ENTRIES else str(path),
+        inference,
+        decoupled_by,
+        note,
     )
+
+
+def _stored_settings(meta: dict[str, Any], path: Path) -> dict[str, Any]:
+    settings = meta.get(SETTINGS_KEY)
+    if not isinstance(settings, dict) or not settings.get("model"):
+        raise DataError(f"{path} does not say which model it is for. Pass the config as well.")
+    return settings | trusted({key: settings.get(key) for key in ("model", "pipeline")}, path)
+
+
+def _stored_decoupler(
+    stored: Any, decoupled_by: tuple[str, ...], path: Path
+) -> tuple[dict[str, Any], str]:
+    """The decoupler that training used, where that is safe to build from a file; and a note."""
+    default = default_decoupler()
+    if decoupled_by == (TASK_UTILS.get("ClauseRewriter").name,):
+        return decoupler_in(shipped("configs/viewsrd/srd/srd-rules.py")), ""
+    try:
+        return trusted(stored, path), ""
+    except DataError:
+        return default, (
+            f"{path} names a language model that is only loaded from a config that you give, with "
+            f"--srd. Sentences are decoupled by {default['llm']['name']} instead."
+        )
 
 
 def read_config(config: Config | PathLike) -> Config:
@@ -91,8 +148,10 @@ def decoupler_in(config: PathLike) -> dict[str, Any]:
     return decoupler
 
 
-def build_decoupler(settings: dict[str, Any]) -> Any:
+def build_decoupler(settings: dict[str, Any], device: str | None = None) -> Any:
     _register_parts()
+    if device and settings.get("llm", {}).get("type") == "LocalLanguageModel":
+        settings = {**settings, "llm": {**settings["llm"], "device": device}}
     try:
         return TASK_UTILS.build(settings)
     except (TypeError, ValueError) as error:
@@ -101,7 +160,7 @@ def build_decoupler(settings: dict[str, Any]) -> Any:
 
 def load_classifier(checkpoint: PathLike, device: str | None = None) -> Any:
     model = load_model(checkpoint, device=device).model
-    if not hasattr(model, "classify"):
+    if not isinstance(model, SentenceClassifier):
         raise UserError(f"{checkpoint} is neither a target classifier nor a ViewSRD.")
     return model
 

@@ -21,6 +21,9 @@ TOOLS = {
     "train": "train a config, with MMDetection3D's script",
     "test": "score a checkpoint, with MMDetection3D's script",
     "infer": "caption your own scan, or ground a sentence in it",
+    "explore": "open a local page in which to orbit a room and ask it questions",
+    "zoo": "list, import or pack weights",
+    "starter": "train the starter weights again",
     "plot_views": "draw a t-SNE plot of the view tokens",
     "evaluate": "score any model's submission file",
 }

@@ -38,18 +38,56 @@ def _parser() -> argparse.ArgumentParser:
     for split, count in (("train", 200), ("val", 40), ("test", 0)):
         rooms.add_argument(f"--{split}", type=_count, default=count, help="default: %(default)s")
     rooms.add_argument("--seed", type=_count, default=0)
+    rooms.add_argument(
+        "--style",
+        choices=["simple", "furnished"],
+        help="default: simple, or furnished with --furniture",
+    )
+    rooms.add_argument(
+        "--furniture",
+        type=Path,
+        metavar="DIR",
+        help="Sweet Home 3D libraries (.sh3f) for the furnished style",
+    )
     for command in commands.choices.values():
         command.add_argument("--workers", type=_count, help="processes; default: one per core")
+    text = "write a detector's labelled boxes for every scan in a store"
+    proposals = commands.add_parser("proposals", help=text, description=text)
+    proposals.add_argument("store", type=Path, metavar="STORE")
+    proposals.add_argument(
+        "--detector", metavar="FILE", help="a checkpoint or name; default: the starter's"
+    )
+    proposals.add_argument("--config", metavar="FILE", help="for a detector that is not ours")
+    proposals.add_argument(
+        "--views", type=int, choices=[1, 2, 4], help="default: the detector's own number"
+    )
+    proposals.add_argument("--out", type=Path, required=True, metavar="FILE")
     return parser
 
 
 def main(arguments: list[str]) -> int:
-    options = _parser().parse_args(arguments)
+    parser = _parser()
+    options = parser.parse_args(arguments)
     from mmlang3d.io import convert
     from mmlang3d.synthetic import write_rooms
 
+    if options.source == "proposals":
+        from mmlang3d.apis.proposals import write_proposals
+
+        write_proposals(options.store, options.out, options.detector, options.config, options.views)
+        return 0
     if options.source == "rooms":
         counts = {"train": options.train, "val": options.val, "test": options.test}
+        if options.furniture and options.style == "simple":
+            parser.error("the simple style takes no --furniture")
+        if options.furniture or options.style == "furnished":
+            from mmlang3d.synthetic.furnished.export import write_furnished_rooms
+
+            write_furnished_rooms(
+                options.root, counts, options.seed, options.workers, options.furniture
+            )
+            print(f"{options.root}: {sum(counts.values())} rooms generated")
+            return 0
         write_rooms(options.root, counts, options.seed, options.workers)
         options.out = options.root / "scannet" / "store"
         jobs = convert.scannet_jobs(options.root / "scannet")

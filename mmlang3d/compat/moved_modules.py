@@ -33,7 +33,7 @@ MOVED = {
     "datasets.readers.tables": ["io.tables"],
     "datasets.readers.text": ["io.text"],
     "datasets.rooms": ["synthetic"],
-    "datasets.rooms.export": ["synthetic.simple.export"],
+    "datasets.rooms.export": ["synthetic.simple.export", "synthetic.data_root"],
     "datasets.rooms.furniture": ["synthetic.simple.furniture"],
     "datasets.rooms.layout": ["synthetic.simple.layout"],
     "datasets.rooms.scanner": ["synthetic.simple.scanner"],

@@ -9,6 +9,7 @@ __getattr__, __all__ = lazy_exports(
     __name__,
     {
         ".grounding_datasets": [
+            "MultiTargetGroundingDataset",
             "ReferIt3DGroundingDataset",
             "ScanReferGroundingDataset",
             "SentenceDataset",
@@ -19,7 +20,12 @@ __getattr__, __all__ = lazy_exports(
             "ScanReferCaptionDataset",
         ],
         ".transforms": [
+            "CropOrRepeatScan",
+            "DisturbCandidates",
             "LoadCandidates",
+            "PoolScanCells",
+            "RandomScanColor",
+            "RandomScanPose",
             "LoadStoredScan",
             "PackGroundingInputs",
             "PackScanInputs",

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mmlang3d.io.boxes import BoxRow
 from mmlang3d.structures import Scan, boxes_of
+from mmlang3d.structures.boxes import points_in_box
 from mmlang3d.structures.classes import plain_label
-
-_GRAY = (128, 128, 128)
-_BOX_SLACK = 1e-4  # metres; stored boxes are rounded
+from mmlang3d.structures.cloud import GRAY
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +24,7 @@ class Candidates:
         labels: (M,) plain raw labels; "" where unknown.
         colors: (M, 3) mean RGB, from 0 to 255.
         clouds: for each, its (points, 6) xyz and RGB; None if points were not asked for.
+        scores: (M,) how sure a detector is of each; None where all are certain.
     """
 
     ids: np.ndarray
@@ -32,6 +32,7 @@ class Candidates:
     labels: np.ndarray
     colors: np.ndarray
     clouds: list[np.ndarray] | None
+    scores: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -40,7 +41,8 @@ class Candidates:
         clouds = None if self.clouds is None else [self.clouds[row] for row in rows]
         columns = (self.ids, self.boxes, self.labels, self.colors)
         ids, boxes, labels, colors = (column[rows] for column in columns)
-        return Candidates(ids, boxes, labels, colors, clouds)
+        scores = None if self.scores is None else self.scores[rows]
+        return Candidates(ids, boxes, labels, colors, clouds, scores)
 
 
 def true_objects(scan: Scan, with_points: bool = True) -> Candidates:
@@ -57,16 +59,12 @@ def true_objects(scan: Scan, with_points: bool = True) -> Candidates:
 def proposed_objects(scan: Scan, rows: Sequence[BoxRow], with_points: bool = True) -> Candidates:
     """Each box with the scan's points inside it."""
     boxes = np.array([row.box for row in rows]).reshape(-1, 6)
-    members = []
-    for low, high in zip(
-        *(boxes[:, :3] + sign * boxes[:, 3:] / 2 for sign in (-1, 1)), strict=True
-    ):
-        x = scan.points[:, 0]
-        slab = np.flatnonzero((x >= low[0] - _BOX_SLACK) & (x <= high[0] + _BOX_SLACK))
-        near = scan.points[slab]
-        members.append(slab[((near >= low - _BOX_SLACK) & (near <= high + _BOX_SLACK)).all(1)])
+    members = [points_in_box(scan.points, box) for box in boxes]
     ids = np.array([row.id for row in rows], dtype=np.int64)
-    return _candidates(scan, ids, boxes, [row.label for row in rows], members, with_points)
+    found = _candidates(scan, ids, boxes, [row.label for row in rows], members, with_points)
+    for color, row in zip(found.colors, rows, strict=True):
+        color[:] = row.rgb or color
+    return replace(found, scores=np.array([row.score for row in rows], np.float32).clip(0, 1))
 
 
 def _candidates(
@@ -80,7 +78,9 @@ def _candidates(
     clouds = [
         np.concatenate([scan.points[rows], scan.colors[rows]], axis=1, dtype=np.float32)
         if len(rows)
-        else np.array([[*box[:3], *_GRAY]], dtype=np.float32)  # an empty box is still a candidate
+        else np.array(
+            [[*box[:3], GRAY, GRAY, GRAY]], dtype=np.float32
+        )  # an empty box is still a candidate
         for rows, box in zip(members, boxes, strict=True)
     ]
     colors = np.array([cloud[:, 3:].mean(0, dtype=np.float64) for cloud in clouds], np.float32)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from mmlang3d.io.references import read_references
 from mmlang3d.io.scans import ScanFolder
 from mmlang3d.language.mentions import MentionFinder
 from mmlang3d.language.sentence_cache import open_sentence_cache
-from mmlang3d.structures import Reference, ScanObject, boxes_of
+from mmlang3d.structures import NO_OBJECT, Reference, ScanObject, boxes_of
 from mmlang3d.structures.classes import plain_label
 from mmlang3d.structures.grounding_protocol import (
     REFERIT3D_MAX_TOKENS,
@@ -158,7 +159,7 @@ class ScanReferGroundingDataset(SentenceDataset):
                     "scan_id": scan_id,
                     "scan_path": str(scans.stored_path(scan_id)),
                     "sentences": [row.query, *rewrites.get(row.query, ())],
-                    "target_id": row.target_id,
+                    "target_id": row.target_id if len(row.target_ids or ()) < 2 else NO_OBJECT,
                     "ann_id": row.key,
                 }
                 if not self.test_mode:
@@ -235,6 +236,7 @@ class ScanReferGroundingDataset(SentenceDataset):
             raise MissingDataError(f"The sentence cache {self.sentence_cache} is missing. {remedy}")
         with open_sentence_cache(self.sentence_cache) as cache:
             known = cache.sentences()
+            self._metainfo["decoupled_by"] = cache.models()
             print_log(f"Decoupled sentences by {', '.join(cache.models())}.", "current")
         if absent := [row for row in rows if row.query not in known]:
             raise MissingDataError(
@@ -272,3 +274,34 @@ class ReferIt3DGroundingDataset(ScanReferGroundingDataset):
 
     def groups(self, rows: list[Reference], targets: list[ScanObject]) -> list[tuple[str, ...]]:
         return [referit3d_groups(row) for row in rows]
+
+
+@DATASETS.register_module()
+class MultiTargetGroundingDataset(ScanReferGroundingDataset):
+    """Sentences that mean no object, one or several: a file with ``object_ids``, as Multi3DRefer's.
+
+    Only a sentence with one target teaches, and is scored on, the ranking of the objects.
+    """
+
+    def _truths(self, rows: list[Reference], objects: Sequence[ScanObject]) -> Iterator[Entry]:
+        class_sizes = Counter(plain_label(item.label or "") for item in objects)
+        for row in rows:
+            ids = (row.target_id,) if row.target_ids is None else row.target_ids
+            each = (replace(row, target_id=target_id) for target_id in ids)
+            targets = [
+                target
+                for _, target in with_targets(each, objects, self.check_labels and len(ids) == 1)
+            ]
+            label = plain_label((targets and targets[0].label) or row.target_label or "")
+            entry: Entry = {
+                "target_label": label,
+                "target_ids": list(ids),
+                "target_boxes": boxes_of(targets).tolist(),
+                "means_whole_class": len(ids) == class_sizes[label],
+                "groups": (
+                    row.kind or ("no target", "one target", "several targets")[min(len(ids), 2)],
+                ),
+            }
+            if len(ids) == 1:
+                entry["target_box"] = entry["target_boxes"][0]
+            yield entry

@@ -20,7 +20,7 @@ from mmlang3d.compat.cpu_amp import CpuAmpOptimWrapper
 from mmlang3d.compat.cpu_distributed import start_gloo, wrap_without_devices
 from mmlang3d.compat.plain_checkpoint import make_plain, restore_log_buffers
 from mmlang3d.compat.resume_start import cleared_load_from
-from mmlang3d.synthetic.simple.export import holds_generated_rooms
+from mmlang3d.synthetic.data_root import holds_generated_rooms
 from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.files import atomic_path, write_json
 from mmlang3d.zoo.checkpoints import (

@@ -10,6 +10,7 @@ from mmlang3d.structures import ScanObject, box_of_points
 from mmlang3d.utils.errors import DataError
 
 _NORMAL_NEIGHBORS = 16
+_DIMMEST_16_BIT = 1023  # a brightest value between 255 and this is more likely a fault
 _NORMAL_CELL = 0.04  # metres
 
 
@@ -41,15 +42,16 @@ def checked_alignment(values: object, place: str) -> np.ndarray:
     return matrix
 
 
-def byte_colors(rgb: np.ndarray, path: Path) -> np.ndarray:
-    """(N, 3) uint8 from 0-255, from floats in 0-1, or from 16 bits."""
+def byte_colors(rgb: np.ndarray, path: object) -> np.ndarray:
+    """(N, 3) uint8 from 0-255, from floats in 0-1, or from whole numbers of 16 bits."""
     if rgb.dtype == np.uint8 or not rgb.size:
         return rgb.astype(np.uint8, copy=False)
-    if rgb.dtype.kind == "u" and rgb.dtype.itemsize == 2 and rgb.max() > 255:
-        return (rgb >> 8).astype(np.uint8)
-    if not ((rgb >= 0) & (rgb <= 255)).all():
-        raise DataError(f"{path}: colours must lie in 0-255, found {rgb.min()} to {rgb.max()}")
-    scale = 255 if rgb.dtype.kind == "f" and rgb.max() <= 1 else 1
+    low, high = rgb.min(), rgb.max()
+    if low >= 0 and _DIMMEST_16_BIT < high <= 65535 and (rgb == np.rint(rgb)).all():
+        return (rgb.astype(np.uint16) >> 8).astype(np.uint8)
+    if not 0 <= low <= high <= 255:
+        raise DataError(f"{path}: colours must lie in 0-255, 0-1 or 16 bits, found {low} to {high}")
+    scale = 255 if rgb.dtype.kind == "f" and high <= 1 else 1
     return np.rint(rgb * scale).astype(np.uint8)
 
 
@@ -78,24 +80,33 @@ def estimated_normals(points: np.ndarray) -> np.ndarray:
     The planes go through the means of small cells, because in a dense or clumped cloud a point's
     nearest neighbours span only the noise. ``points`` are in metres.
     """
-    cells = np.floor(points.astype(np.float64) / _NORMAL_CELL)
-    cell_of = np.unique(cells, axis=0, return_inverse=True)[1].ravel()
+    centers, cell_of = cell_means(points, _NORMAL_CELL)
+    normals = plane_normals(centers, _NORMAL_NEIGHBORS)
+    scanner = np.array([*box_of_points(centers)[:2], centers[:, 2].min() + 1.5])
+    normals[((scanner - centers) * normals).sum(axis=1) < 0] *= -1
+    return normals[cell_of]
+
+
+def cell_means(points: np.ndarray, side: float) -> tuple[np.ndarray, np.ndarray]:
+    """The mean (M, 3) of the points in each cell of a grid, and each point's cell (N,)."""
+    cells = np.floor(points.astype(np.float64) / side).astype(np.int64)
+    keys = (cells - cells.min(0)) % 2**21 @ (2**42, 2**21, 1)
+    cell_of = np.unique(keys, return_inverse=True)[1]
     sums = np.stack([np.bincount(cell_of, axis) for axis in points.T], axis=1)
-    return _plane_normals(sums / np.bincount(cell_of)[:, None])[cell_of]
+    return sums / np.bincount(cell_of)[:, None], cell_of
 
 
-def _plane_normals(points: np.ndarray) -> np.ndarray:
+def plane_normals(points: np.ndarray, neighbors: int) -> np.ndarray:
+    """(N, 3) float32, of the plane through each point's nearest ``neighbors``; either way round."""
     from scipy.spatial import KDTree
 
     tree, normals = KDTree(points), np.empty_like(points, dtype=np.float32)
-    count = min(_NORMAL_NEIGHBORS, len(points))
+    count = min(neighbors, len(points))
     for start in range(0, len(points), 50_000):
         part = slice(start, start + 50_000)
         near = points[tree.query(points[part], count)[1].reshape(-1, count)]
         near -= near.mean(axis=1, keepdims=True)
         normals[part] = np.linalg.eigh(near.transpose(0, 2, 1) @ near)[1][:, :, 0]
-    scanner = np.array([*box_of_points(points)[:2], points[:, 2].min() + 1.5])
-    normals[((scanner - points) * normals).sum(axis=1) < 0] *= -1
     return normals
 
 

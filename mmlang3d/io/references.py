@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from mmlang3d.structures import NO_OBJECT
 from mmlang3d.structures.classes import plain_label
 from mmlang3d.structures.reference import Anchors, Reference, split_words
 from mmlang3d.utils.errors import DataError
@@ -19,10 +20,12 @@ from .text import whole_number
 
 _REQUIRED = {
     "scan": ("scan_id", "scene_id"),
-    "target": ("target_id", "object_id"),
+    "target": ("target_id", "object_id", "object_ids"),
     "text": ("utterance", "description", "sentence"),
 }
 _OPTIONAL = {
+    "kind": ("eval_type",),
+    "targets": ("object_ids",),
     "scanrefer_tokens": ("token",),
     "referit3d_tokens": ("tokens",),
     "label": ("instance_type", "object_name"),
@@ -64,9 +67,16 @@ def _reference(row: Row, number: int) -> Reference:
     tokens = _words(fields.get("referit3d_tokens"), place) or caption_tokens
     for text in (fields["scan"], fields["text"], "".join(caption_tokens), "".join(tokens)):
         check_sentence(text, place)
+    target_ids = _ids(fields["targets"], place, "object_ids") if "targets" in fields else None
+    if target_ids is None:
+        target_id = whole_number(fields["target"], "the object id", place)
+    else:
+        target_id = target_ids[0] if target_ids else NO_OBJECT
     return Reference(
         scan_id=fields["scan"],
-        target_id=whole_number(fields["target"], "the object id", place),
+        target_id=target_id,
+        target_ids=target_ids,
+        kind=str(fields["kind"]) if "kind" in fields else None,
         text=fields["text"],
         tokens=tokens,
         caption_tokens=caption_tokens,

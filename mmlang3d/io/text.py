@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 import json
 import re
@@ -39,7 +38,7 @@ def require_scan_file(path: Path) -> Path:
     return path
 
 
-def tidied(path: Path) -> io.BytesIO:
+def with_plain_spacing(path: Path) -> io.BytesIO:
     """A text scan with single spaces and plain line ends, for parsers that insist on them."""
     content = io.BytesIO()
     with path.open(encoding="latin-1") as lines:
@@ -69,16 +68,8 @@ def _content(path: Path) -> bytes:
 def read_text(path: Path) -> str:
     """Decode UTF-8, or UTF-16 or UTF-32 as its byte order mark or its zero bytes show."""
     content = _content(path)
-    if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif b"\0" in content[:2]:
-        encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
-    else:
-        encoding = "utf-8-sig"
     try:
-        return re.sub(r"\r\n?", "\n", content.decode(encoding))
+        return re.sub(r"\r\n?", "\n", content.decode(json.detect_encoding(content)))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise DataError(

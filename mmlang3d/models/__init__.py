@@ -8,6 +8,7 @@ from .attention import (
     build_attention,
 )
 from .object_encoders import BackboneObjectEncoder, LabelObjectEncoder, PointNetObjectEncoder
+from .pooling_stage import PoolingStage
 from .set_abstraction import SetAbstraction
 from .text_encoder import HuggingFaceTextEncoder
 
@@ -19,6 +20,7 @@ __all__ = [
     "LorentzAttention",
     "ObliqueAttention",
     "PointNetObjectEncoder",
+    "PoolingStage",
     "ProjectedAttention",
     "SetAbstraction",
     "build_attention",

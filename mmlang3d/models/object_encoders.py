@@ -16,13 +16,14 @@ _MIN_SIDE = 0.01  # metres
 
 
 class Objects(NamedTuple):
-    """What an encoder may read. Only those with ``reads_labels`` get the last two."""
+    """What an encoder may read. Only those with ``reads_labels`` get the last three."""
 
     points: Tensor | None  # (K, P, 6): xyz in the unit ball, and colour
     sizes: Tensor  # (K, 3), metres
     colors: Tensor  # (K, 3), less ScanNet's mean, over 256
     classes: Tensor | None = None  # (K,); -1 where the label is not a known class
     label_vectors: Tensor | None = None  # (K, C), from the text encoder's word embeddings
+    scores: Tensor | None = None  # (K,), how sure a detector is; 1 for a true object
 
     def distinct(self) -> tuple[Objects, Tensor]:
         """The objects without exact repeats, and each original's row (K,) among them."""
@@ -97,21 +98,36 @@ class LabelObjectEncoder(BaseModule):
 
     Args:
         channels: the text encoder's ``out_channels``.
+        num_classes: at least as many as the label table has.
+        init_cfg: mmengine's initialisation.
+        with_scores: also read how sure the detector is of each object.
     """
 
     reads_labels = True
 
     def __init__(
-        self, channels: int, num_classes: int = 607, init_cfg: dict[str, Any] | None = None
+        self,
+        channels: int,
+        num_classes: int = 607,
+        init_cfg: dict[str, Any] | None = None,
+        with_scores: bool = False,
     ) -> None:
         super().__init__(init_cfg)
         self.out_channels = channels
         self.offsets = nn.Embedding(1 + num_classes, channels, padding_idx=0)
         nn.init.zeros_(self.offsets.weight)
-        self.looks = nn.Sequential(nn.Linear(9, channels), nn.GELU(), nn.Linear(channels, channels))
+        self.with_scores = with_scores
+        self.looks = nn.Sequential(
+            nn.Linear(9 + with_scores, channels), nn.GELU(), nn.Linear(channels, channels)
+        )
 
     def forward(self, objects: Objects) -> Tensor:
         assert objects.classes is not None and objects.label_vectors is not None
         sizes = objects.sizes.clamp_min(_MIN_SIDE)
-        looks = self.looks(torch.cat([objects.colors, sizes, sizes.log()], dim=1))
+        columns = [objects.colors, sizes, sizes.log()]
+        if self.with_scores:
+            assert objects.scores is not None
+            # Colours and scores vary little, and would be slow to learn beside the sizes.
+            columns = [4 * objects.colors, *columns[1:], 4 * objects.scores[:, None] - 2]
+        looks = self.looks(torch.cat(columns, dim=1))
         return objects.label_vectors + self.offsets(objects.classes + 1) + looks

@@ -5,6 +5,7 @@ Shapes: B clouds of N points, M centres, K neighbours, C input channels.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -15,7 +16,7 @@ from mmengine.model import BaseModule
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mmlang3d.ops import ball_query, furthest_point_sample, gather_points
+from mmlang3d.ops import ball_query, furthest_point_sample, gather_points, neighbor_max
 
 
 @MODELS.register_module()
@@ -24,6 +25,10 @@ class SetAbstraction(BaseModule):
 
     Args:
         in_channels: C, not counting xyz.
+        num_centers: M. A number below 1 is a share of N, so that the centres keep their spacing
+            in a scan of any size.
+        radius: in metres.
+        num_neighbors: K.
         widths: of the shared linear, BatchNorm and ReLU layers.
         presorted: the input is already in furthest-point order, so its head is the sample.
         normalize_xyz: divide each neighbour's offset by the radius.
@@ -32,7 +37,7 @@ class SetAbstraction(BaseModule):
     def __init__(
         self,
         in_channels: int,
-        num_centers: int,
+        num_centers: float,
         radius: float,
         num_neighbors: int,
         widths: Sequence[int],
@@ -53,9 +58,11 @@ class SetAbstraction(BaseModule):
 
     def pick_centers(self, xyz: Tensor) -> Tensor:
         """(B, M) indices into ``xyz`` (B, N, 3)."""
-        if self.presorted and xyz.shape[1] >= self.num_centers:
-            return torch.arange(self.num_centers, device=xyz.device).expand(len(xyz), -1)
-        return furthest_point_sample(xyz, self.num_centers).long()
+        is_share = self.num_centers < 1
+        count = math.ceil(self.num_centers * xyz.shape[1] if is_share else self.num_centers)
+        if self.presorted and xyz.shape[1] >= count:
+            return torch.arange(count, device=xyz.device).expand(len(xyz), -1)
+        return furthest_point_sample(xyz, count).long()
 
     def forward(
         self, xyz: Tensor, features: Tensor, indices: Tensor | None = None
@@ -73,8 +80,10 @@ class SetAbstraction(BaseModule):
         hidden = self.norms[0](self._first_layer(offsets, features, groups).flatten(0, 2))
         for depth, linear in enumerate(self.rest, 1):
             hidden = self.norms[depth](linear(F.relu(hidden, inplace=True)))
+        rows = torch.arange(len(hidden), device=hidden.device, dtype=torch.int32)
+        pooled = neighbor_max(hidden[None], rows.view(1, -1, self.num_neighbors))
         # ReLU commutes with the maximum, and after it has K times less to do.
-        return centers, F.relu(hidden.unflatten(0, groups.shape).max(dim=2).values), indices
+        return centers, F.relu(pooled.view(*groups.shape[:2], -1)), indices
 
     def _first_layer(self, offsets: Tensor, features: Tensor, groups: Tensor) -> Tensor:
         if self.in_channels < self.first.out_features:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import random
 from collections.abc import Sequence
 from typing import Any
 
@@ -33,6 +34,8 @@ class HuggingFaceTextEncoder(nn.Module):
         max_tokens: longer sentences are cut.
         freeze_embeddings: hold the table of word embeddings fixed.
         overrides: of the model's own config, such as its dropout rates.
+        noise_rate: in training, the chance that a few random tokens are put in after each token.
+        noise_tokens: the range of their ids; by default the whole vocabulary.
     """
 
     recipe: Tensor
@@ -45,10 +48,13 @@ class HuggingFaceTextEncoder(nn.Module):
         max_tokens: int = 128,
         freeze_embeddings: bool = False,
         overrides: dict[str, Any] | None = None,
+        noise_rate: float = 0.0,
+        noise_tokens: tuple[int, int] | None = None,
     ) -> None:
         super().__init__()
         self.name, self.out_channels = name, out_channels
         self.max_tokens, self.freeze_embeddings = max_tokens, freeze_embeddings
+        self.noise_rate, self.noise_tokens = noise_rate, noise_tokens
         self.register_buffer("recipe", torch.empty(0, dtype=torch.uint8))
         self._is_fresh = name is not None
         if name is None:
@@ -66,6 +72,11 @@ class HuggingFaceTextEncoder(nn.Module):
         self._assemble(self._pretrained(config), tokenizer)
         recipe = {"config": json.loads(config.to_json_string(False)), "tokenizer": tokenizer}
         self.recipe = text_to_tensor(json.dumps(recipe))
+
+    @staticmethod
+    def safe_config(stored: dict[str, Any]) -> dict[str, Any]:
+        """A checkpoint downloads nothing: its weights bring the architecture and the tokenizer."""
+        return stored | {"name": None}
 
     def init_weights(self) -> None:
         """Put the pretrained weights back, which a parent's ``init_cfg`` may have overwritten."""
@@ -106,11 +117,22 @@ class HuggingFaceTextEncoder(nn.Module):
         if not len(self.recipe):
             raise UserError("The text encoder has no name, and no checkpoint has been loaded.")
         rows = [self.tokenizer.encode(text, add_special_tokens=special).ids for text in texts]
+        if special and self.training and self.noise_rate:
+            rows = [self._with_noise(row) for row in rows]
         lengths, pad = [len(row) for row in rows], self.model.config.pad_token_id or 0
         longest = max(1, *lengths)
         ids = torch.tensor([row + [pad] * (longest - len(row)) for row in rows])
         mask = torch.arange(longest) < torch.tensor(lengths)[:, None]
         return ids.to(self.recipe.device), mask.to(self.recipe.device)
+
+    def _with_noise(self, ids: list[int]) -> list[int]:
+        span = self.noise_tokens or (0, self.tokenizer.get_vocab_size())
+        noisy = []
+        for token in ids[:-1]:
+            noisy.append(token)
+            if random.random() < self.noise_rate:
+                noisy += [random.randrange(*span) for _ in range(random.choice((1, 1, 1, 2, 4)))]
+        return noisy[: self.max_tokens - 1] + ids[-1:]
 
     def _pretrained(self, config: Any) -> Any:
         from transformers import AutoModel

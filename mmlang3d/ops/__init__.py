@@ -8,7 +8,7 @@ from .attention.functions import dot_product_attention, lorentz_attention, obliq
 from .attention.neighbors import Neighbors, radius_neighbors
 from .backends import describe_backends
 from .boxes import box_bounds, box_giou, box_iou, box_nms, count_points_in_boxes
-from .points.functions import ball_query, furthest_point_sample, gather_points
+from .points.functions import ball_query, furthest_point_sample, gather_points, neighbor_max
 
 __all__ = [
     "Neighbors",
@@ -23,6 +23,7 @@ __all__ = [
     "furthest_point_sample",
     "gather_points",
     "lorentz_attention",
+    "neighbor_max",
     "oblique_attention",
     "radius_neighbors",
 ]

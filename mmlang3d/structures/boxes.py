@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+_BOX_SLACK = 1e-4  # metres; stored boxes are rounded
 # The corner order of the ScanRefer and Scan2Cap benchmarks.
 _CORNER_SIGNS = np.array(
     [(x, y, z) for z in (1, -1) for x, y in ((1, 1), (1, -1), (-1, -1), (-1, 1))]
@@ -18,6 +19,15 @@ def box_of_points(points: np.ndarray) -> np.ndarray:
 def box_corners(boxes: np.ndarray) -> np.ndarray:
     """(..., 6) to (..., 8, 3)."""
     return boxes[..., None, :3] + _CORNER_SIGNS * boxes[..., None, 3:6] / 2
+
+
+def points_in_box(points: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """The indices of the ``points`` (N, 3) that lie in the box (6,), or on its faces."""
+    low = box[:3] - box[3:] / 2 - _BOX_SLACK
+    high = box[:3] + box[3:] / 2 + _BOX_SLACK
+    slab = np.flatnonzero((points[:, 0] >= low[0]) & (points[:, 0] <= high[0]))
+    near = points[slab]
+    return slab[((near >= low) & (near <= high)).all(1)]
 
 
 def pair_iou(a: ArrayLike, b: ArrayLike) -> float:

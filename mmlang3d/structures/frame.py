@@ -23,17 +23,31 @@ UPRIGHT = {
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """``alignment`` (4, 4) turns about z and shifts, once the input is upright and in metres."""
+    """``alignment`` (4, 4) levels, turns and shifts, once the input is upright and in metres.
+
+    ``scale`` multiplies lengths on top of ``units``.
+    """
 
     up: str
     units: str
     alignment: np.ndarray
+    scale: float = 1.0
+
+    @property
+    def metres(self) -> float:
+        """The length of one of the input's units."""
+        return METRES_PER_UNIT[self.units] * self.scale
+
+    @property
+    def rotation(self) -> np.ndarray:
+        """(3, 3), from the input's directions to the models'."""
+        return self.alignment[:3, :3] @ UPRIGHT[self.up]
 
     @property
     def matrix(self) -> np.ndarray:
         """(4, 4), from the input's frame to the models'."""
         upright = np.eye(4)
-        upright[:3, :3] = UPRIGHT[self.up] * METRES_PER_UNIT[self.units]
+        upright[:3, :3] = UPRIGHT[self.up] * self.metres
         return self.alignment @ upright
 
     def to_model(self, points: np.ndarray) -> np.ndarray:
@@ -46,12 +60,13 @@ class Frame:
         """A model's box (6,) in the input's frame.
 
         ``size`` is along the input's axes once these are turned by ``yaw`` radians about the up
-        axis. Unless the scan was aligned, ``yaw`` is 0.
+        axis. Unless the scan was aligned, ``yaw`` is 0. A levelled scan's boxes also lean, which
+        only the ``corners`` show.
         """
         box = np.asarray(box, dtype=np.float64)
         return {
             "center": self.to_input(box[:3]).tolist(),
-            "size": (box[3:] @ np.abs(UPRIGHT[self.up]) / METRES_PER_UNIT[self.units]).tolist(),
+            "size": (box[3:] @ np.abs(UPRIGHT[self.up]) / self.metres).tolist(),
             "yaw": float(np.arctan2(self.alignment[0, 1], self.alignment[0, 0])) + 0.0,
             "corners": self.to_input(box_corners(box)).tolist(),
         }

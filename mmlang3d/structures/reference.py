@@ -58,6 +58,9 @@ class Reference:
         anchors: each set of anchor labels that the row has, best first.
         relation: Sr3D's ``reference_type``.
         number: the row's place in the file, from 0.
+        target_ids: all the objects meant, in a file where a sentence may mean none or several.
+            ``target_id`` is then the first of them, or -1.
+        kind: Multi3DRefer's ``eval_type``.
     """
 
     scan_id: str
@@ -74,6 +77,8 @@ class Reference:
     mentions_target_class: bool = True
     correct_guess: bool = True
     number: int = 0
+    target_ids: tuple[int, ...] | None = None
+    kind: str | None = None
 
     @property
     def key(self) -> str:

@@ -7,6 +7,7 @@ from .errors import DataError
 LIMITS = {
     "points": 50_000_000,
     "faces": 100_000_000,
+    "pixels in a texture": 170_000_000,
     "objects": 2_000,
     "characters in a sentence": 5_000,
     "levels of nesting": 32,

@@ -9,42 +9,62 @@ import numpy as np
 from mmdet3d.structures import Det3DDataSample
 
 from mmlang3d.compat.depth_boxes import from_depth_boxes
+from mmlang3d.datasets.transforms import LoadStoredScan, SampleObjectPoints
 from mmlang3d.datasets.transforms.loading import MEAN_COLOR
 from mmlang3d.io.clouds import GRAY
 from mmlang3d.io.store import read_stored_scan
+from mmlang3d.language.sentences import as_prose
 from mmlang3d.structures import CLASSES, box_corners
 
-from .picture import DrawnBox, Picture
+from .picture import DrawnBox, Picture, beside_truth
 
 
 def prediction_picture(sample: Det3DDataSample, min_score: float = 0.0) -> Picture:
     """Prediction and truth on the stored scan, so the pipeline must not have moved it."""
     scan = read_stored_scan(Path(sample.scan_path))
-    predicted = sample.pred_instances_3d
+    classes, predicted = sample.get("classes", CLASSES), sample.pred_instances_3d
     boxes, scores = (
         from_depth_boxes(predicted.bboxes_3d).cpu().numpy(),
         predicted.scores_3d.tolist(),
     )
     if "candidates" in sample:
-        found = [DrawnBox(boxes[0], sample.sentences[0], scores[0])]
+        found = [DrawnBox(boxes[0], sample.sentences[0], scores[0], role="target")]
         true = (
             [DrawnBox(np.array(sample.target_box), sample.sentences[0])]
             if "target_box" in sample
             else []
         )
     else:
-        texts = predicted.get("captions") or [CLASSES[i] for i in predicted.labels_3d.tolist()]
-        rows = zip(boxes, texts, scores, strict=True)
-        found = [DrawnBox(*row) for row in rows if row[1] is not None and row[2] >= min_score]
+        captions = predicted.get("captions")
+        texts = (
+            [text and as_prose(text) for text in captions]
+            if captions
+            else [classes[i] for i in predicted.labels_3d.tolist()]
+        )
+        is_object = predicted.get("is_object", [True] * len(texts))
+        rows = zip(boxes, texts, scores, is_object, strict=True)
+        found = [
+            DrawnBox(box, text, score)
+            for box, text, score, keep in rows
+            if keep and text is not None and score >= min_score
+        ]
         true = _true_boxes(sample)
-    panels: dict[str, Any] = {"Prediction": found, **({"Truth": true} if true else {})}
-    return Picture(sample.scan_id, scan.points, scan.colors, panels, scan.normals)
+    return Picture(
+        sample.scan_id, scan.points, scan.colors, beside_truth(found, true), scan.normals
+    )
 
 
 def input_picture(packed: dict[str, Any], pipeline: list[Any]) -> Picture:
     """What the model is given, after augmentation. ``pipeline`` says how colour was scaled."""
     sample, inputs = packed["data_samples"], packed["inputs"]
-    scale = next((step.color_scale for step in pipeline if hasattr(step, "color_scale")), 256)
+    scale = next(
+        (
+            step.color_scale
+            for step in pipeline
+            if isinstance(step, LoadStoredScan | SampleObjectPoints)
+        ),
+        256,
+    )
     normals = None
     if "candidates" in sample:
         points, colors = _candidate_points(sample, inputs.get("object_points"), scale)
@@ -52,7 +72,9 @@ def input_picture(packed: dict[str, Any], pipeline: list[Any]) -> Picture:
     else:
         cloud, boxes = inputs["points"].numpy(), _true_boxes(sample)
         features, rest = {}, cloud[:, 3:]
-        for name in next((step.features for step in pipeline if hasattr(step, "features")), ()):
+        for name in next(
+            (step.features for step in pipeline if isinstance(step, LoadStoredScan)), ()
+        ):
             features[name], rest = np.split(rest, [1 if name == "height" else 3], axis=1)
         points, normals = cloud[:, :3], features.get("normal")
         colors = (
@@ -68,9 +90,9 @@ def _true_boxes(sample: Det3DDataSample) -> list[DrawnBox]:
     true, sentences = sample.gt_instances_3d, sample.get("descriptions")
     boxes = from_depth_boxes(true.bboxes_3d).cpu().numpy()
     return [
-        DrawnBox(box, " ".join(sentences[object_id][0]))
+        DrawnBox(box, as_prose(" ".join(sentences[object_id][0])))
         if sentences and object_id in sentences
-        else DrawnBox(box, CLASSES[label], listed=not sentences)
+        else DrawnBox(box, sample.get("classes", CLASSES)[label], listed=not sentences)
         for box, label, object_id in zip(
             boxes, true.labels_3d.tolist(), true.object_ids.tolist(), strict=True
         )

@@ -16,6 +16,9 @@ from torch import Tensor, nn
 from mmlang3d.utils.errors import DataError, MissingDataError, abridged
 from mmlang3d.utils.files import PathLike
 
+from .download import downloaded
+from .index import ENTRIES, named_checkpoint
+
 FORMAT_VERSION = 1
 FORMAT_KEY = "mmlang3d_format"
 
@@ -25,7 +28,14 @@ class DamagedCheckpointError(DataError):
 
 
 def find_checkpoint(path: PathLike, latest: bool = False) -> Path:
-    """``path`` if it is a file. For a work folder, its best checkpoint, or else its latest."""
+    """``path`` if it is a file. For a work folder, its best checkpoint, or else its latest.
+
+    It may also be a name from the zoo, or an http(s) address, which is downloaded once.
+    """
+    if str(path) in ENTRIES and not Path(path).is_file():
+        return named_checkpoint(str(path))
+    if str(path).startswith(("http://", "https://")):
+        return downloaded(str(path))
     path = Path(path).expanduser()
     if path.is_file():
         return path
@@ -33,7 +43,7 @@ def find_checkpoint(path: PathLike, latest: bool = False) -> Path:
         return found[0]
     raise MissingDataError(
         f"There is no checkpoint at {path}. If it belongs to an earlier stage, train that first, "
-        "or name a file with `--cfg-options load_from=FILE`."
+        "or name a file with `--cfg-options load_from=FILE`. `mmlang3d zoo list` gives names."
     )
 
 

@@ -1,7 +1,16 @@
 """The steps of the pipelines."""
 
-from .augmentation import RandomCuboidCrop, RandomScanFlip, RandomScanRotation, SampleScanPoints
+from .augmentation import (
+    RandomCuboidCrop,
+    RandomScanColor,
+    RandomScanFlip,
+    RandomScanPose,
+    RandomScanRotation,
+    SampleScanPoints,
+)
+from .cells import CropOrRepeatScan, PoolScanCells
 from .grounding import (
+    DisturbCandidates,
     LoadCandidates,
     PackGroundingInputs,
     RandomQuarterTurn,
@@ -11,13 +20,18 @@ from .grounding import (
 from .loading import LoadStoredScan, PackScanInputs
 
 __all__ = [
+    "CropOrRepeatScan",
+    "DisturbCandidates",
     "LoadCandidates",
     "LoadStoredScan",
     "PackGroundingInputs",
     "PackScanInputs",
+    "PoolScanCells",
     "RandomCuboidCrop",
     "RandomQuarterTurn",
+    "RandomScanColor",
     "RandomScanFlip",
+    "RandomScanPose",
     "RandomScanRotation",
     "SampleObjectPoints",
     "SampleScanPoints",

@@ -8,10 +8,12 @@ import numpy as np
 import torch
 from mmcv.transforms import BaseTransform
 from mmdet3d.registry import TRANSFORMS
+from scipy.spatial.transform import Rotation
 
 from mmlang3d.compat.depth_boxes import from_depth_boxes, to_depth_boxes
 
-from .loading import Results
+from .cells import fit_boxes_to_points
+from .loading import Results, keep_boxes, keep_points
 
 
 @TRANSFORMS.register_module()
@@ -35,7 +37,7 @@ class SampleScanPoints(BaseTransform):
             entropy = [np.random.randint(2**31)]  # mmengine seeds this generator in each worker
         else:
             entropy = [self.seed, zlib.crc32(results["scan_id"].encode())]
-        _keep_points(results, np.random.default_rng(entropy).choice(count, self.num_points, short))
+        keep_points(results, np.random.default_rng(entropy).choice(count, self.num_points, short))
         return results
 
 
@@ -102,17 +104,74 @@ class RandomCuboidCrop(BaseTransform):
             kept = planes[:, inside]
             boxes = ((centers >= kept.min(1)) & (centers <= kept.max(1))).all(1)
             if boxes.any() or not len(centers):
-                _keep_points(results, inside)
-                results["gt_bboxes_3d"] = results["gt_bboxes_3d"][torch.from_numpy(boxes)]
-                for key in ("gt_labels_3d", "gt_object_ids"):
-                    results[key] = results[key][boxes]
+                keep_points(results, inside)
+                keep_boxes(results, boxes)
                 break
         return results
 
 
-def _keep_points(results: Results, indices: np.ndarray) -> None:
-    for key in ("points", "pts_instance_mask", "pts_semantic_mask"):
-        results[key] = results[key][indices]
+@TRANSFORMS.register_module()
+class RandomScanPose(BaseTransform):
+    """Mirror, turn, tilt and stretch a scan without normals, and fit its boxes to it anew.
+
+    It always turns by some quarters, and by a few degrees more.
+
+    Args:
+        free_turn: the chance of turning by any angle instead.
+        tilt_degrees: the standard deviation of the tilt about each level axis.
+        stretch: that of each axis's scale.
+        margin: between an object's points and its box, in metres.
+    """
+
+    def __init__(
+        self,
+        free_turn: float = 0.1,
+        tilt_degrees: float = 0.5,
+        stretch: float = 0.04,
+        margin: float = 0.015,
+    ) -> None:
+        self.free_turn, self.tilt_degrees = free_turn, tilt_degrees
+        self.stretch, self.margin = stretch, margin
+
+    def transform(self, results: Results) -> Results:
+        if "normal" in (results["points"].attribute_dims or {}):
+            raise ValueError("RandomScanPose does not turn normals: leave them out of `features`")
+        yaw = 90 * np.random.randint(4) + np.random.normal(0, 2)
+        if np.random.rand() < self.free_turn:
+            yaw = np.random.uniform(0, 360)
+        angles = [yaw, *np.random.normal(0, self.tilt_degrees, 2)]
+        scales = np.random.normal(1, self.stretch, 3) * (np.random.choice((-1, 1)), 1, 1)
+        matrix = Rotation.from_euler("zxy", angles, degrees=True).as_matrix() * scales
+        xyz = results["points"].tensor[:, :3]
+        xyz.copy_(xyz @ torch.from_numpy(matrix.T).float())
+        fit_boxes_to_points(results, np.ones(len(results["gt_labels_3d"]), bool), self.margin)
+        return results
+
+
+@TRANSFORMS.register_module()
+class RandomScanColor(BaseTransform):
+    """Vary a scan's colours as cameras do, and now and then take them away.
+
+    Args:
+        contrast: the standard deviation of the logarithm of the contrast, and of the saturation.
+        shift: that of the brightness, in the unit of the colour feature.
+        gray: the chance that all points get one colour, as in a scan without any.
+    """
+
+    def __init__(self, contrast: float = 0.15, shift: float = 0.2, gray: float = 0.1) -> None:
+        self.contrast, self.shift, self.gray = contrast, shift, gray
+
+    def transform(self, results: Results) -> Results:
+        points = results["points"]
+        first = points.attribute_dims["color"][0]
+        contrast, saturation = np.exp(np.random.normal(0, self.contrast, 2))
+        matrix = contrast * (saturation * np.eye(3) + (1 - saturation) / 3)
+        shift = np.random.normal(0, self.shift) + np.random.normal(0, self.shift / 4, 3)
+        if np.random.rand() < self.gray:
+            matrix, shift = 0 * matrix, 2 * shift + np.random.normal(0, self.shift, 3)
+        colors = points.tensor[:, first : first + 3]
+        colors.copy_(colors @ torch.from_numpy(matrix).float() + torch.from_numpy(shift).float())
+        return results
 
 
 def _map_floor_plane(results: Results, matrix: np.ndarray) -> None:

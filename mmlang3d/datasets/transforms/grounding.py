@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import zlib
 from collections import OrderedDict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from mmengine.structures import InstanceData
 
 from mmlang3d.datasets.candidates import Candidates, proposed_objects, true_objects
 from mmlang3d.io.store import read_stored_scan
-from mmlang3d.ops import box_iou
+from mmlang3d.structures.boxes import iou_matrix
 
 from .loading import MEAN_COLOR, Results
 
@@ -29,7 +30,8 @@ from .loading import MEAN_COLOR, Results
 class LoadCandidates(BaseTransform):
     """Add ``candidates``: the scan's objects, or the sample's ``proposals``.
 
-    Also adds ``answers``, the candidate id of each anchor and then of the target, or -1.
+    Also adds ``answers``, the candidate id of each anchor and then of the target, or -1. Where a
+    sentence may mean none or several, ``match_ids`` has that of each object meant.
 
     Args:
         with_points: off for the label encoder.
@@ -51,6 +53,12 @@ class LoadCandidates(BaseTransform):
             results["answers"] = [self._best_proposal(candidates, box) for _, box in wanted]
         else:
             results["answers"] = [-1 if id_ is None else id_ for id_, _ in wanted]
+        if "target_ids" in results:
+            results["match_ids"] = results["target_ids"]
+            if "proposals" in results:
+                results["match_ids"] = [
+                    self._best_proposal(candidates, box) for box in results["target_boxes"]
+                ]
         return results
 
     def _load(self, results: Results) -> Candidates:
@@ -69,8 +77,8 @@ class LoadCandidates(BaseTransform):
     def _best_proposal(self, candidates: Candidates, box: list[float] | None) -> int:
         if box is None:
             return -1
-        iou, row = box_iou(torch.from_numpy(candidates.boxes), torch.tensor(box)).max(0)
-        return int(candidates.ids[row]) if iou >= self.min_iou else -1
+        overlaps = iou_matrix(box, candidates.boxes)[0]
+        return int(candidates.ids[overlaps.argmax()]) if overlaps.max() >= self.min_iou else -1
 
 
 @TRANSFORMS.register_module()
@@ -79,6 +87,9 @@ class SelectContext(BaseTransform):
 
     The target, its anchors (in training only) and the objects with its label come first, then
     random others. Proposals are tested whole, since keeping the best one would give it away.
+
+    Args:
+        max_objects: how many are kept.
     """
 
     def __init__(self, max_objects: int | None = None) -> None:
@@ -90,10 +101,11 @@ class SelectContext(BaseTransform):
         candidates, testing = results["candidates"], results.get("sampling_seed") is not None
         rng = _generator(results, results["sentences"][0])
         priority = rng.random(len(candidates))
-        if "proposals" not in results:
-            priority += candidates.labels == results["target_label"]
-        elif testing:
+        if testing and "proposals" in results:
             return results
+        priority += candidates.labels == results["target_label"]
+        for match_id in results.get("match_ids", ()):
+            priority[candidates.ids == match_id] = 2
         for rank, answer in enumerate(results["answers"], 2):
             priority[candidates.ids == answer] = rank
         kept = np.argsort(-priority)[: self.max_objects]
@@ -146,17 +158,70 @@ class RandomQuarterTurn(BaseTransform):
 
 
 @TRANSFORMS.register_module()
+class DisturbCandidates(BaseTransform):
+    """Make the candidates less reliable, as a detector's are in rooms unlike those it knows.
+
+    Args:
+        mistaken_for: for each label, the labels that it may be given instead.
+        label_rate: the chance of that, for each candidate.
+        box_noise: the standard deviation of a box's shift and growth, as a share of its size.
+        color_noise: that of each colour channel, from 0 to 255.
+        score_noise: that of the scores.
+        certain: the chance that all scores are set to 1, as for a user's own boxes.
+    """
+
+    def __init__(
+        self,
+        mistaken_for: Mapping[str, Sequence[str]] | None = None,
+        label_rate: float = 0.1,
+        box_noise: float = 0.04,
+        color_noise: float = 8.0,
+        score_noise: float = 0.05,
+        certain: float = 0.05,
+    ) -> None:
+        self.mistaken_for, self.label_rate = dict(mistaken_for or {}), label_rate
+        self.box_noise, self.color_noise = box_noise, color_noise
+        self.score_noise, self.certain = score_noise, certain
+
+    def transform(self, results: Results) -> Results:
+        candidates, rng = results["candidates"], _generator(results)
+        count, labels = len(candidates), candidates.labels.copy()
+        for row in np.flatnonzero(rng.random(count) < self.label_rate):
+            options = self.mistaken_for.get(labels[row], [labels[row]])
+            labels[row] = options[rng.integers(len(options))]
+        shifts = np.tile(candidates.boxes[:, 3:], 2) * rng.normal(0, self.box_noise, (count, 6))
+        colors = candidates.colors * rng.normal(1, 0.1) + rng.normal(
+            0, self.color_noise, (count, 3)
+        )
+        scores = None
+        if candidates.scores is not None and rng.random() >= self.certain:
+            scores = candidates.scores * rng.uniform(0.75, 1) + rng.normal(
+                0, self.score_noise, count
+            )
+        results["candidates"] = replace(
+            candidates,
+            labels=labels,
+            boxes=(candidates.boxes + shifts).astype(np.float32),
+            colors=colors.astype(np.float32),
+            scores=None if scores is None else scores.clip(0, 1).astype(np.float32),
+        )
+        return results
+
+
+@TRANSFORMS.register_module()
 class PackGroundingInputs(BaseTransform):
     """Pack ``inputs["object_points"]``, if there are any, and a Det3DDataSample.
 
-    Its ``candidates`` has ``boxes`` (M, 6), ``colors`` (M, 3), ``object_ids`` and ``labels``. Its
-    metainfo has ``sentences``, the query first. ``answer_rows`` and ``answer_labels`` give each
-    anchor's row and class, and then the target's; a row is -1 where no candidate fits.
+    Its ``candidates`` has ``boxes`` (M, 6), ``colors`` (M, 3), ``object_ids``, ``labels`` and
+    ``scores``; and ``is_match``, which is 1, 0, or -1 where that is unknown. Its metainfo has
+    ``sentences``, the query first. ``answer_rows`` and ``answer_labels`` give each anchor's row and
+    class, and then the target's; a row is -1 where no candidate fits. ``match_count`` is how many
+    candidates the sentence means, or -1.
     """
 
     _META_KEYS = (
         *("scan_id", "scan_path", "sample_idx", "sentences", "ann_id", "groups"),
-        *("target_id", "target_label", "target_box"),
+        *("target_id", "target_label", "target_box", "target_ids", "target_boxes"),
     )
 
     def transform(self, results: Results) -> Results:
@@ -176,12 +241,31 @@ class PackGroundingInputs(BaseTransform):
                 colors=torch.from_numpy((candidates.colors - MEAN_COLOR) / 256),
                 object_ids=torch.from_numpy(candidates.ids),
                 labels=candidates.labels,
+                scores=torch.ones(len(candidates))
+                if candidates.scores is None
+                else torch.from_numpy(candidates.scores),
             )
+            if "answers" in results:
+                is_match, meta["match_count"] = _matches(results)
+                sample.candidates.is_match = torch.from_numpy(is_match)
         sample.set_metainfo(meta)
         inputs = {}
         if "object_points" in results:
             inputs["object_points"] = torch.from_numpy(results["object_points"])
         return {"inputs": inputs, "data_samples": sample}
+
+
+def _matches(results: Results) -> tuple[np.ndarray, int]:
+    candidates, wanted = results["candidates"], results.get("match_ids", results["answers"][-1:])
+    is_match = np.isin(candidates.ids, wanted).astype(np.int64)
+    count = int(is_match.sum())
+    if "proposals" in results and wanted and (count == 0 or len(wanted) > 1):
+        # A proposal of the right class that stands for no true object is no fault of the reader.
+        is_like = (candidates.labels == results.get("target_label")) & (is_match == 0)
+        if count == 0 or results.get("means_whole_class"):
+            is_match[is_like] = -1
+        count = -1 if count < min(2, len(wanted)) and is_like.any() else count
+    return is_match, count
 
 
 def _generator(results: Results, subject: Any = "") -> np.random.Generator:

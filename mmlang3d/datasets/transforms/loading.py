@@ -15,7 +15,8 @@ from mmengine.structures import InstanceData
 
 from mmlang3d.compat.depth_boxes import to_depth_boxes
 from mmlang3d.io.store import read_stored_scan
-from mmlang3d.structures import NO_CLASS, Scan, boxes_of
+from mmlang3d.structures import CLASSES, NO_CLASS, Scan, ScanObject, boxes_of
+from mmlang3d.structures.classes import plain_label
 
 Results = dict[str, Any]
 
@@ -31,23 +32,39 @@ class LoadStoredScan(BaseTransform):
     - ``points``: DepthPoints; aligned xyz, then the ``features`` in order. Colour is less
       ScanNet's mean, over ``color_scale``.
     - ``pts_instance_mask``: (N,) object id + 1, and 0 where unannotated.
-    - ``pts_semantic_mask``: (N,) class index, and 18 off the boxed objects.
-    - ``gt_bboxes_3d``, ``gt_labels_3d`` (K,), ``gt_object_ids`` (K,).
+    - ``pts_semantic_mask``: (N,) class index, and the number of classes off the boxed objects.
+    - ``gt_bboxes_3d``, ``gt_labels_3d`` (K,), ``gt_object_ids`` (K,), and ``gt_instance_ids`` (K,),
+      which is each box's value in the instance mask.
     - ``axis_align_matrix``: already applied; for mapping results back to the raw frame.
+
+    Args:
+        features: any of "color", "normal" and "height".
+        color_scale: what colour differences, from 0 to 255, are divided by.
+        classes: the labels to box, in the order of their class indices. By default, objects are
+            sorted into ScanRefer's 18 classes by their NYU40 ids.
     """
 
-    def __init__(self, features: Sequence[str] = _FEATURES, color_scale: float = 256) -> None:
+    def __init__(
+        self,
+        features: Sequence[str] = _FEATURES,
+        color_scale: float = 256,
+        classes: Sequence[str] | None = None,
+    ) -> None:
         if unknown := set(features) - set(_FEATURES):
             raise ValueError(f"Unknown features {sorted(unknown)}; choose from {list(_FEATURES)}")
         self.features, self.color_scale = tuple(features), color_scale
+        self.classes = None if classes is None else [plain_label(name) for name in classes]
 
     def transform(self, results: Results) -> Results:
         scan = results.get("scan") or read_stored_scan(Path(results["scan_path"]))
-        boxed = [item for item in scan.objects if item.is_detectable]
+        no_class = NO_CLASS if self.classes is None else len(self.classes)
+        boxed = [
+            item for item in scan.objects if item.has_box and self._class_index(item) != no_class
+        ]
         ids = np.array([item.id for item in boxed], dtype=np.int64)
-        labels = np.array([item.class_index for item in boxed], dtype=np.int64)
+        labels = np.array([self._class_index(item) for item in boxed], dtype=np.int64)
         instances = scan.object_ids.astype(np.int64) + 1
-        class_of_instance = np.full(max(instances.max(), ids.max(initial=0) + 1) + 1, NO_CLASS)
+        class_of_instance = np.full(max(instances.max(), ids.max(initial=0) + 1) + 1, no_class)
         class_of_instance[ids + 1] = labels
         results.update(
             points=self._points(scan),
@@ -56,9 +73,17 @@ class LoadStoredScan(BaseTransform):
             gt_bboxes_3d=to_depth_boxes(boxes_of(boxed)),
             gt_labels_3d=labels,
             gt_object_ids=ids,
+            gt_instance_ids=ids + 1,
+            classes=tuple(self.classes or CLASSES),
             axis_align_matrix=scan.alignment,
         )
         return results
+
+    def _class_index(self, item: ScanObject) -> int:
+        if self.classes is None:
+            return item.class_index
+        label = plain_label(item.label or "")
+        return self.classes.index(label) if label in self.classes else len(self.classes)
 
     def _feature(self, name: str, scan: Scan) -> np.ndarray:
         if name == "color":
@@ -71,7 +96,8 @@ class LoadStoredScan(BaseTransform):
         columns, attributes, width = [scan.points], {}, 3
         for name in self.features:
             columns.append(self._feature(name, scan))
-            places = list(range(width, width := width + columns[-1].shape[1]))
+            places = list(range(width, width + columns[-1].shape[1]))
+            width += len(places)
             attributes[name] = places if len(places) > 1 else places[0]
         tensor = torch.from_numpy(np.concatenate(columns, axis=1, dtype=np.float32))
         return DepthPoints(tensor, points_dim=width, attribute_dims=attributes)
@@ -81,11 +107,18 @@ class LoadStoredScan(BaseTransform):
 class PackScanInputs(BaseTransform):
     """Pack ``inputs["points"]`` and a Det3DDataSample.
 
-    Its ``gt_instances_3d`` has ``bboxes_3d``, ``labels_3d`` and ``object_ids``. For captioning,
-    its metainfo has ``descriptions``: object id to that object's tokenised sentences.
+    Its ``gt_instances_3d`` has ``bboxes_3d``, ``labels_3d``, ``object_ids`` and ``instance_ids``.
+    For captioning, its metainfo has ``descriptions``: object id to that object's tokenised sentences.
     """
 
-    _META_KEYS = ("scan_id", "scan_path", "sample_idx", "axis_align_matrix", "descriptions")
+    _META_KEYS = (
+        "scan_id",
+        "scan_path",
+        "sample_idx",
+        "axis_align_matrix",
+        "descriptions",
+        "classes",
+    )
 
     def transform(self, results: Results) -> Results:
         meta = {key: results[key] for key in self._META_KEYS if key in results}
@@ -94,9 +127,27 @@ class PackScanInputs(BaseTransform):
             bboxes_3d=results["gt_bboxes_3d"],
             labels_3d=torch.from_numpy(results["gt_labels_3d"]),
             object_ids=torch.from_numpy(results["gt_object_ids"]),
+            instance_ids=torch.from_numpy(_instance_ids(results)),
         )
         sample.gt_pts_seg = PointData(
             pts_instance_mask=torch.from_numpy(results["pts_instance_mask"]),
             pts_semantic_mask=torch.from_numpy(results["pts_semantic_mask"]),
         )
         return {"inputs": {"points": results["points"].tensor}, "data_samples": sample}
+
+
+def keep_points(results: Results, indices: np.ndarray) -> None:
+    for key in ("points", "pts_instance_mask", "pts_semantic_mask"):
+        results[key] = results[key][indices]
+
+
+def keep_boxes(results: Results, is_kept: np.ndarray) -> None:
+    results["gt_bboxes_3d"] = results["gt_bboxes_3d"][torch.from_numpy(is_kept)]
+    for key in results.keys() & {"gt_labels_3d", "gt_object_ids", "gt_instance_ids"}:
+        results[key] = results[key][is_kept]
+
+
+def _instance_ids(results: Results) -> np.ndarray:
+    """A step from outside may drop boxes without knowing of ``gt_instance_ids``."""
+    given, object_ids = results.get("gt_instance_ids", ()), results["gt_object_ids"]
+    return np.asarray(given, np.int64) if len(given) == len(object_ids) else object_ids + 1

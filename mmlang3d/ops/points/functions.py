@@ -83,6 +83,45 @@ def gather_points(values: Tensor, indices: Tensor) -> Tensor:
     return gathered.view(*indices.shape, channels)
 
 
+def neighbor_max(values: Tensor, groups: Tensor, *, backend: str = "auto") -> Tensor:
+    """Each channel's maximum over each group. Its gradient goes to the first member that has it.
+
+    The backward pass keeps only the winners, and not every member's row.
+
+    Args:
+        values: (B, N, C).
+        groups: (B, M, K) indices into N, as from :func:`ball_query`.
+        backend: "auto", "reference" or "cpu". A GPU runs the reference.
+
+    Returns:
+        (B, M, C).
+    """
+    if values.ndim != 3 or groups.ndim != 3 or len(values) != len(groups) or not groups.shape[2]:
+        shapes = f"{tuple(values.shape)} and {tuple(groups.shape)}"
+        raise ValueError(f"values and groups must be (B, N, C) and (B, M, K), got {shapes}")
+    if backend == "triton":
+        raise ValueError("neighbor_max has no Triton kernel")
+    _check_indices(groups, values.shape[1])
+    if backend == "auto" and values.device.type != "cpu":
+        backend = "reference"
+    backend = choose_backend("neighbor_max", backend, values.device, (("dtype", values.dtype),))
+    with torch.no_grad():
+        if backend == "reference":
+            members = gather_points(values, groups).max(dim=2).indices
+            winners = groups.long().gather(2, members)
+        else:
+            winners = torch.ops.mmlang3d.neighbor_argmax(values.float(), groups.int())
+    return values.gather(1, winners)
+
+
+def _check_indices(indices: Tensor, count: int) -> None:
+    """On the CPU alone: on a GPU, reading them would stall the stream."""
+    if indices.device.type == "cpu" and indices.numel() and not is_compiling():
+        low, high = indices.aminmax()
+        if low < 0 or high >= count:
+            raise IndexError(f"indices run from {low} to {high}, but a cloud has {count} points")
+
+
 def checked_cloud(name: str, xyz: Tensor, allow_empty: bool = False) -> Tensor:
     """``xyz`` as detached float32, once it is known to be finite and (B, N, 3)."""
     if xyz.ndim != 3 or xyz.shape[2] != 3 or not (xyz.shape[1] or allow_empty):

@@ -45,6 +45,19 @@ def _ball_query(
     return found
 
 
+def _allocate_winners(values: Tensor, groups: Tensor) -> Tensor:
+    return values.new_empty(*groups.shape[:2], values.shape[2], dtype=torch.long)
+
+
+def _neighbor_argmax(values: Tensor, groups: Tensor) -> Tensor:
+    winners, sizes = _allocate_winners(values, groups), (*values.shape, *groups.shape[1:])
+    native.call("neighbor_argmax", values.contiguous(), groups.contiguous(), *sizes, winners)
+    return winners
+
+
+register(
+    "neighbor_argmax(Tensor values, Tensor groups) -> Tensor", _neighbor_argmax, _allocate_winners
+)
 register(
     "furthest_point_sample(Tensor xyz, int samples, str backend) -> Tensor",
     _furthest_point_sample,

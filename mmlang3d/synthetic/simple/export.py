@@ -6,15 +6,20 @@ import csv
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from mmlang3d.io import scannet
 from mmlang3d.io.mesh import Mesh
-from mmlang3d.io.metadata import LABEL_TABLE_NAME
 from mmlang3d.structures.reference import split_words
-from mmlang3d.utils.errors import UserError
+from mmlang3d.synthetic.data_root import (
+    RoomKey,
+    Rows,
+    room_generator,
+    room_id,
+    start_data_root,
+    write_by_split,
+)
 from mmlang3d.utils.files import write_json
 from mmlang3d.utils.parallel import map_with_progress
 
@@ -24,8 +29,6 @@ from .scanner import ScannedRoom, scan_room
 from .sentences import describe, relate
 from .shapes import turn
 
-SPLITS = ("train", "val", "test")
-_MARKER = "generated_rooms.json"
 _CAPTIONS_PER_OBJECT = 5
 _SR3D_COLUMNS = [
     "scan_id",
@@ -44,8 +47,6 @@ _SR3D_COLUMNS = [
     "correct_guess",
 ]
 
-Rows = list[dict[str, Any]]
-
 
 def write_rooms(
     root: Path, counts: Mapping[str, int], seed: int = 0, workers: int | None = None
@@ -54,41 +55,20 @@ def write_rooms(
 
     A room depends only on the seed, its split and its number. Test rooms have no labels.
     """
-    theirs = [name for name in ("scannet", "scanrefer", "referit3d") if (root / name).exists()]
-    if theirs and not holds_generated_rooms(root):
-        raise UserError(f"{root / theirs[0]} may hold real data. Generate into another folder.")
-    write_json(root / _MARKER, {"seed": seed, **counts})
-    for folder in ("scannet/splits", "referit3d"):
-        (root / folder).mkdir(parents=True, exist_ok=True)
-    table = [f"{label}\t{nyu40id}\n" for label, nyu40id in NYU40_IDS.items()]
-    (root / "scannet" / LABEL_TABLE_NAME).write_text("raw_category\tnyu40id\n" + "".join(table))
-
-    keys = [(split, number) for split in SPLITS for number in range(counts.get(split, 0))]
+    keys = start_data_root(root, counts, seed, NYU40_IDS)
     written = map_with_progress(partial(_write_room, root, seed), keys, workers, "Generating")
-    for split in SPLITS:
-        own = [index for index, key in enumerate(keys) if key[0] == split]
-        listing = "".join(f"{_scan_id(*keys[index])}\n" for index in own)
-        (root / "scannet" / "splits" / f"scannetv2_{split}.txt").write_text(listing)
-        captions = [row for index in own for row in written[index][0]]
-        write_json(root / "scanrefer" / f"ScanRefer_filtered_{split}.json", captions)
+    write_by_split(
+        root / "scanrefer/ScanRefer_filtered_{}.json", keys, [rows[0] for rows in written]
+    )
+    (root / "referit3d").mkdir(exist_ok=True)
     with (root / "referit3d" / "sr3d.csv").open("w", newline="", encoding="utf-8") as stream:
         writer = csv.DictWriter(stream, _SR3D_COLUMNS)
         writer.writeheader()
         writer.writerows(row for _, relations in written for row in relations)
 
 
-def holds_generated_rooms(root: Path) -> bool:
-    return (root / _MARKER).exists()
-
-
-def _scan_id(split: str, number: int) -> str:
-    return f"{split}room{number:04d}_00"
-
-
-def _write_room(root: Path, seed: int, key: tuple[str, int]) -> tuple[Rows, Rows]:
-    split, number = key
-    rng = np.random.default_rng([seed, SPLITS.index(split), number])
-    scan_id, labelled = _scan_id(*key), split != "test"
+def _write_room(root: Path, seed: int, key: RoomKey) -> tuple[Rows, Rows]:
+    rng, scan_id, labelled = room_generator(seed, key), room_id(key), key[0] != "test"
     room = generate_room(rng)
     scanned = scan_room(room, rng)
 

@@ -7,6 +7,7 @@ from .caption_head import PrefixCaptionHead
 from .captioner import CAC
 from .context import BidirectionalContext
 from .decoder import CaptionQueryBridge, DecoupledDecoder
+from .dense_detection import DenseBoxHead, DenseQueryDetector
 from .detector import VoteQueryDetector
 from .encoder import RadiusMaskedEncoder
 from .language_model import PrefixLanguageModel
@@ -33,6 +34,8 @@ __all__ = [
     "CiderReward",
     "CoordinateL1Loss",
     "DecoupledDecoder",
+    "DenseBoxHead",
+    "DenseQueryDetector",
     "DetectorCaptioner",
     "PrefixCaptionHead",
     "PrefixLanguageModel",

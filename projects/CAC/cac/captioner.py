@@ -67,12 +67,13 @@ class CAC(Base3DDetector):
 
     def loss(self, batch_inputs: Inputs, batch_data_samples: Samples) -> dict[str, Tensor]:
         output, targets = self.extract_feat(batch_inputs), box_targets(batch_data_samples)
-        matches = self.detector.match(output, targets)
+        matches = self.detector.assign(output, batch_data_samples, targets)
         losses: dict[str, Tensor] = {}
         if not self.freeze_detector:
             losses |= self.detector.loss(output, batch_data_samples, targets, matches)
         if self.caption_head is not None:
-            described = _described(matches.in_layer(len(output.boxes) - 1), batch_data_samples)
+            matches = self.detector.matches_to_describe(output, matches)
+            described = _described(matches, batch_data_samples)
             losses |= self.caption_head.loss(scene_features(output), *described)
         return losses
 

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from mmlang3d.models import build_attention
 from mmlang3d.models.mlp import BatchNormMLP
+from mmlang3d.ops.points.reference import squared_distances
 
 from .layers import (
     Config,
@@ -59,8 +60,15 @@ class DecoupledDecoder(BaseModule):
     """Decodes localisation and caption queries with shared weights and positions.
 
     Args:
-        num_refinements: after this many leading layers, queries move by up to ``max_step`` metres
-            per axis.
+        channels: of the queries and the tokens.
+        num_layers, num_heads, feedforward_channels, dropout: of the transformer layers.
+        self_attention, cross_attention: the attention layers; by default dot-product attention.
+        num_refinements: the queries move after each of this many leading layers.
+        max_step: how far a query may move at once, in metres along each axis.
+        refinement_dropout: in the layers that move them.
+        init_cfg: mmengine's initialisation.
+        radius: if given, a query reads only what lies within this many metres, and places are
+            not encoded. The result then does not depend on the scene's size. Not in the paper.
     """
 
     def __init__(
@@ -76,14 +84,17 @@ class DecoupledDecoder(BaseModule):
         max_step: float = 0.1,
         refinement_dropout: float = 0.3,
         init_cfg: Config | None = None,
+        radius: float | None = None,
     ) -> None:
         super().__init__(init_cfg)
         self.channels, self.num_layers, self.max_step = channels, num_layers, max_step
         self.to_memory = BatchNormMLP([channels] * 3)
-        self.position_code = FourierPositionCode(channels)
-        self.query_code = nn.Sequential(
-            nn.Linear(channels, channels), nn.ReLU(), nn.Linear(channels, channels), nn.ReLU()
-        )
+        self.radius = radius
+        if radius is None:
+            self.position_code = FourierPositionCode(channels)
+            self.query_code = nn.Sequential(
+                nn.Linear(channels, channels), nn.ReLU(), nn.Linear(channels, channels), nn.ReLU()
+            )
         self.layers = nn.ModuleList(
             _DecoderLayer(
                 channels, self_attention, cross_attention, num_heads, feedforward_channels, dropout
@@ -107,15 +118,17 @@ class DecoupledDecoder(BaseModule):
     ) -> DecodedQueries:
         """Decode queries (B, Q, C) at (B, Q, 3). Without a bridge there are no caption queries."""
         memory = self.to_memory(tokens)
-        memory_keys = memory + self.position_code(token_xyz, bounds)
+        memory_keys = memory
+        if self.radius is None:
+            memory_keys = memory + self.position_code(token_xyz, bounds)
         queries = features[:, None].expand(-1, 1 if bridge is None else 2, -1, -1)
         instance, positions = [], [position]
         for depth, layer in enumerate(self.layers):
             if depth <= len(self.refinements):  # later, the positions stand still
-                code = self.query_code(self.position_code(position, bounds))[:, None]
+                places = self._places(position, token_xyz, bounds)
             if bridge is not None:
                 queries = bridge(queries, depth)
-            queries = layer(queries, code, memory_keys, memory)
+            queries = layer(queries, places, memory_keys, memory)
             instance.append(self.norm(queries[:, 0]))
             if depth < len(self.refinements):
                 step = self.refinements[depth](instance[-1]).float().sigmoid()
@@ -123,6 +136,23 @@ class DecoupledDecoder(BaseModule):
             positions.append(position)
         context = None if bridge is None else self.norm(queries[:, 1])
         return DecodedQueries(torch.stack(instance), context, torch.stack(positions), memory)
+
+    def _places(self, position: Tensor, token_xyz: Tensor, bounds: SceneBounds) -> _Places:
+        if self.radius is None:
+            return _Places(self.query_code(self.position_code(position, bounds))[:, None])
+        near = [
+            squared_distances(position.detach(), xyz.detach()) < self.radius**2
+            for xyz in (position, token_xyz)
+        ]
+        return _Places(0.0, *near)
+
+
+class _Places(NamedTuple):
+    """How a layer learns where the queries are."""
+
+    code: Tensor | float  # (B, 1, Q, C), added to the queries
+    near_queries: Tensor | None = None  # (B, Q, Q)
+    near_tokens: Tensor | None = None  # (B, Q, M)
 
 
 class _DecoderLayer(nn.Module):
@@ -141,17 +171,23 @@ class _DecoderLayer(nn.Module):
         self.cross_attention = build_attention(cross_attention, channels, num_heads, dropout)
         self.feed_forward = feed_forward(channels, hidden, dropout)
 
-    def forward(self, queries: Tensor, code: Tensor, memory_keys: Tensor, memory: Tensor) -> Tensor:
+    def forward(
+        self, queries: Tensor, places: _Places, memory_keys: Tensor, memory: Tensor
+    ) -> Tensor:
         """``queries`` is (B, sets, Q, C).
 
         Folded into the batch, the sets cannot see each other. Folded into the queries, they share
         one projection of the memory.
         """
+        code, near_queries, near_tokens = places
+        if near_queries is not None and near_tokens is not None:
+            near_queries = near_queries.repeat_interleave(queries.shape[1], dim=0)[:, None]
+            near_tokens = near_tokens.repeat(1, queries.shape[1], 1)[:, None]
         normed = self.self_norm(queries)
         placed = (normed + code).flatten(0, 1)
-        within = self.self_attention.attend(placed, placed, normed.flatten(0, 1))
+        within = self.self_attention.attend(placed, placed, normed.flatten(0, 1), near_queries)
         queries = queries + within.view(queries.shape)
         placed = (self.cross_norm(queries) + code).flatten(1, 2)
-        across = self.cross_attention.attend(placed, memory_keys, memory)
+        across = self.cross_attention.attend(placed, memory_keys, memory, near_tokens)
         queries = queries + across.view(queries.shape)
         return queries + self.feed_forward(queries)

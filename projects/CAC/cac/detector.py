@@ -72,6 +72,16 @@ class VoteQueryDetector(BaseModule):
     def match(self, output: DetectorOutput, targets: BoxTargets) -> Matches:
         return self.box_head.matcher(output.boxes, output.logits, targets)
 
+    def assign(
+        self, output: DetectorOutput, samples: Sequence[Det3DDataSample], targets: BoxTargets
+    ) -> Matches:
+        """Which query learns which true box. Unlike :meth:`match`, it may read the points' labels."""
+        return self.match(output, targets)
+
+    def matches_to_describe(self, output: DetectorOutput, matches: Matches) -> Matches:
+        """The matches whose queries learn their objects' sentences."""
+        return matches.in_layer(len(output.boxes) - 1)
+
     def loss(
         self,
         output: DetectorOutput,

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from mmlang3d.models.mlp import BatchNormMLP
+from mmlang3d.ops import gather_points
 
 from .layers import Config
 
@@ -23,7 +24,15 @@ class VoteQueries(NamedTuple):
 
 @MODELS.register_module()
 class VoteQueryGenerator(BaseModule):
-    """Each token votes, by up to ``max_shift`` metres per axis; ``grouping`` pools the votes."""
+    """Each token votes for its object's centre, and the votes are pooled into queries.
+
+    Args:
+        channels: of the tokens and the queries.
+        grouping: the ``SetAbstraction`` that pools the votes.
+        max_shift: how far a vote may lie from its token, in metres along each axis.
+        init_cfg: mmengine's initialisation.
+        keep_seed: add to each query the token from which it grew. Not in the paper.
+    """
 
     def __init__(
         self,
@@ -31,9 +40,10 @@ class VoteQueryGenerator(BaseModule):
         grouping: Config,
         max_shift: float = 0.5,
         init_cfg: Config | None = None,
+        keep_seed: bool = False,
     ) -> None:
         super().__init__(init_cfg)
-        self.max_shift = max_shift
+        self.max_shift, self.keep_seed = max_shift, keep_seed
         self.voter = BatchNormMLP([channels] * 3, 3 + channels)
         self.grouping = MODELS.build(grouping)
 
@@ -43,4 +53,6 @@ class VoteQueryGenerator(BaseModule):
         features = F.normalize(tokens + change[..., 3:], dim=-1)
         # Seeds spread over the unshifted tokens, so that queries cover the whole room.
         positions, features, seeds = self.grouping(votes, features, self.grouping.pick_centers(xyz))
+        if self.keep_seed:
+            features = features + F.layer_norm(gather_points(tokens, seeds), tokens.shape[-1:])
         return VoteQueries(votes, seeds, positions, features)

@@ -7,6 +7,7 @@ from .classifier import TargetClassifier, TargetClassMetric
 from .grounder import ViewSRD
 from .head import AnchorTargetHead
 from .losses import RowCrossEntropyLoss
+from .matching_head import MatchHead
 from .modules import ViewFusion, ViewSceneModule, ViewTextModule
 from .pairwise import PairwiseBias
 from .srd import (
@@ -22,6 +23,7 @@ __all__ = [
     "AnchorTargetHead",
     "ClauseRewriter",
     "LocalLanguageModel",
+    "MatchHead",
     "PairwiseBias",
     "QueryParaphraser",
     "RelationDecoupler",

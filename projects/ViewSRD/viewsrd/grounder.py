@@ -17,6 +17,7 @@ from mmlang3d.models.object_encoders import Objects
 
 from .class_names import ClassNames
 from .layers import Config
+from .matching_head import MatchLogits
 from .views import centers_in_views
 
 Inputs = dict[str, Any]
@@ -37,7 +38,7 @@ class ViewSRD(BaseModel):
     """Picks the candidate that a sentence means. Each part is given ``channels``.
 
     Predictions are ``pred_instances_3d``, best first, with ``bboxes_3d``, ``object_ids``,
-    ``scores_3d`` (probabilities) and ``anchor_scores`` (M, A); and ``pred_class_probs``
+    ``scores_3d`` (probabilities), ``is_match`` and ``anchor_scores`` (M, A); and ``pred_class_probs``
     (A + 1, classes), the classes that the sentence names, with the target last.
 
     Args:
@@ -45,6 +46,7 @@ class ViewSRD(BaseModel):
         view_tokens, text_module, scene_module: each may be None, for its ablation.
         loss_object: on each object's likeness to its class name; None leaves it out.
         test_views: test with only this many of the views, evenly spaced.
+        match_head: lets the model say that no object, or several, fit. Off in the paper.
     """
 
     def __init__(
@@ -64,6 +66,7 @@ class ViewSRD(BaseModel):
         test_views: int | None = None,
         data_preprocessor: Config | None = None,
         init_cfg: Config | None = None,
+        match_head: Config | None = None,
     ) -> None:
         super().__init__(data_preprocessor, init_cfg)
         self.num_views, self.test_views = num_views, num_views if test_views is None else test_views
@@ -89,6 +92,7 @@ class ViewSRD(BaseModel):
         self.text_module = build(text_module, with_views=bool(view_tokens))
         self.scene_module, self.fusion = build(scene_module), build(fusion)
         self.head = build(head, num_classes=num_classes)
+        self.match_head = build(match_head)
         self.loss_object = MODELS.build(loss_object) if loss_object else None
 
     def forward(self, inputs: Inputs, data_samples: Samples, mode: str = "tensor") -> Any:
@@ -99,8 +103,13 @@ class ViewSRD(BaseModel):
         scenes = self.encode_scenes(features, data_samples)
         if mode == "predict":
             return self.answer(scenes, data_samples)
-        logits = self.reason(scenes, [sample.sentences for sample in data_samples])
-        return self._losses(features, *logits, data_samples) if mode == "loss" else logits[0]
+        picks, classes, matches = self._logits(
+            scenes, [sample.sentences for sample in data_samples]
+        )
+        if mode == "tensor":
+            return picks
+        losses = self._losses(features, picks, classes, data_samples)
+        return losses if matches is None else losses | self.match_head.loss(matches, data_samples)
 
     def object_features(self, inputs: Inputs, samples: Samples) -> Tensor:
         """(objects, C) for the real objects of all samples, encoded in one call."""
@@ -118,6 +127,9 @@ class ViewSRD(BaseModel):
             objects = objects._replace(
                 classes=self.class_names.indices(labels),
                 label_vectors=vectors.index_select(0, places),
+                scores=torch.cat(
+                    [item.get("scores", torch.ones_like(item.boxes[:, 0])) for item in candidates]
+                ),
             )
         if self.training or self.object_encoder.reads_labels or len(samples) == 1:
             return self.object_feature(self.object_encoder(objects))
@@ -141,6 +153,11 @@ class ViewSRD(BaseModel):
         self, scenes: EncodedScenes, sentences: Sequence[Sequence[str]]
     ) -> tuple[Tensor, Tensor]:
         """Logits over objects (B, A + 1, M) and over classes (B, A + 1, K)."""
+        return self._logits(scenes, sentences)[:2]
+
+    def _logits(
+        self, scenes: EncodedScenes, sentences: Sequence[Sequence[str]]
+    ) -> tuple[Tensor, Tensor, MatchLogits | None]:
         features, is_token = self.text_encoder([text for group in sentences for text in group])
         is_sentence = _leading([len(group) for group in sentences], features.device)
         features = _padded(features, is_sentence)
@@ -151,19 +168,25 @@ class ViewSRD(BaseModel):
             text = self.text_module(text, is_token, features[:, :, 0], is_sentence, views)
         objects, is_object, centers, boxes = scenes
         fused = self.fusion(objects, is_object, text, is_token, centers, boxes)
-        return self.head.object_logits(fused, is_object), classes
+        matches = None if self.match_head is None else self.match_head(fused, is_object, text[:, 0])
+        return self.head.object_logits(fused, is_object), classes, matches
 
     def answer(self, scenes: EncodedScenes, samples: Samples) -> Samples:
-        picks, classes = self.reason(scenes, [sample.sentences for sample in samples])
-        for sample, logits, named in zip(samples, picks, classes, strict=True):
+        picks, classes, matches = self._logits(scenes, [sample.sentences for sample in samples])
+        for row, (sample, logits, named) in enumerate(zip(samples, picks, classes, strict=True)):
             candidates = sample.candidates
             probs = logits[:, : len(candidates)].softmax(-1)
             by_id = candidates.object_ids.argsort()  # so that ties do not follow the given order
             order = by_id[probs[-1, by_id].argsort(descending=True, stable=True)]
+            if matches is None:
+                is_match = order == order[0]
+            else:
+                is_match = self.match_head.decide(matches.objects[row, order], matches.count[row])
             sample.pred_instances_3d = InstanceData(
                 bboxes_3d=to_depth_boxes(candidates.boxes[order]),
                 object_ids=candidates.object_ids[order],
                 scores_3d=probs[-1, order],
+                is_match=is_match,
                 anchor_scores=probs[:-1, order].T,
             )
             sample.pred_class_probs = named.float().softmax(-1)

@@ -13,6 +13,8 @@ from mmlang3d.utils.hub import load_pretrained
 
 from .questions import Question
 
+_KNOWN_MODELS = ("google/flan-t5-small", "google/flan-t5-base", "google/flan-t5-large")
+
 
 @TASK_UTILS.register_module()
 class LocalLanguageModel:
@@ -31,6 +33,11 @@ class LocalLanguageModel:
             raise ValueError("batch_size and max_tokens must be positive")
         self.name, self.batch_size, self.max_tokens = name, batch_size, max_tokens
         self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+
+    @staticmethod
+    def safe_config(stored: dict[str, Any]) -> dict[str, Any] | None:
+        """A checkpoint may not have any repository of its choice downloaded."""
+        return stored if stored.get("name") in _KNOWN_MODELS else None
 
     def answer(self, questions: Sequence[Question]) -> Iterator[dict[str, str]]:
         prompts = sorted((question.prompt for question in questions), key=len)

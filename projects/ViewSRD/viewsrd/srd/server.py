@@ -52,6 +52,10 @@ class ServedLanguageModel:
         self.concurrency, self.timeout, self.retries = concurrency, timeout, retries
         self.max_tokens = max_tokens
 
+    @staticmethod
+    def safe_config(stored: dict[str, Any]) -> None:
+        """A checkpoint could send an environment variable of its choice to an address of its choice."""
+
     def answer(self, questions: Sequence[Question]) -> Iterator[dict[str, str]]:
         """After a failure no call is started, but the replies in flight are still handed over."""
         import openai

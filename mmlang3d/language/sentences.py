@@ -1,0 +1,14 @@
+"""Sentences as people read them."""
+
+from __future__ import annotations
+
+import re
+
+
+def as_prose(caption: str) -> str:
+    """ "this is a bed . it 's red" becomes "This is a bed. It's red." """
+    text = re.sub(r" (?=[.,;:!?)]|'s\b|n't\b)|(?<=\() ", "", " ".join(caption.split()))
+    text = re.sub(r" ?' (?=(s|t|re)\b)", "'", text.replace(" - ", "-"))
+    text = re.sub(r"\btv\b", "TV", text)
+    text = re.sub(r"(^|[.!?] )([a-z])", lambda match: match[1] + match[2].upper(), text)
+    return text if not text or text[-1] in ".!?" else f"{text}."

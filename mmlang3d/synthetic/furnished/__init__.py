@@ -1,0 +1,1 @@
+"""The furnished style: real furniture models in touching groups, seen as a scanner sees them."""

@@ -1,0 +1,88 @@
+"""Write furnished rooms into a scan store, with captions and referring sentences."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from mmlang3d.io import store
+from mmlang3d.synthetic import data_root
+from mmlang3d.synthetic.data_root import RoomKey, Rows
+from mmlang3d.utils.parallel import map_with_progress
+
+from .catalog import LABELS
+from .labelling import LabelledRoom, label_room
+from .layout import FurnishedRoom
+from .library import read_library
+from .scanner import scan_room
+from .sentences import Narrator
+
+_CAPTIONS_PER_OBJECT = 2
+_SENTENCES_PER_OBJECT = 3
+
+
+def generate_furnished_room(
+    rng: np.random.Generator, furniture: Path | None = None, scan_id: str = "room"
+) -> LabelledRoom:
+    """One scanned and labelled room. Without a ``furniture`` library, it has our own shapes alone."""
+    while True:
+        room = FurnishedRoom(read_library(furniture) if furniture else {}, rng)
+        labelled = label_room(scan_id, room, scan_room(room, rng))
+        if len(labelled.objects) > 1:
+            return labelled
+
+
+def write_furnished_rooms(
+    root: Path,
+    counts: Mapping[str, int],
+    seed: int = 0,
+    workers: int | None = None,
+    furniture: Path | None = None,
+) -> None:
+    """Write ``counts[split]`` rooms for each split. docs/data.md lists the files."""
+    if furniture:
+        read_library(furniture)  # a wrong folder is named before anything is written
+    keys = data_root.start_data_root(root, counts, seed, LABELS)
+    written = map_with_progress(
+        partial(_write_room, root, seed, furniture), keys, workers, "Generating"
+    )
+    data_root.write_by_split(
+        root / "scanrefer/ScanRefer_filtered_{}.json", keys, [rows[0] for rows in written]
+    )
+    data_root.write_by_split(root / "grounding/{}.json", keys, [rows[1] for rows in written])
+
+
+def _write_room(root: Path, seed: int, furniture: Path | None, key: RoomKey) -> tuple[Rows, Rows]:
+    rng, scan_id = data_root.room_generator(seed, key), data_root.room_id(key)
+    room = generate_furnished_room(rng, furniture, scan_id)
+    store.write_stored_scan(room.scan, root / "scannet/store" / f"{scan_id}{store.SUFFIX}")
+    narrator = Narrator(room, rng)
+    captions = [
+        {
+            "scene_id": scan_id,
+            "object_id": str(item.id),
+            "object_name": item.label,
+            "ann_id": str(number),
+            "description": narrator.caption(item.id),
+        }
+        for item in room.objects
+        for number in range(_CAPTIONS_PER_OBJECT)
+    ]
+    sentences = [
+        {
+            "scene_id": scan_id,
+            "object_ids": sentence.targets,
+            "object_name": sentence.label,
+            "ann_id": str(number),
+            "description": sentence.text,
+            "anchor_ids": sentence.anchors,
+            "anchors_types": [room.objects[anchor].label for anchor in sentence.anchors],
+        }
+        for number, sentence in enumerate(
+            narrator.sentences(_SENTENCES_PER_OBJECT * len(room.objects))
+        )
+    ]
+    return captions, sentences

@@ -1,0 +1,271 @@
+"""Draw a room's outline, and furnish it. The floor is at z = 0, and most walls follow the axes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import shapely
+from shapely.geometry.polygon import orient
+
+from mmlang3d.synthetic.simple.shapes import Span, turn
+
+from . import groups
+from .items import Item, Workshop
+from .library import Model
+
+Group = Callable[[Workshop, float], list[Item]]
+
+_TRIES = 14
+_SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
+_FREE_STANDING = {groups.dining: 1, groups.meeting: 1, groups.island: 1, groups.lounge: 0.3}
+_FREE_STANDING |= {groups.desks: 0.2, groups.seats_in_a_row: 0.2}
+
+
+@dataclass(frozen=True)
+class Purpose:
+    """What a room is for.
+
+    Attributes:
+        weight: how often it is drawn.
+        side: the range of its width and depth, in metres.
+        first: the groups that it always gets, if they fit.
+        further: groups and kinds of item, drawn from until the room is furnished.
+        on_walls: the kinds that hang on its walls.
+    """
+
+    weight: float
+    side: Span
+    first: tuple[Group, ...]
+    further: tuple[Group | str, ...]
+    on_walls: tuple[str, ...] = (
+        "picture",
+        "picture",
+        "picture",
+        "wall tv",
+        "wall shelf",
+        "clothes",
+        "litter",
+    )
+
+
+_LOOSE = ("trash can", "box", "bag", "object", "litter", "litter")
+_OFFICE_WALLS = ("whiteboard", "whiteboard", "picture", "wall tv", "wall cabinet", "litter")
+# fmt: off
+PURPOSES = {
+    "office": Purpose(3, (2.8, 7), (groups.desks,), (*[groups.desks, groups.storage] * 3, groups.wall_table,
+        groups.dining, "office chair", "chair", "copier", "plant", *_LOOSE), _OFFICE_WALLS),
+    "meeting room": Purpose(2, (3.6, 7.5), (groups.meeting,), (*[groups.seats_in_a_row] * 2, groups.storage,
+        groups.wall_table, "cabinet", "office chair", "large bin", "trash can", "object"), _OFFICE_WALLS),
+    "common room": Purpose(2, (3.5, 8), (groups.dining,), (*[groups.dining] * 3, groups.wall_table, groups.lounge,
+        groups.seats_in_a_row, groups.kitchen, groups.storage, "large bin", "large object"), _OFFICE_WALLS),
+    "lobby": Purpose(2.2, (3, 8), (groups.lounge,), (*[groups.lounge, groups.seats_in_a_row] * 3, groups.dining,
+        "armchair", "end table", "plant", "floor lamp", "large bin", "cabinet", "ottoman", "bench", "round coffee table")),
+    "living room": Purpose(2, (3.2, 6.5), (groups.lounge, groups.television), (groups.storage, groups.storage,
+        groups.dining, groups.desks, groups.kitchen, "armchair", "floor lamp", "plant", "large object", *_LOOSE)),
+    "bedroom": Purpose(3, (2.8, 5.8), (groups.sleeping,), (groups.sleeping, groups.desks, groups.desks, groups.storage,
+        groups.built_in, groups.television, "dresser", "armchair", "chair", "suitcase", "mini fridge", *_LOOSE)),
+    "kitchen": Purpose(2.2, (2.2, 5), (groups.kitchen, groups.kitchen), (groups.kitchen, groups.kitchen, groups.island,
+        groups.dining, groups.storage, groups.built_in, "refrigerator", "large bin", "washing machine", "stool", *_LOOSE[:4])),
+    "bathroom": Purpose(1.6, (1.7, 3.2), (groups.toilets, groups.washing, groups.bathing), (groups.washing,
+        "trash can", "litter", "washing machine", "object"), ("towel", "towel", "towel", "litter", "picture", "wall cabinet")),
+    "flat": Purpose(1, (5, 7.5), (groups.sleeping, groups.kitchen, groups.lounge), (groups.dining, groups.desks,
+        groups.storage, groups.television, groups.island, groups.toilets, groups.built_in, "tall cabinet", "large object", *_LOOSE)),
+    "library": Purpose(0.4, (3.5, 7), (groups.library_aisle,), (groups.library_aisle, groups.storage, groups.dining,
+        groups.seats_in_a_row, "stool")),
+    "corridor": Purpose(0.6, (1.8, 6), (), ("copier", "large bin", "cabinet", "box", "object", "washing machine",
+        groups.storage, groups.built_in, groups.wall_table), _OFFICE_WALLS),
+}
+# fmt: on
+
+
+@dataclass(frozen=True, eq=False)
+class Wall:
+    """It runs from ``start`` (2,) with the room on its left. Each opening is a span along and up."""
+
+    start: np.ndarray
+    heading: float
+    length: float
+    openings: list[tuple[Span, Span]] = field(default_factory=list)
+
+    def holding(self, item: Item, along: float) -> Item:
+        """``item``, from a frame whose origin is ``along`` metres down this wall to the room's."""
+        return item.at(along).at(*self.start, 0, self.heading)
+
+
+class FurnishedRoom:
+    """A room with its ``outline``, ``height``, ``walls`` and ``items``, drawn from ``rng``."""
+
+    def __init__(self, models: dict[str, Model], rng: np.random.Generator) -> None:
+        self._rng, self._shop = rng, Workshop(models, rng)
+        weights = np.array([purpose.weight for purpose in PURPOSES.values()])
+        self.purpose = str(rng.choice(list(PURPOSES), p=weights / weights.sum()))
+        purpose = PURPOSES[self.purpose]
+        self.outline = _outline(rng.uniform(*purpose.side, 2), rng)
+        self.height = rng.uniform(2.4, 3.1)
+        self.walls = _walls(self.outline)
+        self.items: list[Item] = []
+        self._taken: list[tuple[shapely.Polygon, Span]] = []
+        self._inside = self.outline.buffer(0.03, join_style="mitre")
+        self._furnish(purpose)
+
+    def free_floor(self) -> shapely.Geometry:
+        """Where a person could stand."""
+        standing = [footprint(item) for item in self.items if item.place[2] < 1.7]
+        return self.outline.buffer(-0.25) - shapely.union_all(standing).buffer(0.08)
+
+    def _furnish(self, purpose: Purpose) -> None:
+        rng, shop = self._rng, self._shop
+        mess = rng.choice((0.3, 1.5, 3, 6))
+        for _ in range(rng.choice((0, 0, 1, 2))):
+            self._place_at_wall([shop.make("wall", height=self.height).backed(gap=0)])
+        self._add_door()
+        for group in purpose.first:
+            self._add_group(group, mess)
+        for _ in range(rng.integers(4 if self.outline.area > 9 else 2)):
+            self._add_window() if shop.chance(0.65) else self._add_door()
+        for _ in range(1 + round(self.outline.area * rng.uniform(0.15, 0.5))):
+            further = purpose.further[rng.integers(len(purpose.further))]
+            self._add_item(further, mess) if isinstance(further, str) else self._add_group(
+                further, mess
+            )
+        for _ in range(rng.poisson(self.outline.length / 5)):
+            item = shop.make(shop.pick(*purpose.on_walls))
+            self._place_at_wall([item.backed(z=rng.uniform(1.25, 1.75) - item.height / 2, gap=0)])
+
+    def _add_group(self, group: Group, mess: float) -> None:
+        for _ in range(3):  # a smaller one may fit
+            items = group(self._shop, mess)
+            is_free = self._shop.chance(_FREE_STANDING.get(group, 0))
+            if self._place_freely(items, 0.25) if is_free else self._place_at_wall(items):
+                return
+
+    def _add_item(self, kind: str, mess: float) -> None:
+        item, rng = self._shop.make(kind), self._rng
+        if kind in ("cabinet", "dresser", "mini fridge", "end table", "refrigerator"):
+            item = self._shop.cluttered(item, mess, "box", "microwave")
+        if "chair" in kind or (kind in _LOOSE and self._shop.chance(0.3)):
+            self._place_freely([item.at(heading=rng.uniform(0, 2 * np.pi))], 0)
+        else:
+            self._place_at_wall([item.backed(gap=rng.uniform(0.02, 0.12))])
+
+    def _add_door(self) -> None:
+        shop = self._shop
+        door = shop.make(shop.pick("door", "door", "doorway"))
+        beside = []
+        if door.kind == "doorway" and shop.chance(0.6):
+            leaf = shop.make("open door", door.width - 0.1, color=door.color)
+            swung = leaf.at(leaf.width / 2).at(heading=self._rng.uniform(0.7, 1.9))
+            beside.append(swung.at(-leaf.width / 2, 0.1))
+        self._add_opening(door, 0.0, beside)
+
+    def _add_window(self) -> None:
+        shop, rng = self._shop, self._rng
+        window = shop.make("window")
+        sill = min(rng.uniform(0.5, 1.15), self.height - 0.1 - window.height)
+        beside, top = [], sill + window.height + 0.08
+        if shop.chance(0.35):
+            is_drawn = shop.chance(0.5)
+            width = window.width + 0.3 if is_drawn else rng.uniform(0.35, 0.7)
+            curtain = shop.make("curtain", width, height=top - rng.choice((0.05, sill - 0.1)))
+            places = (0,) if is_drawn else (-window.width / 2, window.width / 2)
+            beside += [curtain.backed(x, top - curtain.height, 0.03) for x in places]
+        elif shop.chance(0.4):
+            beside.append(shop.make("radiator", height=min(sill, 0.8) - 0.1).backed())
+        self._add_opening(window, sill, beside)
+
+    def _add_opening(self, item: Item, sill: float, beside: list[Item]) -> None:
+        """Set a door or a window into a wall, where nothing stands before it."""
+        clearance = self._shop.make("wall", item.width, 0.4, item.height).backed(z=sill, gap=0)
+        for _ in range(_TRIES):
+            wall, along = self._spot(-item.width / 2 - 0.05, item.width / 2 + 0.05)
+            if self._fits(wall.holding(clearance, along)):
+                half = item.width / 2
+                wall.openings.append(((along - half, along + half), (sill, sill + item.height)))
+                self.items.append(wall.holding(item.at(0, 0.025 - item.depth / 2, sill), along))
+                extras = [wall.holding(extra, along) for extra in beside]
+                self._keep([extra for extra in extras if self._fits(extra)])
+                self._reserve(wall.holding(clearance, along))
+                return
+
+    def _spot(self, left: float, right: float) -> tuple[Wall, float]:
+        """A place along a wall for what reaches from ``left`` to ``right``. Corners are favoured."""
+        lengths = np.array([wall.length for wall in self.walls])
+        wall = self.walls[self._rng.choice(len(lengths), p=lengths / lengths.sum())]
+        share = np.clip(self._rng.uniform(-0.25, 1.25), 0, 1)
+        return wall, -left + share * max(0, wall.length - (right - left))
+
+    def _place_at_wall(self, items: list[Item]) -> bool:
+        backed = [item for item in items if item.place[1] < item.depth] or items
+        left = min(item.place[0] - item.width / 2 for item in backed)
+        right = max(item.place[0] + item.width / 2 for item in backed)
+        for _ in range(_TRIES):
+            wall, along = self._spot(left - 0.02, right + 0.02)
+            if self._try([wall.holding(item, along) for item in items]):
+                return True
+        return False
+
+    def _place_freely(self, items: list[Item], margin: float) -> bool:
+        rng, (low, high) = self._rng, np.reshape(self.outline.bounds, (2, 2))
+        for _ in range(_TRIES):
+            x, y = low + (high - low) * rng.beta(2, 2, 2)
+            heading = rng.integers(4) * np.pi / 2 + rng.normal(
+                0, rng.choice((0.03, 0.03, 0.03, 0.6))
+            )
+            placed = [item.at(x, y, 0, heading) for item in items]
+            if self._fits(placed[0], margin) and self._try(placed):
+                return True
+        return False
+
+    def _try(self, items: list[Item]) -> bool:
+        if not self._fits(items[0]):
+            return False
+        self._keep([item for item in items if self._fits(item)])
+        return True
+
+    def _fits(self, item: Item, margin: float = -0.02) -> bool:
+        area = footprint(item, margin)
+        bottom, top = item.place[2], item.place[2] + item.height
+        rivals = [other for other, (low, high) in self._taken if low < top and high > bottom]
+        return self._inside.contains(area) and not shapely.intersects(area, rivals).any()
+
+    def _keep(self, items: list[Item]) -> None:
+        for item in (part for item in items for part in item.with_riders()):
+            self.items.append(item)
+            self._reserve(item)
+
+    def _reserve(self, item: Item) -> None:
+        # What hangs on a wall is thin, yet nothing should hang over it.
+        area = footprint(item, 0.03 if item.depth < 0.1 else 0)
+        self._taken.append((area, (item.place[2], item.place[2] + item.height)))
+
+
+def footprint(item: Item, margin: float = 0.0) -> shapely.Polygon:
+    corners = _SQUARE * np.maximum(item.size[:2] + 2 * margin, 0.01)
+    return shapely.polygons(corners @ turn(item.heading)[:2, :2].T + item.place[:2])
+
+
+def _outline(size: np.ndarray, rng: np.random.Generator) -> shapely.Polygon:
+    """A rectangle that may lose corners, squarely or at a slant, and gain an alcove."""
+    outline = shapely.polygons(_SQUARE * size)
+    for corner in _SQUARE * size:
+        cut, style = size * rng.uniform(0.1, 0.42, 2), rng.random()
+        if style < 0.16:
+            outline -= shapely.box(*(corner - cut), *(corner + cut))
+        elif style < 0.2:
+            outline -= shapely.polygons(corner + cut * np.array([(1, 0), (0, 1), (-1, 0), (0, -1)]))
+    if rng.random() < 0.3:
+        middle = np.roll([size.max() * rng.uniform(-0.1, 0.1), 0], size.argmax())
+        middle[size.argmin()] = rng.choice((-1, 1)) * size.min() / 2
+        reach = rng.uniform(0.45, 1.1, 2)
+        outline |= shapely.box(*(middle - reach), *(middle + reach))
+    return orient(shapely.Polygon(outline.exterior).simplify(0.01))
+
+
+def _walls(outline: shapely.Polygon) -> list[Wall]:
+    corners = np.array(outline.exterior.coords)
+    return [
+        Wall(start, float(np.arctan2(run[1], run[0])), float(np.hypot(*run)))
+        for start, run in zip(corners, np.diff(corners, axis=0), strict=False)
+    ]

@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 PIP := $(BIN)/python -m pip install --quiet --constraint requirements/pinned.txt
 
-.PHONY: setup demo test lint test-install test-old-stack
+.PHONY: setup demo test test-quick lint test-install test-old-stack
 
 setup: $(READY)
 
@@ -20,10 +20,13 @@ demo: $(READY)
 	$(BIN)/python tools/demo.py $(if $(ONLY),--only $(ONLY))
 
 # Otherwise glibc returns each large tensor's pages to the system, and faults them in again.
-test: export MALLOC_MMAP_THRESHOLD_ = 33554432
-test: export MALLOC_TRIM_THRESHOLD_ = 1073741824
+test test-quick: export MALLOC_MMAP_THRESHOLD_ = 33554432
+test test-quick: export MALLOC_TRIM_THRESHOLD_ = 1073741824
 test: $(READY)
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadgroup
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
+
+test-quick: $(READY)
+	HF_HUB_OFFLINE=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile -m "not slow"
 
 # From a wheel and from a git URL, each in a new environment.
 test-install: $(READY)
@@ -37,4 +40,5 @@ test-old-stack: $(READY)
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy

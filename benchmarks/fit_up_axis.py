@@ -45,9 +45,8 @@ def main() -> None:
 
     weights = minimize(cost, np.zeros(fitted.shape[2])).x.round(1)
     print(weights.tolist())
-    print(
-        f"Right in {((held_out @ weights).argmax(1) == 0).mean():.1%} of {len(held_out)} other rooms"
-    )
+    right = ((held_out @ weights).argmax(1) == 0).mean()
+    print(f"Right in {right:.1%} of {len(held_out)} other rooms")
 
 
 if __name__ == "__main__":

@@ -18,13 +18,14 @@ else:
     settings.load_profile("quick")
 
 
+_SLOW_FIXTURES = {"demo_rooms", "real_data"}
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(config, items):
-    """Keep the demo's users in one worker, so that it runs once."""
-    for item in items if config.pluginmanager.hasplugin("xdist") else ():
-        item.add_marker(
-            pytest.mark.xdist_group("demo" if "demo" in item.fixturenames else item.path.stem)
-        )
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _SLOW_FIXTURES & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(autouse=True)
@@ -64,14 +65,49 @@ def package_log():
     logging.getLogger("mmlang3d").removeHandler(handler)
 
 
-@pytest.fixture(scope="session")
-def demo(tmp_path_factory):
-    """The real demo, on very few rooms, in a folder with an awkward name."""
-    from mmlang3d.commands.cli import main
+def _once(folder, step, *arguments):
+    """Run one step of the demo, unless another test worker has."""
+    from filelock import FileLock
 
-    folder = tmp_path_factory.mktemp("demo") / "my runs, 1"
-    assert main(["demo", "--work-dir", str(folder), "--train-rooms", "16", "--val-rooms", "3"]) == 0
+    from mmlang3d.apis import demo
+
+    with FileLock(folder / f"{step}.lock"):
+        if not (folder / f"{step}.done").exists():
+            getattr(demo, step)(folder, *arguments)
+            (folder / f"{step}.done").touch()
     return folder
+
+
+@pytest.fixture(scope="session")
+def demo_rooms(tmp_path_factory):
+    """The demo's folder, under an awkward name, with very few rooms in ``data``."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "my runs, 1"
+    folder.mkdir(exist_ok=True)
+    return _once(folder, "generate_rooms", 16, 3, 0)
+
+
+@pytest.fixture(scope="session")
+def cac_run(demo_rooms):
+    """That folder, once CAC has trained in it."""
+    return _once(demo_rooms, "train_captioner", 0)
+
+
+@pytest.fixture(scope="session")
+def viewsrd_run(demo_rooms):
+    """That folder, once ViewSRD has trained in it."""
+    return _once(demo_rooms, "train_grounder", 0, 16)
+
+
+@pytest.fixture(scope="session")
+def both_runs(cac_run, viewsrd_run):
+    return cac_run
+
+
+@pytest.fixture(scope="session")
+def parity(real_data):
+    """The numbers that the peers' own code gives under generated weights."""
+    return real_data.parent / "parity"
 
 
 @pytest.fixture(scope="session")

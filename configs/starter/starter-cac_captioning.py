@@ -40,5 +40,5 @@ param_scheduler = [
     dict(type="LinearLR", start_factor=0.05, end=100, by_epoch=False),
     dict(type="CosineAnnealingLR", eta_min=1e-5, convert_to_iter_based=True),
 ]
-train_cfg = dict(max_epochs=7)
+train_cfg = dict(max_epochs=5)
 load_from = "work_dirs/starter-cac_detection"

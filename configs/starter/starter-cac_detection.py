@@ -107,7 +107,7 @@ test_dataloader = dict(
     dataset=dict(metainfo=dict(classes=classes), pipeline=test_pipeline),
 )
 val_dataloader = val_evaluator = val_cfg = None
-default_hooks = dict(logger=dict(interval=100), checkpoint=dict(save_best=None))
+default_hooks = dict(logger=dict(interval=100), checkpoint=dict(save_best=None, max_keep_ckpts=3))
 
 optim_wrapper = dict(
     optimizer=dict(lr=3e-3, weight_decay=0.05, betas=(0.9, 0.98), foreach=True),

@@ -57,5 +57,11 @@ test_dataloader = dict(dataset=dict(sentences, ann_file="grounding/val.json"))
 test_evaluator = [dict(type="GroundingMetric")]
 
 optim_wrapper = dict(optimizer=dict(lr=1.2e-3), paramwise_cfg=dict(text_encoder=dict(lr=4e-4)))
-default_hooks = dict(logger=dict(interval=200))
-train_cfg = dict(max_epochs=2)
+# About one pass over the sentences, counted in steps so that it is saved along the way.
+train_cfg = dict(_delete_=True, type="IterBasedTrainLoop", max_iters=6300)
+param_scheduler = [
+    dict(type="LinearLR", start_factor=0.02, end=100, by_epoch=False),
+    dict(type="CosineAnnealingLR", eta_min=1e-5, by_epoch=False),
+]
+default_hooks = dict(logger=dict(interval=250), checkpoint=dict(by_epoch=False, interval=900))
+log_processor = dict(by_epoch=False)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from mmengine.structures import InstanceData
 from mmlang3d.compat.depth_boxes import from_depth_boxes
 from mmlang3d.io.own_scan import OwnScan, with_dense_surface
 from mmlang3d.language.sentences import as_prose
-from mmlang3d.structures import CLASSES, Scan
+from mmlang3d.structures import CLASSES, Scan, box_of_points
 from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.files import PathLike
 from mmlang3d.visualization.picture import DrawnBox, beside_truth
@@ -27,6 +28,7 @@ from mmlang3d.zoo.index import STARTER_CAPTIONER
 from .detection import Detection, detect_in_parts
 from .inferencer import Panels, Result, ScanInferencer, true_boxes
 from .inputs import Scans
+from .stock_detectors import StockPipeline, reads_stock_points, stock_models
 
 __all__ = ["CaptionInferencer", "Detection"]
 
@@ -37,7 +39,8 @@ class CaptionInferencer(ScanInferencer):
 
     Args:
         model: a config or its path; needed only for a model with parts that are not ours.
-        weights: a checkpoint of CAC, of any stage, or its name; by default the starter's.
+        weights: a checkpoint of CAC or of an indoor MMDetection3D detector, or its name; by default
+            the starter's.
         device: by default a GPU, if there is one.
     """
 
@@ -47,12 +50,21 @@ class CaptionInferencer(ScanInferencer):
         weights: PathLike | None = None,
         device: str | None = None,
     ) -> None:
+        if (
+            weights is None
+            and isinstance(model, str)
+            and model.removesuffix(".py") in stock_models()
+            and not Path(model).exists()
+        ):
+            model, weights = None, model  # as MMDetection3D's inferencers take a name
         super().__init__(
             model, STARTER_CAPTIONER if model is None and weights is None else weights, device
         )
-        if not any(step["type"] == "LoadStoredScan" for step in self.loaded.pipeline):
+        steps = self.loaded.pipeline
+        self._is_stock = reads_stock_points(steps)
+        if not self._is_stock and not any(step["type"] == "LoadStoredScan" for step in steps):
             raise UserError(f"{self.loaded.path} is not a checkpoint of a captioner or a detector.")
-        self.pipeline = Compose(self.loaded.pipeline)
+        self.pipeline = StockPipeline(steps, self.loaded.name) if self._is_stock else Compose(steps)
         self.settings = self.loaded.inference
 
     def __call__(
@@ -131,7 +143,12 @@ class CaptionInferencer(ScanInferencer):
             found.get("captions", labels),
             found.get("is_object", [True] * len(labels)),
         )
-        for row in np.argsort(-np.array(scores), kind="stable"):
+        if found.bboxes_3d.with_yaw and len(boxes):
+            boxes = box_of_points(found.bboxes_3d.corners.cpu().numpy()).astype(np.float32)
+        order = np.argsort(-np.array(scores), kind="stable")
+        if self._is_stock:  # it may list one box once for each class; the surest stands
+            order = order[np.sort(np.unique(boxes[order], axis=0, return_index=True)[1])]
+        for row in order:
             # With several views, a doubtful box still has a vote.
             if is_object[row] or self.settings.views > 1:
                 yield Detection(boxes[row], scores[row], labels[row], captions[row] or labels[row])

@@ -4,23 +4,29 @@ from __future__ import annotations
 
 import json
 import math
-import os
 import shlex
 import shutil
-import subprocess
-import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from mmlang3d.evaluation.functional.captioning import CaptionedScan
 from mmlang3d.evaluation.submissions.captioning import join_submission
 from mmlang3d.io.descriptions import references_by_scan
-from mmlang3d.utils.errors import UserError
+from mmlang3d.io.mesh import write_ply
+from mmlang3d.synthetic.furnished.export import generate_furnished_room
+from mmlang3d.synthetic.furnished.library import DEBIAN_FOLDER
+from mmlang3d.synthetic.furnished.sentences import Narrator
 from mmlang3d.utils.files import shipped
 
+from .tool_runs import run_tool_in
+
 MODELS = ("cac", "viewsrd")
-_STAGES = ("detection", "mle", "scst")
+_STAGE_EPOCHS = {"detection": 3, "mle": 10, "scst": 1}
+_GROUNDER_EPOCHS = 4
+_SHOWN_ROOM = 7  # none of the splits, so training has never drawn it
 _SHOWN_ROOMS = 2
 _CLASSIFIER_ROOMS = 300  # it needs to see about this many, counting repeats
 _REPORTED = {
@@ -31,24 +37,28 @@ _CONTROLS = {
     "cac": "shuffles each room's captions among its boxes",
     "viewsrd": "guesses among the objects of the right class",
 }
-# Otherwise glibc returns each large tensor's pages to the system, and faults them in again.
-_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 
 
 def run_demo(
     work_dir: Path, train_rooms: int, val_rooms: int, seed: int, models: Sequence[str] = MODELS
 ) -> None:
-    """Leaves ``model.pth``, ``metrics.json`` and pictures in a folder for each model."""
+    """Shows the starter weights at work, and then trains each of ``models`` briefly.
+
+    Leaves pictures in ``starter``, and ``model.pth``, ``metrics.json`` and pictures in a folder
+    for each model.
+    """
     started = time.monotonic()
-    # The tools run inside work_dir, because --cfg-options mangles paths with spaces or commas.
     work_dir.mkdir(parents=True, exist_ok=True)
     print(f"$ cd {shlex.quote(str(work_dir))}")
-    counts = f"--train {train_rooms} --val {val_rooms} --seed {seed}"
-    _run_tool(work_dir, "create_data", f"rooms data {counts}")
+    show_starter(work_dir, seed)
+    print(f"\nThat took {time.monotonic() - started:.0f} s. While both models train, look at:")
+    for task in ("captions", "found"):
+        print(f"  {work_dir / 'starter' / task / 'scene.png'}, and scene.html beside it")
+    generate_rooms(work_dir, train_rooms, val_rooms, seed)
     if "cac" in models:
-        _caption_rooms(work_dir, seed)
+        train_captioner(work_dir, seed)
     if "viewsrd" in models:
-        _ground_sentences(work_dir, seed, train_rooms)
+        train_grounder(work_dir, seed, train_rooms)
     print(f"\nOn {val_rooms} generated rooms that training has not seen:")
     for model in models:
         metrics = json.loads((work_dir / model / "metrics.json").read_text())
@@ -60,12 +70,44 @@ def run_demo(
         print(f"  {work_dir / model / 'scene.png'}\n  {work_dir / model / 'scene.html'}")
 
 
-def _caption_rooms(work_dir: Path, seed: int) -> None:
+def show_starter(work_dir: Path, seed: int) -> None:
+    """Caption a furnished room that the starter weights have not seen, and find something in it."""
+    rng = np.random.default_rng([seed, _SHOWN_ROOM])
+    while True:
+        room = generate_furnished_room(rng, DEBIAN_FOLDER if DEBIAN_FOLDER.is_dir() else None)
+        labels = [item.label for item in room.objects]
+        sentences = [
+            s
+            for s in Narrator(room, rng).sentences(60)
+            if s.label == "chair" and len(s.targets) == 1 and s.anchors
+        ]
+        if sentences and {"sofa", "table"} <= set(labels):
+            break
+    write_ply(work_dir / "starter/room.ply", room.scan.points, room.scan.colors)
+    sentence = min(sentences, key=lambda item: len(item.text))
+    run_tool_in(work_dir, "infer", "caption starter/room.ply --out starter/captions")
+    run_tool_in(
+        work_dir,
+        "infer",
+        f"ground starter/room.ply {shlex.quote(sentence.text)} --out starter/found",
+    )
+    center = ", ".join(f"{value:.2f}" for value in room.objects[sentence.targets[0]].box[:3])
+    print(f"The sentence means the chair at ({center}).")
+
+
+def generate_rooms(work_dir: Path, train_rooms: int, val_rooms: int, seed: int) -> None:
+    run_tool_in(
+        work_dir, "create_data", f"rooms data --train {train_rooms} --val {val_rooms} --seed {seed}"
+    )
+
+
+def train_captioner(work_dir: Path, seed: int) -> None:
     previous = None
-    for stage in _STAGES:
+    for stage, epochs in _STAGE_EPOCHS.items():
         config = shipped(f"configs/cac/small/cac-small_{stage}.py")
         options = f"--cfg-options randomness.seed={seed} load_from={previous}"
-        _run_tool(work_dir, "train", config, f"--work-dir cac/{stage} {options}")
+        options += f" train_cfg.max_epochs={epochs}"
+        run_tool_in(work_dir, "train", config, f"--work-dir cac/{stage} {options}")
         previous = f"cac/{stage}"
     _test(work_dir, "cac", config, stage)
     sentences = work_dir / "data/scanrefer/ScanRefer_filtered_val.json"
@@ -73,24 +115,29 @@ def _caption_rooms(work_dir: Path, seed: int) -> None:
         work_dir / "cac/predictions.json", sentences, work_dir / "data/scannet/store"
     )
     shown = list(scans)[:_SHOWN_ROOMS]
-    _run_tool(
+    run_tool_in(
         work_dir, "infer", f"caption {_stored(shown[0])} --checkpoint cac/model.pth --out cac"
     )
     for scan_id in shown:
         _print_captions(scan_id, scans[scan_id])
 
 
-def _ground_sentences(work_dir: Path, seed: int, train_rooms: int) -> None:
+def train_grounder(work_dir: Path, seed: int, train_rooms: int) -> None:
     configs, seeded = shipped("configs/viewsrd"), f"--cfg-options randomness.seed={seed}"
     config = configs / "small/target-classifier-small_rooms.py"
     count = math.ceil(_CLASSIFIER_ROOMS / train_rooms)
     length = f"train_cfg.max_epochs={count} default_hooks.checkpoint.interval={count}"
-    _run_tool(work_dir, "train", config, f"--work-dir viewsrd/classifier {seeded} {length}")
+    run_tool_in(work_dir, "train", config, f"--work-dir viewsrd/classifier {seeded} {length}")
     # An LLM would take an hour over the training sentences, whose templates rules can split.
     options = "data/referit3d/sr3d.csv --cache data/srd/sr3d.sqlite --classifier viewsrd/classifier"
-    _run_tool(work_dir, "decouple", options, "--config", configs / "srd/srd-rules.py")
+    run_tool_in(work_dir, "decouple", options, "--config", configs / "srd/srd-rules.py")
     config = configs / "small/viewsrd-small_rooms.py"
-    _run_tool(work_dir, "train", config, f"--work-dir viewsrd/grounder {seeded}")
+    run_tool_in(
+        work_dir,
+        "train",
+        config,
+        f"--work-dir viewsrd/grounder {seeded} train_cfg.max_epochs={_GROUNDER_EPOCHS}",
+    )
     _test(work_dir, "viewsrd", config, "grounder")
     data = work_dir / "data"
     rooms = references_by_scan(
@@ -98,7 +145,9 @@ def _ground_sentences(work_dir: Path, seed: int, train_rooms: int) -> None:
     )
     row = max((row for rows in rooms.values() for row in rows), key=lambda r: len(r.anchors[0].ids))
     options = "--checkpoint viewsrd/model.pth --classifier viewsrd/classifier --out viewsrd"
-    _run_tool(work_dir, "infer", f"ground {_stored(row.scan_id)} {shlex.quote(row.text)} {options}")
+    run_tool_in(
+        work_dir, "infer", f"ground {_stored(row.scan_id)} {shlex.quote(row.text)} {options}"
+    )
     best = json.loads((work_dir / "viewsrd/result.json").read_text())["objects"][0]
     print(f"The model picks object {best['id']}; the sentence means object {row.target_id}.")
 
@@ -107,29 +156,11 @@ def _test(work_dir: Path, model: str, config: Path, stage: str) -> None:
     last = (work_dir / model / stage / "last_checkpoint").read_text()
     shutil.copyfile(last, work_dir / model / "model.pth")
     export = f"--cfg-options test_evaluator.0.submission_file={model}/predictions.json"
-    _run_tool(work_dir, "test", config, f"{model}/model.pth --work-dir {model} {export}")
+    run_tool_in(work_dir, "test", config, f"{model}/model.pth --work-dir {model} {export}")
 
 
 def _stored(scan_id: str) -> str:
     return f"data/scannet/store/{scan_id}.npz"
-
-
-def _run_tool(folder: Path, tool: str, *parts: str | Path) -> None:
-    """A path is one argument, and a string is split as a shell would."""
-    words = [str(shipped(f"tools/{tool}.py"))]
-    for part in parts:
-        words += [str(part)] if isinstance(part, Path) else shlex.split(part)
-    print(f"\n$ python {shlex.join(words)}", flush=True)
-    command = [sys.executable, "-W", "ignore", *words]
-    env = {**_KEEP_FREED_MEMORY, **os.environ, "MMLANG3D_DATA": "data", "PYTHONUNBUFFERED": "1"}
-    with subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.PIPE, text=True) as child:
-        for line in child.stdout or ():
-            if tool not in ("train", "test"):
-                print(line, end="", flush=True)
-            elif "Epoch(" in line and "eta:" in line:  # the work folder's log keeps the rest
-                print(line.rpartition(" - ")[2], end="", flush=True)
-    if child.returncode:
-        raise UserError(f"tools/{tool}.py failed; its error is above.")
 
 
 def _print_captions(scan_id: str, scan: CaptionedScan) -> None:

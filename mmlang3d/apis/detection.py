@@ -69,6 +69,7 @@ def detect_in_parts(
             colors=scan.colors[rows],
             normals=scan.normals[rows],
             object_ids=scan.object_ids[rows],
+            vote2cap_normals=None,
         )
         for item in _from_all_sides(detect, part, settings):
             box = item.box + shift

@@ -87,7 +87,7 @@ class GroundingInferencer(ScanInferencer):
         settings = (srd and self.loaded.decoupler) if isinstance(srd, bool) else decoupler_in(srd)
         self.decoupler = build_decoupler(settings, device) if settings else None
         self.notes += self._decoupling_notes(by_checkpoint=srd is True)
-        self.classifier = load_classifier(classifier, device) if classifier else self.model
+        self.classifier: Any = load_classifier(classifier, device) if classifier else self.model
         self.cache = Path(cache) if cache else None
         self._decoupled: dict[str, Decoupled] = {}
 
@@ -254,7 +254,8 @@ def _in_model_frame(row: BoxRow, own: OwnScan, place: str) -> BoxRow:
     box = own.frame.enclose(row.corners_about(UPRIGHT[own.frame.up][2]))
     if box[3:].max() > _LARGEST_BOX:
         raise DataError(
-            f"{place}: box {row.id} is {box[3:].max():.3g} m across. Boxes must be in the scan's own frame and unit."
+            f"{place}: box {row.id} is {box[3:].max():.3g} m across. "
+            "Boxes must be in the scan's own frame and unit."
         )
     return replace(row, box=tuple(box.tolist()))
 

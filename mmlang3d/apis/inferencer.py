@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,6 +19,7 @@ from mmlang3d.structures import boxes_of
 from mmlang3d.structures.frame import UPRIGHT
 from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.files import PathLike, write_json
+from mmlang3d.utils.log import logger
 from mmlang3d.visualization import DrawnBox, Picture
 from mmlang3d.zoo.index import SHIPPED_FOLDER
 
@@ -32,8 +32,6 @@ GENERATED_NOTE = (
 )
 Result = dict[str, Any]
 Panels = dict[str, Sequence[DrawnBox]]
-
-logger = logging.getLogger("mmlang3d")
 
 
 class ScanInferencer:

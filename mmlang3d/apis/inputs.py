@@ -1,4 +1,5 @@
-"""What an inferencer may be given as a scan: files, folders, arrays, tensors and ``Scan`` objects."""
+"""What an inferencer may be given as a scan: files, folders, arrays, tensors and ``Scan``
+objects."""
 
 from __future__ import annotations
 
@@ -33,7 +34,7 @@ class ScanSource:
     def read(self, columns: str | None = None, **placing: Any) -> OwnScan:
         """The options are those of ``read_own_scan``."""
         if self.content is None:
-            return read_own_scan(self.path, **placing, **({"columns": columns} if columns else {}))
+            return read_own_scan(self.path, columns=columns, **placing)
         if isinstance(self.content, np.ndarray):
             return place_cloud(
                 cloud_of_rows(self.content, self.path, columns), self.path, **placing

@@ -16,9 +16,10 @@ from mmengine.registry import init_default_scope
 from mmlang3d.io.text import require_file
 from mmlang3d.models import LabelObjectEncoder
 from mmlang3d.models.contracts import SentenceClassifier
-from mmlang3d.utils.errors import DataError, UserError
+from mmlang3d.utils.errors import DataError, SetupError, UserError
 from mmlang3d.utils.files import PathLike, shipped
-from mmlang3d.zoo.checkpoints import check_weights_fit, find_checkpoint, read_checkpoint
+from mmlang3d.zoo.checkpoints import find_checkpoint, read_checkpoint
+from mmlang3d.zoo.format import check_weights_fit
 from mmlang3d.zoo.index import ENTRIES
 from mmlang3d.zoo.settings import (
     GENERATED_KEY,
@@ -29,6 +30,7 @@ from mmlang3d.zoo.settings import (
 )
 
 from .detection import InferenceSettings
+from .stock_detectors import reads_stock_points, stock_models
 
 # A name that each project registers. The project may have been imported under another name.
 _PROJECTS = {"CAC": "mmlang3d.cac", "ViewSRD": "mmlang3d.viewsrd"}
@@ -70,6 +72,13 @@ def load_model(
 
     A config whose model differs from those is refused, unless it has ``allow_changed_model=True``.
     """
+    name = str(checkpoint)
+    if (
+        name not in ENTRIES
+        and not Path(name).exists()
+        and (stock := stock_models().get(name.removesuffix(".py")))
+    ):
+        config, checkpoint = config or stock[0], stock[1]
     path = find_checkpoint(checkpoint)
     content = read_checkpoint(path)
     meta, weights = content.get("meta", {}), content.get("state_dict", content)
@@ -78,7 +87,12 @@ def load_model(
     settings = (
         _stored_settings(meta, path) if config is None else copy.deepcopy(settings_of(config))
     )
-    model = MODELS.build(settings["model"])
+    if reads_stock_points(settings.get("pipeline") or []):
+        import_module("mmlang3d.point_ops")
+    try:
+        model = MODELS.build(settings["model"])
+    except ImportError as error:  # as for FCAF3D, whose sparse convolutions are a package apart
+        raise SetupError(f"The model of {path} needs a package that is missing: {error}") from None
     try:
         model.load_state_dict(weights, strict=False)
     except RuntimeError:
@@ -102,13 +116,19 @@ def load_model(
         model.to(device or get_device()).eval(),
         settings.get("pipeline") or [],
         decoupler,
-        tuple(dataset_meta.get("classes", ())),
+        _class_names(meta, config),
         bool(meta.get(GENERATED_KEY)),
-        str(checkpoint) if str(checkpoint) in ENTRIES else str(path),
+        str(path) if Path(name).exists() else name,
         inference,
         decoupled_by,
         note,
     )
+
+
+def _class_names(meta: dict[str, Any], config: Config | None) -> tuple[str, ...]:
+    """The checkpoint's own, also as MMDetection3D before 1.0 stored them; or else the config's."""
+    stored = meta.get("dataset_meta", {}).get("classes") or meta.get("CLASSES")
+    return tuple(stored or (config.get("class_names", ()) if config else ()))
 
 
 def _stored_settings(meta: dict[str, Any], path: Path) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from mmlang3d.io import ScanFolder, read_scan
+from mmlang3d.io.boxes import box_entry
 from mmlang3d.utils.errors import MissingDataError
 from mmlang3d.utils.files import PathLike, write_json
 
@@ -29,13 +30,6 @@ def write_proposals(
     detector.settings = replace(detector.settings, views=views or detector.settings.views)
     boxes = {}
     for scan_id in tqdm(scans.stored_ids(), "Detecting", unit="scan", mininterval=1):
-        boxes[scan_id] = [
-            {
-                "center": item.box[:3].astype(float).round(4).tolist(),
-                "size": item.box[3:].astype(float).round(4).tolist(),
-                "label": item.label,
-                "score": round(item.score, 4),
-            }
-            for item in detector.detect(read_scan(scans.stored_path(scan_id)))
-        ]
+        found = detector.detect(read_scan(scans.stored_path(scan_id)))
+        boxes[scan_id] = [box_entry(item.box, item.label, item.score) for item in found]
     write_json(out, boxes)

@@ -75,7 +75,8 @@ class Room:
         ]
 
     def ask(self, text: str) -> Answer:
-        """One of ``result.json``'s ``queries``, and ``points``: for each match, :meth:`points_of`."""
+        """One of ``result.json``'s ``queries``, and ``points``: for each match,
+        :meth:`points_of`."""
         (answer,) = self.answers([text])
         return answer | {"points": {i: self.points_of(i) for i in answer["matches"]}}
 

@@ -23,7 +23,7 @@ def plot_view_tokens(config: PathLike, checkpoint: PathLike, out: Path, count: i
     """Returns the plotted places (1 + S, N, 2): the learned tokens, then each sample's."""
     settings = read_config(config)
     model = load_model(checkpoint, settings).model
-    if any(getattr(model, part, None) is None for part in ("view_tokens", "scene_module")):
+    if not (settings.model.get("view_tokens") and settings.model.get("scene_module")):
         raise UserError(f"The model of {config} lacks view tokens or a scene module.")
     model.test_views, states = model.num_views, [model.view_tokens.tokens]
     # The scene module drops each view's token, its last row, on the way out.

@@ -25,6 +25,7 @@ def main(arguments: list[str]) -> None:
     from mmengine.registry import init_default_scope
 
     from mmlang3d.apis.loading import read_config
+    from mmlang3d.datasets.wrappers import inner_datasets
     from mmlang3d.visualization.page import save_html
     from mmlang3d.visualization.samples import input_picture
     from mmlang3d.visualization.still import save_png
@@ -40,7 +41,7 @@ def main(arguments: list[str]) -> None:
         raise UserError(f"The samples of {options.config} have no scan of ours to draw.")
     np.random.seed(options.seed)
     for index in np.random.permutation(len(dataset))[: max(0, options.count)].tolist():
-        steps = getattr(dataset, "dataset", dataset).pipeline.transforms
+        steps = inner_datasets(dataset)[0].pipeline.transforms
         picture = input_picture(dataset[index], steps)
         save_png(picture, path := options.out / f"{picture.title}_{index}.png")
         save_html(picture, path.with_suffix(".html"))

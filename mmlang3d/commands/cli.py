@@ -10,11 +10,12 @@ from importlib import import_module
 
 from mmlang3d import __version__
 from mmlang3d.utils.errors import UserError
+from mmlang3d.utils.log import logger
 
 TOOLS = {
     "setup": "build and install mmcv for the torch at hand",
     "doctor": "report versions, kernel back ends, Java and conflicts",
-    "demo": "train, score and run both models, small, on generated rooms",
+    "demo": "show the starter weights, then train both models briefly",
     "create_data": "convert scans into the scan store, or generate rooms",
     "decouple": "split sentences into one for each anchor, for ViewSRD",
     "browse_dataset": "draw a config's samples after augmentation",
@@ -31,7 +32,6 @@ TOOLS = {
 
 def run_tool(tool: str, arguments: list[str] | None = None) -> int:
     """Run one tool and return its exit status. ``arguments`` default to the process's own."""
-    logger = logging.getLogger("mmlang3d")
     if not logger.handlers:
         logger.addHandler(logging.StreamHandler())
         logger.setLevel(logging.INFO)

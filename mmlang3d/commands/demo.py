@@ -1,4 +1,4 @@
-"""Generate rooms, train a small CAC and a small ViewSRD, and score them on unseen rooms."""
+"""Show the starter weights at work; then train a small CAC and ViewSRD briefly, and score them."""
 
 import argparse
 from pathlib import Path
@@ -9,9 +9,9 @@ def main(arguments: list[str]) -> None:
     parser.add_argument(
         "--work-dir", type=Path, default=Path("work_dirs/demo"), help="default: %(default)s"
     )
-    parser.add_argument("--only", choices=["cac", "viewsrd"], help="run one half")
-    parser.add_argument("--train-rooms", type=int, default=400, help="default: %(default)s")
-    parser.add_argument("--val-rooms", type=int, default=60, help="default: %(default)s")
+    parser.add_argument("--only", choices=["cac", "viewsrd"], help="train one model")
+    parser.add_argument("--train-rooms", type=int, default=200, help="default: %(default)s")
+    parser.add_argument("--val-rooms", type=int, default=30, help="default: %(default)s")
     parser.add_argument("--seed", type=int, default=0, help="of the rooms and of training")
     options = parser.parse_args(arguments)
     if min(options.train_rooms, options.val_rooms) < 1 or options.seed < 0:

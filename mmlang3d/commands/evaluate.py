@@ -17,6 +17,17 @@ def main(arguments: list[str]) -> None:
         help="the scan store, raw ScanNet's scans/, or a folder of <scan>_aligned_bbox.npy",
     )
     parser.add_argument("--split", metavar="FILE", help="score only the scans in this list")
+    parser.add_argument(
+        "--protocol",
+        choices=["referit3d", "scanrefer"],
+        help="for grounding; default: referit3d if the sentences list distractors",
+    )
+    parser.add_argument(
+        "--no-check-labels",
+        dest="check_labels",
+        action="store_false",
+        help="accept a sentence whose object has another label in the scan",
+    )
     parser.add_argument("--no-meteor", action="store_true", help="skip the score that needs Java")
     parser.add_argument(
         "--meteor-timeout", type=float, default=600, metavar="SECONDS", help="default: %(default)s"
@@ -30,7 +41,14 @@ def _grounding(options: argparse.Namespace) -> dict[str, float]:
     from mmlang3d.evaluation.functional.grounding import grounding_scores
     from mmlang3d.evaluation.submissions.grounding import judge_submission
 
-    outcomes = judge_submission(options.pred, options.ann, options.scans, options.split)
+    outcomes = judge_submission(
+        options.pred,
+        options.ann,
+        options.scans,
+        options.split,
+        options.protocol,
+        options.check_labels,
+    )
     print(f"Scoring {len(outcomes)} sentences.", file=sys.stderr)
     return grounding_scores(outcomes)
 
@@ -39,7 +57,8 @@ def _captioning(options: argparse.Namespace) -> dict[str, float]:
     from mmlang3d.evaluation.functional.captioning import caption_scores
     from mmlang3d.evaluation.submissions.captioning import join_submission
 
-    scans = list(join_submission(options.pred, options.ann, options.scans, options.split).values())
+    files = (options.pred, options.ann, options.scans, options.split)
+    scans = list(join_submission(*files, options.check_labels).values())
     described = sum(len(scan.descriptions) for scan in scans)
     print(f"Scoring {described} described objects in {len(scans)} scans.", file=sys.stderr)
     return caption_scores(

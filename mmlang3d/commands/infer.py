@@ -1,10 +1,13 @@
-"""Caption your own scan, or ground sentences in it. Writes result.json, scene.png and scene.html."""
+"""Caption your own scan, or ground sentences in it. Writes result.json, scene.png and
+scene.html."""
 
 from __future__ import annotations
 
 import argparse
 from pathlib import Path
 from typing import Any
+
+from mmlang3d.utils.log import logger
 
 from .scan_options import (
     add_grounding_options,
@@ -37,6 +40,7 @@ def main(arguments: list[str]) -> int:
     options, late = parser.parse_known_args(arguments)
     if late and (options.task != "ground" or any(word.startswith("-") for word in late)):
         parser.error(f"unrecognized arguments: {' '.join(late)}")
+    logger.getChild("ops").setLevel("WARNING")  # which kernel runs is no news here
     from mmlang3d import apis
     from mmlang3d.io.text import read_text, require_file
 

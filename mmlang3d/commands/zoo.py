@@ -1,10 +1,11 @@
-"""List the weights that go by a name, or pack a checkpoint of yours to hand on."""
+"""List the weights that go by a name, import another project's, or pack your own."""
 
 from __future__ import annotations
 
 import argparse
 from pathlib import Path
 
+from mmlang3d.utils.errors import UserError
 from mmlang3d.zoo.index import ENTRIES
 
 
@@ -18,15 +19,49 @@ def main(arguments: list[str]) -> None:
     pack.add_argument("config", metavar="CONFIG", help="supplies the settings for inference")
     pack.add_argument("checkpoint", metavar="CHECKPOINT")
     pack.add_argument("--out", type=Path, required=True, metavar="FILE")
+    peer = verbs.add_parser("import", help="turn another project's checkpoint into one of ours")
+    peer.add_argument(
+        "kind", choices=["vote2cap-detr++", "mvt"], metavar="KIND", help="vote2cap-detr++ or mvt"
+    )
+    peer.add_argument("file", type=Path, metavar="FILE", help="that project's own .pth")
+    peer.add_argument("--out", type=Path, required=True, metavar="OUT")
+    peer.add_argument(
+        "--vocabulary",
+        type=Path,
+        metavar="FILE",
+        help="Vote2Cap-DETR's ScanRefer_vocabulary.json; for MVT, a vocab.txt if not BERT's",
+    )
+    peer.add_argument(
+        "--labels",
+        type=Path,
+        metavar="FILE",
+        help="for MVT: ScanNet's label table, or one class a line",
+    )
     options = parser.parse_args(arguments)
-    {"list": _list, "pack": _pack}[options.verb](options)
+    {"list": _list, "pack": _pack, "import": _import}[options.verb](options)
 
 
 def _list(options: argparse.Namespace) -> None:
     for name, entry in ENTRIES.items():
         print(name)
-        for key, value in vars(entry).items():
-            print(f"  {key + ':':<9}{'configs/' * (key == 'config')}{value}")
+        print(
+            f"  task:    {entry.task}\n  config:  configs/{entry.config}\n  source:  {entry.source}"
+        )
+        print(f"  licence: {entry.licence}\n  score:   {entry.score}")
+    print(
+        "As a detector, any indoor model of MMDetection3D's own model index also goes by its name."
+    )
+
+
+def _import(options: argparse.Namespace) -> None:
+    from mmlang3d.zoo.importers.peers import import_mvt, import_vote2cap
+
+    if options.out.resolve() == options.file.resolve():
+        raise UserError(f"{options.file} would be overwritten. Choose another --out.")
+    if options.kind == "mvt":
+        import_mvt(options.file, options.out, options.vocabulary, options.labels)
+    else:
+        import_vote2cap(options.file, options.out, options.vocabulary)
 
 
 def _pack(options: argparse.Namespace) -> None:

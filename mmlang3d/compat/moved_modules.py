@@ -42,7 +42,7 @@ MOVED = {
     "datasets.scans": ["io.scans"],
     "datasets.sentence_cache": ["language.sentence_cache"],
     "datasets.store": ["io.store"],
-    "engine.checkpoints": ["zoo.checkpoints"],
+    "engine.checkpoints": ["zoo.checkpoints", "zoo.format"],
     "engine.settings": ["zoo.settings"],
     "environment": ["commands.environment"],
     "environment.doctor": ["commands.environment.doctor"],

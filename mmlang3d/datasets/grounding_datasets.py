@@ -12,11 +12,10 @@ from typing import Any
 
 from mmdet3d.registry import DATASETS
 from mmengine.dataset import BaseDataset
-from mmengine.logging import print_log
 
 from mmlang3d.io.boxes import BoxRow, read_boxes_by_scan
 from mmlang3d.io.descriptions import with_targets
-from mmlang3d.io.metadata import LABEL_TABLE_NAME, read_label_table, read_split
+from mmlang3d.io.metadata import LABEL_TABLE_NAME, read_label_table, scans_of_split
 from mmlang3d.io.references import read_references
 from mmlang3d.io.scans import ScanFolder
 from mmlang3d.language.mentions import MentionFinder
@@ -30,6 +29,7 @@ from mmlang3d.structures.grounding_protocol import (
     scanrefer_groups,
 )
 from mmlang3d.utils.errors import DataError, MissingDataError, abridged
+from mmlang3d.utils.log import logger
 
 Entry = dict[str, Any]
 
@@ -41,8 +41,9 @@ class SentenceDataset(BaseDataset):
     """Sentences with their targets' labels, and no scans: what the target classifier needs.
 
     Args:
-        data_root: what the other paths are relative to.
+        ann_file: the table of sentences, under ``data_root``.
         split_file: keeps the rows about these scans; None keeps every row.
+        data_root: what the other paths are relative to.
         scan_ids: narrows the data to these scans.
         label_table: its raw labels, sorted, are the classes.
     """
@@ -63,8 +64,9 @@ class SentenceDataset(BaseDataset):
 
     def load_data_list(self) -> list[Entry]:
         rows = self._rows()
-        if unlabelled := next((row for row in rows if row.target_label is None), None):
-            raise DataError(f"{unlabelled.place}: no instance_type or object_name to learn from")
+        for row in rows:
+            if row.target_label is None:
+                raise DataError(f"{row.place}: no instance_type or object_name to learn from")
         return [
             {"sentences": [row.query], "target_label": plain_label(str(row.target_label))}
             for row in rows
@@ -77,7 +79,9 @@ class SentenceDataset(BaseDataset):
     def _rows(self) -> list[Reference]:
         rows = read_references(self.ann_file)
         self._metainfo.setdefault("classes", tuple(sorted(read_label_table(self.label_table))))
-        for wanted in (self.split_file and read_split(self.split_file), self.scan_ids):
+        known = {row.scan_id for row in rows}
+        listed = scans_of_split(self.split_file, known, self.ann_file) if self.split_file else None
+        for wanted in (listed, self.scan_ids):
             if wanted is not None:
                 scans = set(wanted)
                 rows = [row for row in rows if row.scan_id in scans]
@@ -86,7 +90,7 @@ class SentenceDataset(BaseDataset):
             about = f" about a scan in {self.split_file}" if self.split_file else ""
             raise DataError(f"{self.ann_file} has no usable sentence{about}")
         if len(kept) < len(rows):
-            print_log(f"The protocol keeps {len(kept)} of {len(rows)} rows.", "current")
+            logger.info(f"The protocol keeps {len(kept)} of {len(rows)} rows.")
         return kept
 
 
@@ -95,6 +99,8 @@ class ScanReferGroundingDataset(SentenceDataset):
     """ScanRefer, or a user's own file of scan, object and sentence. Every row counts.
 
     Args:
+        ann_file: the table of sentences, under ``data_root``.
+        data_root: what the other paths are relative to.
         store: the folder that ``tools/create_data.py`` wrote.
         sentence_cache: the file that ``tools/decouple.py`` wrote; None turns SRD off.
         proposals: a detector's boxes, to choose from in place of the true objects.
@@ -167,7 +173,7 @@ class ScanReferGroundingDataset(SentenceDataset):
                     sources.add(source)
                 entries.append(entry)
         if sources:
-            print_log(f"Anchor labels: {', '.join(sorted(sources))}.", "current")
+            logger.info(f"Anchor labels: {', '.join(sorted(sources))}.")
         return entries
 
     def _truths(self, rows: list[Reference], objects: Sequence[ScanObject]) -> Iterator[Entry]:
@@ -237,7 +243,7 @@ class ScanReferGroundingDataset(SentenceDataset):
         with open_sentence_cache(self.sentence_cache) as cache:
             known = cache.sentences()
             self._metainfo["decoupled_by"] = cache.models()
-            print_log(f"Decoupled sentences by {', '.join(cache.models())}.", "current")
+            logger.info(f"Decoupled sentences by {', '.join(cache.models())}.")
         if absent := [row for row in rows if row.query not in known]:
             raise MissingDataError(
                 f"{self.sentence_cache} lacks {len(absent)} of {len(rows)} sentences, such as "
@@ -253,6 +259,8 @@ class ReferIt3DGroundingDataset(ScanReferGroundingDataset):
     The official files hold both splits, so ``split_file`` must be stated; None takes every row.
 
     Args:
+        ann_file: the table of sentences, under ``data_root``.
+        split_file: keeps the rows about these scans; None keeps every row.
         max_tokens: longer sentences are dropped, in testing too.
         correct_guess_only: also drop rows whose listener guessed wrongly.
     """

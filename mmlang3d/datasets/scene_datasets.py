@@ -64,6 +64,7 @@ class ScanReferCaptionDataset(ScanNetDetectionDataset):
     """The scans that ``ann_file`` describes, each with all of its objects' sentences.
 
     Args:
+        ann_file: the table of sentences, under ``data_root``.
         check_labels: refuse a sentence whose object has another label in the scan.
     """
 
@@ -95,6 +96,10 @@ class Nr3DCaptionDataset(ScanReferCaptionDataset):
     """Nr3D as captions: every row counts, and utterances are tokenised afresh.
 
     The official file holds both splits, so ``split_file`` must be stated; None takes every row.
+
+    Args:
+        ann_file: the table of sentences, under ``data_root``.
+        split_file: keeps the rows about these scans; None keeps every row.
     """
 
     def __init__(self, ann_file: str, split_file: str | None, **kwargs: Any) -> None:

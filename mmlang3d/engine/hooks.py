@@ -1,30 +1,72 @@
-"""Hooks that let a run survive being killed."""
+"""The hooks that our runner always has, besides those about checkpoints."""
 
 from __future__ import annotations
 
+import logging
 import math
 import random
-from collections.abc import Iterator
-from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from mmdet3d.registry import HOOKS
-from mmengine.dataset import worker_init_fn
-from mmengine.hooks import CheckpointHook, Hook
+from mmengine.dist import master_only
+from mmengine.hooks import Hook
+from mmengine.logging import print_log
 
+from mmlang3d.compat.runner import drop_fixed_worker_seeds, is_training
+from mmlang3d.models.contracts import NeedsTrainingData
 from mmlang3d.utils.errors import DivergenceError
+from mmlang3d.utils.files import write_json
+from mmlang3d.utils.log import logger
+
+from .checkpoint_hooks import SafeCheckpointHook
+
+__all__ = [
+    "EpochSeedHook",
+    "FiniteStateHook",
+    "ReportHook",
+    "SafeCheckpointHook",
+    "TrainingDataHook",
+    "divergence",
+]
+
+
+class TrainingDataHook(Hook):
+    """Shows the training set to each module that takes a vocabulary or a class list from it."""
+
+    priority = "HIGHEST"
+
+    def before_run(self, runner: Any) -> None:
+        for module in runner.model.modules() if is_training(runner) else ():
+            if isinstance(module, NeedsTrainingData):
+                module.bind_training_data(runner.train_dataloader.dataset)
+
+
+class ReportHook(Hook):
+    """Passes the package's log on to the run's, and writes a test's scores to ``metrics.json``."""
+
+    def __init__(self) -> None:
+        logger.handlers, logger.propagate = [_IntoRunLog()], False
+        logger.setLevel(logging.INFO)
+
+    @master_only
+    def after_test_epoch(self, runner: Any, metrics: dict[str, Any] | None = None) -> None:
+        write_json(Path(runner.work_dir, "metrics.json"), metrics, indent=1)
+
+    after_test_seeds = after_test_epoch
+
+
+class _IntoRunLog(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print_log(record.getMessage(), "current", record.levelno)
 
 
 class EpochSeedHook(Hook):
     """Seeds each epoch from the run's seed, so a resumed run draws what the first would have."""
 
     def before_train(self, runner: Any) -> None:
-        loader = runner.train_dataloader
-        # mmengine gives new workers the same seed in every epoch. torch's own follows ours.
-        if getattr(loader.worker_init_fn, "func", None) is worker_init_fn:
-            loader.worker_init_fn = None
+        drop_fixed_worker_seeds(runner.train_dataloader)
 
     def before_train_epoch(self, runner: Any) -> None:
         entropy = np.random.SeedSequence([runner.seed, runner.epoch, runner.rank, runner.iter])
@@ -57,44 +99,3 @@ def divergence(runner: Any, cause: str) -> DivergenceError:
         f"Training stopped in epoch {runner.epoch + 1}, at step {runner.iter + 1}: {cause}. "
         f"The checkpoints in {runner.work_dir} are untouched. Try a lower learning rate."
     )
-
-
-@HOOKS.register_module()
-class SafeCheckpointHook(CheckpointHook):
-    """``CheckpointHook``, but an old checkpoint goes only once its successor is on the disk."""
-
-    file_backend: Any
-
-    def _save_checkpoint(self, runner: Any) -> None:
-        with self._removing_afterwards():
-            super()._save_checkpoint(runner)
-
-    def _save_best_checkpoint(self, runner: Any, metrics: dict[str, Any]) -> None:
-        with self._removing_afterwards():
-            super()._save_best_checkpoint(runner, metrics)
-
-    @contextmanager
-    def _removing_afterwards(self) -> Iterator[None]:
-        backend = self.file_backend
-        self.file_backend = held = _HeldRemovals(backend)
-        try:
-            yield
-        finally:
-            self.file_backend = backend
-        rewritten = {self.last_ckpt, getattr(self, "best_ckpt_path", None)}
-        for path in held.paths - rewritten:
-            backend.remove(path)
-
-
-class _HeldRemovals:
-    """A file back end that notes removals, and passes all else on."""
-
-    def __init__(self, backend: Any) -> None:
-        self._backend = backend
-        self.paths: set[str] = set()
-
-    def remove(self, path: str) -> None:
-        self.paths.add(path)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._backend, name)

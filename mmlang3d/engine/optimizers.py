@@ -6,9 +6,10 @@ from operator import attrgetter
 from typing import Any
 
 from mmdet3d.registry import OPTIM_WRAPPER_CONSTRUCTORS
-from mmengine.logging import print_log
 from mmengine.optim import DefaultOptimWrapperConstructor
 from torch import nn
+
+from mmlang3d.utils.log import logger
 
 
 @OPTIM_WRAPPER_CONSTRUCTORS.register_module()
@@ -46,4 +47,4 @@ class NamedGroupsConstructor(DefaultOptimWrapperConstructor):
             if group["params"]:
                 params.append(group)
                 count, rate = sum(p.numel() for p in group["params"]), group.get("lr", self.base_lr)
-                print_log(f"Group {group['name']}: {count:,} parameters at lr {rate}", "current")
+                logger.info(f"Group {group['name']}: {count:,} parameters at lr {rate}")

@@ -78,6 +78,7 @@ def read_scanrefer_scan(vertices_file: Path) -> Scan:
         tuple(objects[key] for key in sorted(objects)),
         alignment,
         tuple(lacks if objects else ["objects", *lacks[1:]]),
+        vertices[:, 6:].astype(np.float32) if vertices.shape[1] == 9 else None,
     )
 
 

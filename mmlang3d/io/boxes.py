@@ -90,6 +90,12 @@ def scan_of_boxes(scan_id: str, rows: list[BoxRow], path: Path) -> Scan:
     )
 
 
+def box_entry(box: np.ndarray, label: str, score: float) -> dict[str, Any]:
+    """A detector's ``box`` (6,) as these files hold it."""
+    center, size = box.astype(float).round(4).reshape(2, 3).tolist()
+    return {"center": center, "size": size, "label": label, "score": round(score, 4)}
+
+
 def finite_array(value: Any, shape: tuple[int, ...]) -> np.ndarray | None:
     """``value`` in float64, if it has this shape and only finite numbers."""
     try:

@@ -43,7 +43,8 @@ def cloud_of_rows(rows: np.ndarray, place: object, columns: str | None = None) -
     """From (N, C) numbers. Without ``columns``, they are xyz and then whatever they look like."""
     if rows.ndim != 2 or rows.shape[1] < 3 or (rows.shape[1] > _MOST_COLUMNS and not columns):
         raise DataError(
-            f"{place}: expected one row of xyz and its colour for each point, found shape {rows.shape}"
+            f"{place}: expected one row of xyz and its colour for each point, "
+            f"found shape {rows.shape}"
         )
     check_limit(len(rows), "points", place)
     names = column_names(columns) if columns else _likely_names(rows, place)
@@ -148,7 +149,8 @@ def _row_length(path: Path) -> int:
 
 
 def read_text_cloud(path: Path, columns: str | None = None) -> Cloud:
-    """One point a line. A first line may name the columns, and PTS puts a count before each scan."""
+    """One point a line. A first line may name the columns, and PTS puts a count before each
+    scan."""
     lines = read_text(path).split("\n")
     numbered = [
         (n, line.strip())

@@ -17,6 +17,8 @@ from . import arrays, boxes, scannet, store
 from .metadata import LABEL_TABLE_NAME, find_label_table, read_label_table
 from .text import SCANNET_SOURCE
 
+_CONVERTER_VERSION = 2  # raised when the same source gives more, so that converting again adds it
+
 
 @dataclass(frozen=True)
 class Job:
@@ -130,7 +132,7 @@ def _convert_one(job: Job, out: Path) -> Summary:
 
 
 def _source_digest(job: Job) -> str:
-    digest = hashlib.sha256(job.settings.encode())
+    digest = hashlib.sha256(f"{_CONVERTER_VERSION} {job.settings}".encode())
     for path in job.files:
         digest.update(hashlib.sha256(path.read_bytes() if path.is_file() else b"").digest())
     return digest.hexdigest()

@@ -10,7 +10,7 @@ from mmlang3d.structures.classes import plain_label
 from mmlang3d.utils.errors import DataError
 from mmlang3d.utils.files import PathLike
 
-from .metadata import read_split
+from .metadata import scans_of_split
 from .references import read_references
 
 # Object id to its sentences, each a tuple of words.
@@ -21,11 +21,12 @@ def references_by_scan(
     ann_file: PathLike, split_file: PathLike | None = None
 ) -> dict[str, list[Reference]]:
     """The file's rows for the scans of the split (by default all), in order of scan id."""
-    wanted = set(read_split(split_file)) if split_file else None
     groups = defaultdict(list)
     for reference in read_references(ann_file):
-        if wanted is None or reference.scan_id in wanted:
-            groups[reference.scan_id].append(reference)
+        groups[reference.scan_id].append(reference)
+    if split_file:
+        for scan_id in groups.keys() - scans_of_split(split_file, groups, ann_file):
+            del groups[scan_id]
     if not groups:
         about = f" about a scan in {split_file}" if split_file else ""
         raise DataError(f"{ann_file} has no sentence{about}")
@@ -57,6 +58,7 @@ def with_targets(
         if check_labels and claimed and actual and plain_label(claimed) != plain_label(actual):
             raise DataError(
                 f"{reference.place}: label mismatch: {subject} is {claimed!r} here, but "
-                f"{actual!r} in the scan. The scan may carry an older labelling than ScanNet v2's."
+                f"{actual!r} in the scan. The scan may carry an older labelling than ScanNet v2's. "
+                "If the names merely differ, pass --no-check-labels, or check_labels=False."
             )
         yield reference, target

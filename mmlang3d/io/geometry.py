@@ -116,3 +116,17 @@ def boxed_object(
     """An object with the box of its ``points``, of which there may be none."""
     box = box_of_points(points) if len(points) else np.zeros(6)
     return ScanObject(object_id, label, nyu40id, box[:3], box[3:], has_box=bool(len(points)))
+
+
+def last_face_normals(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """(N, 3) float32 as Vote2Cap-DETR computes them, and as its weights expect them.
+
+    A vertex sums at most three faces: for each corner position, the last that has it there.
+    """
+    a, b, c = points[triangles.T]
+    crossed = np.cross(b - a, c - a)
+    of_faces = crossed / (np.linalg.norm(crossed, axis=1, keepdims=True) + 1e-8)
+    sums = np.zeros(points.shape, dtype=of_faces.dtype)
+    for corner in triangles.T:
+        sums[corner] += of_faces
+    return (sums / (np.linalg.norm(sums, axis=1, keepdims=True) + 1e-8)).astype(np.float32)

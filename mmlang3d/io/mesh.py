@@ -27,6 +27,7 @@ _COLOR_NAMES = (
     ("r", "g", "b"),
     ("diffuse_red", "diffuse_green", "diffuse_blue"),
 )
+_VERTEX = np.dtype([*((axis, "f8") for axis in "xyz"), *((c, "u1") for c in _COLOR_NAMES[0])])
 _SPLAT_COLORS = ("f_dc_0", "f_dc_1", "f_dc_2")
 _SPHERICAL_HARMONIC_0 = 0.28209479
 _MAX_HEADER_BYTES = 65_536
@@ -98,7 +99,8 @@ def _colors(ply: PlyData, path: Path) -> np.ndarray | None:
 
 
 def _textured(cloud: Cloud, ply: PlyData, names: list[str], path: Path) -> Cloud:
-    """Texture coordinates are each face's ``texcoord``, as MeshLab writes them, or each vertex's."""
+    """Texture coordinates are each face's ``texcoord``, as MeshLab writes them, or each
+    vertex's."""
     if not len(cloud.triangles):
         return cloud
     faces = ply["face"].data
@@ -198,6 +200,6 @@ def _fans(polygons: Iterable[np.ndarray]) -> list[tuple[np.ndarray, ...]]:
 def write_ply(path: Path, points: np.ndarray, colors: np.ndarray) -> None:
     """A binary cloud of ``points`` (N, 3) in float64, with uint8 ``colors`` (N, 3)."""
     columns = [*points.astype(np.float64).T, *colors.T]
-    vertices = np.rec.fromarrays(columns, names=["x", "y", "z", *_COLOR_NAMES[0]])
+    vertices = np.rec.fromarrays(columns, dtype=_VERTEX)
     with atomic_path(path) as scratch:
         PlyData([PlyElement.describe(vertices, "vertex")]).write(str(scratch))

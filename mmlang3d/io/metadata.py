@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 
 from mmlang3d.structures.classes import plain_label
-from mmlang3d.utils.errors import DataError
+from mmlang3d.utils.errors import DataError, abridged
 from mmlang3d.utils.files import PathLike
+from mmlang3d.utils.log import logger
 
 from .tables import read_rows
 from .text import parse_json, read_text, whole_number
@@ -41,10 +44,31 @@ def read_split(path: PathLike) -> list[str]:
     if text.lstrip().startswith("["):
         entries = parse_json(text, Path(path))
     else:
-        entries = [line.partition("#")[0].strip() for line in text.split("\n")]
+        entries = [line.partition("#")[0].strip().lstrip("\ufeff") for line in text.split("\n")]
     for number, entry in enumerate(entries, 1):
         if not isinstance(entry, str) or not re.fullmatch(r"[\w.-]*", entry):
             raise DataError(f"{path}, entry {number}: {entry!r:.60} is not a scan id")
     if not any(entries):
         raise DataError(f"{path} lists no scan")
+    if repeated := [entry for entry, count in Counter(entries).items() if entry and count > 1]:
+        logger.warning("%s lists %s more than once; each counts once.", path, abridged(repeated))
     return sorted(set(entries) - {""})
+
+
+def scans_of_split(path: PathLike, known: Collection[str], source: object) -> set[str]:
+    """Those of the ids ``known`` to ``source`` that the split lists. It names any that are not.
+
+    An id that differs from a known one only in case means that one.
+    """
+    by_lower_case = {scan_id.lower(): scan_id for scan_id in known}
+    listed = [i if i in known else by_lower_case.get(i.lower(), i) for i in read_split(path)]
+    if unknown := [scan_id for scan_id in listed if scan_id not in known]:
+        logger.info(
+            "%s has nothing on %d of the %d scans in %s: %s",
+            source,
+            len(unknown),
+            len(listed),
+            path,
+            abridged(unknown, 5),
+        )
+    return set(listed) & set(known)

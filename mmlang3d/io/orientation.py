@@ -65,11 +65,13 @@ class Patches:
 def find_orientation(
     points: np.ndarray, up: str | None, presumed_up: str, align: bool | None
 ) -> Orientation:
-    """Args:
-    points: (N, 3), near the origin.
-    up: the up axis, if it is known.
-    presumed_up: the axis that the file's format suggests.
-    align: True levels and turns by any angle, False by none, and None by a clear one.
+    """A scan with too little flat surface to judge by is left as it is.
+
+    Args:
+        points: (N, 3), near the origin.
+        up: the up axis, if it is known.
+        presumed_up: the axis that the file's format suggests.
+        align: True levels and turns by any angle, False by none, and None by a clear one.
     """
     patches = Patches.of(points)
     axes = room_axes(patches.normals) if len(patches.centers) >= _FEWEST_PATCHES else None

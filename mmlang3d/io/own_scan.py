@@ -252,15 +252,17 @@ def _doubts(cloud: Cloud, extent: np.ndarray, origin: np.ndarray, metres: float)
     doubts, height = [], extent[2]
     if cloud.colors is None:
         doubts.append("The scan has no colour. It is read as grey, so ignore colour words.")
-    remedy = f"`--scale {metres * _USUAL_HEIGHT / max(height, 1e-9):.3g}`, in place of --units, would make it {_USUAL_HEIGHT} m"
+    factor = metres * _USUAL_HEIGHT / max(height, 1e-9)
+    remedy = f"`--scale {factor:.3g}`, in place of --units, would make it {_USUAL_HEIGHT} m"
     if height < _ROOM_HEIGHTS[0] and extent.max() < 2.5:
         doubts.append(
-            f"The scan is only {height:.2g} m high, and no room is that small. If it is to no scale, {remedy}."
+            f"The scan is only {height:.2g} m high, and no room is that small. If it is to no "
+            f"scale, {remedy}."
         )
     elif height > _ROOM_HEIGHTS[1]:
         doubts.append(
-            f"The scan is {height:.1f} m high, which is no ordinary room. If it is in feet, set `--units ft`; "
-            f"if to no scale, {remedy}. If it has several storeys, give one at a time."
+            f"The scan is {height:.1f} m high, which is no ordinary room. If it is in feet, set "
+            f"`--units ft`; if to no scale, {remedy}. Of several storeys, give one at a time."
         )
     step = float(np.spacing(np.abs(origin).max().astype(np.float32))) * metres
     if cloud.points.dtype == np.float32 and step > 0.02:

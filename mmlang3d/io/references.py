@@ -21,15 +21,16 @@ from .text import whole_number
 _REQUIRED = {
     "scan": ("scan_id", "scene_id"),
     "target": ("target_id", "object_id", "object_ids"),
-    "text": ("utterance", "description", "sentence"),
+    "text": ("utterance", "description", "sentence", "caption", "text", "query", "prompt"),
 }
 _OPTIONAL = {
     "kind": ("eval_type",),
     "targets": ("object_ids",),
     "scanrefer_tokens": ("token",),
     "referit3d_tokens": ("tokens",),
-    "label": ("instance_type", "object_name"),
+    "label": ("instance_type", "object_name", "target_class", "target_label"),
     "ann_id": ("ann_id", "assignmentid"),
+    "distractors": ("distractor_ids", "distractors_ids"),
     "stimulus": ("stimulus_id",),
     "relation": ("reference_type",),
     **{
@@ -48,6 +49,7 @@ _ANCHOR_COLUMNS = {
 }
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+_LIST_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[-+]?\d+(?:\.\d*)?""")
 _MAX_LIST_CHARACTERS = 20_000
 
 
@@ -82,7 +84,7 @@ def _reference(row: Row, number: int) -> Reference:
         caption_tokens=caption_tokens,
         target_label=str(fields["label"]).replace("_", " ") if "label" in fields else None,
         ann_id=re.sub(r"\.0$", "", str(fields["ann_id"])) if "ann_id" in fields else None,
-        distractor_ids=_distractors(fields["stimulus"], place) if "stimulus" in fields else None,
+        distractor_ids=_distractors(fields, place),
         place=place,
         number=number,
         anchors=tuple(_anchors(fields, place)),
@@ -100,22 +102,40 @@ def _flag(fields: dict[str, Any], name: str, place: str) -> bool:
 
 
 def _parsed_list(cell: Any) -> list[Any] | None:
-    """A list, or a list written as a literal. It is parsed, never evaluated."""
+    """A list, or one as Python, JSON or NumPy print it. It is parsed, never evaluated."""
     if not isinstance(cell, str):
         return cell if isinstance(cell, list) else None
-    if len(cell) > _MAX_LIST_CHARACTERS:
+    if len(cell) > _MAX_LIST_CHARACTERS or cell[:1] + cell[-1:] not in ("[]", "()"):
         return None
     for spelling in (cell, cell.translate(_STRAIGHT_QUOTES)):
-        try:
-            items = ast.literal_eval(spelling)
-        except (SyntaxError, ValueError, TypeError, MemoryError, RecursionError):
+        # NumPy prints no commas, and Python would join neighbouring strings into one.
+        items = _LIST_ITEM.findall(spelling[1:-1])
+        if _LIST_ITEM.sub("", spelling[1:-1]).strip(", ;\t\n"):
             continue
-        return items if isinstance(items, list) else None
+        try:
+            return [ast.literal_eval(item) for item in items]
+        except (SyntaxError, ValueError):
+            continue
     return None
+
+
+def _bare_list(cell: Any) -> list[Any] | None:
+    """One value, or several between commas or semicolons, as typed without brackets or quotes."""
+    if isinstance(cell, int | float) and not isinstance(cell, bool):
+        return [cell]
+    if (
+        not isinstance(cell, str)
+        or not re.fullmatch(r"\[?[\w\s,;.*+-]{1,2000}\]?", cell)
+        or cell.startswith("[") != cell.endswith("]")
+    ):
+        return None
+    return [item.strip() for item in re.split("[,;]", cell.strip("[]")) if item.strip()]
 
 
 def _words(cell: Any, place: str, column: str = "tokens") -> tuple[str, ...]:
     words = [] if cell is None else _parsed_list(cell)
+    if words is None and column != "tokens":
+        words = _bare_list(cell)
     if words is None or not all(isinstance(word, str) for word in words):
         raise DataError(f"{place}: {column} must be a list of quoted words, not {cell!r:.60}")
     return tuple(words)
@@ -123,6 +143,8 @@ def _words(cell: Any, place: str, column: str = "tokens") -> tuple[str, ...]:
 
 def _ids(cell: Any, place: str, column: str) -> tuple[int, ...]:
     items = _parsed_list(cell)
+    if items is None:
+        items = _bare_list(re.sub(r"(?<=\d) +(?=\d)", ",", cell) if isinstance(cell, str) else cell)
     if items is None:
         raise DataError(f"{place}: {column} must be a list of object ids, not {cell!r:.60}")
     return tuple(
@@ -148,7 +170,14 @@ def _anchors(fields: dict[str, Any], place: str) -> Iterator[Anchors]:
         yield Anchors(source, tuple(plain_label(name.lstrip("*")) for name in names), ids)
 
 
-def _distractors(stimulus: Any, place: str) -> tuple[int, ...]:
+def _distractors(fields: dict[str, Any], place: str) -> tuple[int, ...] | None:
+    if "stimulus" not in fields:
+        return (
+            _ids(fields["distractors"], place, "distractor_ids")
+            if "distractors" in fields
+            else None
+        )
+    stimulus = fields["stimulus"]
     match = re.fullmatch(r".*?[^-\d][^-]*-(\d{1,9})-\d+((?:-\d{1,9})*)-?", str(stimulus))
     ids = tuple(int(part) for part in match[2].split("-")[1:]) if match else ()
     if match is None or int(match[1]) != len(ids) + 1:

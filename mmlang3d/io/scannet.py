@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,8 +12,16 @@ from mmlang3d.structures import NO_OBJECT, Scan, ScanObject
 from mmlang3d.structures.classes import plain_label
 from mmlang3d.utils.errors import DataError, MissingDataError
 from mmlang3d.utils.limits import check_limit
+from mmlang3d.utils.log import logger
 
-from .geometry import aligned, boxed_object, checked_alignment, estimated_normals, vertex_normals
+from .geometry import (
+    aligned,
+    boxed_object,
+    checked_alignment,
+    estimated_normals,
+    last_face_normals,
+    vertex_normals,
+)
 from .mesh import read_mesh
 from .text import SCANNET_SOURCE, read_json, read_text, whole_number
 
@@ -74,6 +81,7 @@ def read_scannet_scan(folder: Path, label_table: Mapping[str, int] | None = None
         tuple(objects),
         alignment,
         tuple(lacks),
+        last_face_normals(mesh.points, mesh.triangles) if len(mesh.triangles) else None,
     )
 
 
@@ -117,9 +125,7 @@ def _assign_objects(
         if labels.setdefault(object_id, label) != label:
             raise DataError(f"{place}: object {object_id} is already a {labels[object_id]!r}")
         if len(strangers := np.setdiff1d(members, known)):
-            logging.getLogger("mmlang3d").warning(
-                "%s: segment %d is not in %s", place, strangers[0], segments_file.name
-            )
+            logger.warning("%s: segment %d is not in %s", place, strangers[0], segments_file.name)
         owner[np.isin(known, members)] = object_id
     object_ids[:] = owner[segment_of_vertex]
     return labels
@@ -144,7 +150,5 @@ def _look_up(label: str, table: Mapping[str, int] | None, path: Path) -> int | N
     if table is None:
         return None
     if plain_label(label) not in table:
-        logging.getLogger("mmlang3d").warning(
-            "%s: label %r is not in the label table; its class is 'others'", path, label
-        )
+        logger.warning("%s: label %r is not in the label table; its class is 'others'", path, label)
     return table.get(plain_label(label), _OTHER_PROP)

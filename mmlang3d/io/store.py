@@ -21,6 +21,7 @@ FORMAT_VERSION = 1
 SUFFIX = ".npz"
 _HEADER = "header.json"
 _ARRAYS = {"points": "<f4", "colors": "u1", "normals": "<f4", "object_ids": "<i4"}
+_OPTIONAL_ARRAYS = {"vote2cap_normals": "<f4"}
 
 
 class NewerFormatError(DataError):
@@ -48,14 +49,20 @@ def write_stored_scan(scan: Scan, path: Path, source_digest: str = "") -> None:
     # A bare ZipInfo is dated 1980, so the clock leaves no trace.
     with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header))
-        for name, dtype in _ARRAYS.items():
+        for name, dtype in (
+            _ARRAYS | (_OPTIONAL_ARRAYS if scan.vote2cap_normals is not None else {})
+        ).items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
-                np.lib.format.write_array(member, np.ascontiguousarray(getattr(scan, name), dtype))
+                np.lib.format.write_array(member, np.ascontiguousarray(vars(scan)[name], dtype))
 
 
 def read_stored_scan(path: Path) -> Scan:
     with _opened(path) as (archive, header):
-        arrays = {name: np.lib.format.read_array(archive.open(f"{name}.npy")) for name in _ARRAYS}
+        names = [
+            *_ARRAYS,
+            *(name for name in _OPTIONAL_ARRAYS if f"{name}.npy" in archive.namelist()),
+        ]
+        arrays = {name: np.lib.format.read_array(archive.open(f"{name}.npy")) for name in names}
         return Scan(
             id=header["id"],
             objects=_objects(header),

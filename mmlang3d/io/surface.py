@@ -39,7 +39,8 @@ def with_points_on_faces(mesh: Cloud, kept: np.ndarray, per_square_metre: float)
 
 
 def normals_of(cloud: Cloud, kept: np.ndarray) -> np.ndarray:
-    """(N, 3), filled at ``kept``: from the faces as in training, or the file's own, or estimated."""
+    """(N, 3), filled at ``kept``: from the faces as in training, or the file's own, or
+    estimated."""
     normals = np.zeros(cloud.points.shape, dtype=np.float32)
     if len(cloud.triangles):
         is_kept = np.zeros(len(cloud.points), dtype=bool)

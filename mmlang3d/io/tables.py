@@ -80,11 +80,12 @@ def _stripped(value: Any) -> Any:
 def _delimited_records(
     text: str, path: Path, required: Columns
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    lines = io.StringIO(text).readlines()
+    # Files joined end to end keep their byte order marks.
+    lines = [line.lstrip("\ufeff") for line in io.StringIO(text)]
     start, delimiter, header = _find_header(lines, path, required)
     if repeated := sorted({name for name in header if name and header.count(name) > 1}):
         raise DataError(f"{path}, line {start}: more than one column is named {repeated[0]}")
-    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines[start:], **_dialect(lines, delimiter))
     while True:
         place = f"{path}, line {start + reader.line_num + 1}"
         try:
@@ -103,11 +104,34 @@ def _delimited_records(
             yield place, dict(zip(header, cells, strict=False))
 
 
+def _dialect(lines: list[str], delimiter: str) -> dict[str, Any]:
+    """Tab-separated files often have no quoting at all, and a quote in them is then plain text."""
+    dialect = {"delimiter": delimiter, "skipinitialspace": True, "strict": True}
+    if delimiter == "\t":
+        try:
+            list(csv.reader(lines, **dialect))  # type: ignore[arg-type]
+        except csv.Error:
+            return dialect | {"quoting": csv.QUOTE_NONE}
+    return dialect
+
+
+def _column_names(line: str, delimiter: str) -> list[str]:
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+    return [_plain_name(cell.strip().strip('"')) for cell in cells]
+
+
 def _find_header(lines: list[str], path: Path, required: Columns) -> tuple[int, str, list[str]]:
-    """The header's line number, the delimiter, and the column names."""
+    """The header's line number, the delimiter, and the column names.
+
+    ``csv.Sniffer`` would be misled by a title, or by a comma in an unquoted name. The right
+    delimiter is the one under which the wanted columns appear.
+    """
     for number, line in enumerate(lines[:_MAX_TITLE_LINES], 1):
         for delimiter in _DELIMITERS:
-            names = [_plain_name(cell.strip().strip('"')) for cell in line.split(delimiter)]
+            names = _column_names(line, delimiter)
             if all(set(options) & set(names) for options in required.values()):
                 return number, delimiter, names
     wanted = "; ".join(" or ".join(names) for names in required.values())

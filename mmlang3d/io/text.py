@@ -7,6 +7,7 @@ import json
 import re
 import zipfile
 import zlib
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -79,7 +80,7 @@ def read_text(path: Path) -> str:
 
 def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
     try:
-        content = json.loads(text)
+        content = json.loads(text.lstrip("\ufeff"), object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         place = f"line {first_line + error.lineno - 1}, column {error.colno}"
         raise DataError(f"{path}, {place}: not valid JSON: {error.msg}") from None
@@ -94,6 +95,15 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
         if not level:
             return content
     raise _too_deep(path)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """``json`` would keep the last value in silence."""
+    content = dict(pairs)
+    if len(content) < len(pairs):
+        repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise ValueError(f"the key {repeated!r:.60} appears twice in one object")
+    return content
 
 
 def _too_deep(path: Path) -> DataError:

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from inflection import pluralize
+
 from mmlang3d.structures.classes import plain_label
 
 # Everyday words for ScanNet's labels. A word that is itself a label keeps its own meaning.
@@ -44,7 +46,7 @@ class MentionFinder:
         known = sorted({plain_label(label) for label in labels})
         names = [(label, label) for label in known]
         names += [(name, label) for label in known for name in _SYNONYMS.get(label, ())]
-        names += [(_plural(name), label) for name, label in names]
+        names += [(pluralize(name), label) for name, label in names]
         # Reversed, so that a label outranks a synonym, and both outrank a plural.
         self._labels = {words_of(name): label for name, label in reversed(names)}
         self._longest = max(map(len, self._labels), default=0)
@@ -79,14 +81,6 @@ class MentionFinder:
                 anchors.setdefault(mention.label, mention)
         target = Mention(label, named[0].phrase if named else label)
         return target, list(anchors.values())[:max_anchors]
-
-
-def _plural(name: str) -> str:
-    if name.endswith("lf"):
-        return f"{name[:-1]}ves"
-    if re.search(r"[^aeiou]y$", name):
-        return f"{name[:-1]}ies"
-    return name + ("es" if name.endswith(("s", "x", "ch", "sh")) else "s")
 
 
 def _head(label: str) -> str:

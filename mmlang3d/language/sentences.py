@@ -12,3 +12,8 @@ def as_prose(caption: str) -> str:
     text = re.sub(r"\btv\b", "TV", text)
     text = re.sub(r"(^|[.!?] )([a-z])", lambda match: match[1] + match[2].upper(), text)
     return text if not text or text[-1] in ".!?" else f"{text}."
+
+
+def with_article(phrase: str) -> str:
+    """As in "a chair", "an armchair" and "an l shaped sofa"."""
+    return f"{'an' if re.match('[aeiou]|l ', phrase) else 'a'} {phrase}"

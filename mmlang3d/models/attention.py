@@ -24,6 +24,16 @@ class ProjectedAttention(BaseModule):
     """The linear maps around an attention op, with the interface of mmcv's MultiheadAttention.
 
     A subclass supplies :meth:`mix`.
+
+    Args:
+        embed_dims: the width of the tokens, which the heads divide among them.
+        num_heads: of each attention layer.
+        attn_drop: the dropout rate of the attention weights.
+        proj_drop: the dropout rate after the output map.
+        dropout_layer: the config of a further dropout before the residual sum, as in mmcv.
+        init_cfg: mmengine's initialisation.
+        batch_first: ``forward`` takes (B, tokens, C), and not (tokens, B, C).
+        dropout: mmcv's older name for ``attn_drop`` and the rate of ``dropout_layer`` together.
     """
 
     def __init__(
@@ -133,7 +143,13 @@ class ProjectedAttention(BaseModule):
 
 @MODELS.register_module()
 class DotProductAttention(ProjectedAttention):
-    """Ordinary scaled dot-product attention."""
+    """Ordinary scaled dot-product attention.
+
+    Args:
+        embed_dims: the width of the tokens, which the heads divide among them.
+        num_heads: of each attention layer.
+        backend: "auto", "reference", "cpu" or "triton".
+    """
 
     def __init__(
         self, embed_dims: int, num_heads: int, backend: str = "auto", **kwargs: Any
@@ -149,7 +165,17 @@ class DotProductAttention(ProjectedAttention):
 
 @MODELS.register_module()
 class ObliqueAttention(ProjectedAttention):
-    """Attention by distance on the oblique manifold; see ``ops.oblique_attention``."""
+    """Attention by distance on the oblique manifold; see ``ops.oblique_attention``.
+
+    Args:
+        embed_dims: the width of the tokens, which the heads divide among them.
+        num_heads: of each attention layer.
+        tau: the temperature; a lower one sharpens the attention.
+        columns_per_head: how many unit vectors each head is cut into.
+        normalize_value: project the values onto the manifold too.
+        learn_tau: make ``tau`` a parameter.
+        backend: "auto", "reference", "cpu" or "triton".
+    """
 
     def __init__(
         self,
@@ -184,6 +210,17 @@ class LorentzAttention(ProjectedAttention):
     """Attention in hyperbolic space of curvature -c; see ``ops.lorentz_attention``.
 
     With ``learn_c``, c is stored as its logarithm and kept within [0.1, 10].
+
+    Args:
+        embed_dims: the width of the tokens, which the heads divide among them.
+        num_heads: of each attention layer.
+        c: the curvature is -c.
+        tau: the temperature; a lower one sharpens the attention.
+        score: "exp" is the paper's softmax(exp(-d / tau)), and "neg_distance" is softmax(-d / tau).
+        aggregation: "centroid" averages the values on the manifold, and "tangent" as they are.
+        learn_c: make ``c`` a parameter.
+        learn_tau: make ``tau`` a parameter.
+        backend: "auto", "reference", "cpu" or "triton".
     """
 
     def __init__(

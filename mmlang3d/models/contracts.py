@@ -19,12 +19,13 @@ class NeedsTrainingData(Protocol):
     """Any module of a model that takes its vocabulary or class list from the training set."""
 
     def bind_training_data(self, dataset: Any) -> None:
-        """Called before the optimiser is built, so it may resize parameters."""
+        """Called before any checkpoint is loaded. To resize a parameter, replace its ``data``."""
 
 
 @runtime_checkable
 class GroundingModel(Protocol):
-    """What ``GroundingInferencer`` runs. A room is encoded once, and then answers many sentences."""
+    """What ``GroundingInferencer`` runs. A room is encoded once, and then answers many
+    sentences."""
 
     def object_features(self, inputs: dict[str, Any], samples: Samples) -> Tensor:
         """(objects, C), for the ``candidates`` of all the samples."""

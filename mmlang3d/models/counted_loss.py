@@ -12,6 +12,9 @@ class CountedLoss(nn.Module):
 
     The count is averaged over ranks, so that the mean of the ranks' gradients is the gradient of
     the joined batch.
+
+    Args:
+        loss_weight: multiplies the loss.
     """
 
     def __init__(self, loss_weight: float = 1.0) -> None:

@@ -49,6 +49,7 @@ class PointNetObjectEncoder(BaseModule):
     Args:
         stages: configs of ``SetAbstraction``.
         global_widths: of the last perceptron, which also reads each centre's xyz.
+        init_cfg: mmengine's initialisation.
     """
 
     reads_labels = False
@@ -75,7 +76,13 @@ class PointNetObjectEncoder(BaseModule):
 
 @MODELS.register_module()
 class BackboneObjectEncoder(BaseModule):
-    """Max-pools the last features of one of MMDetection3D's PointNet++ backbones."""
+    """Max-pools the last features of one of MMDetection3D's PointNet++ backbones.
+
+    Args:
+        backbone: its config. It reads each object's xyz and colour.
+        out_channels: the width of its last features.
+        init_cfg: mmengine's initialisation.
+    """
 
     reads_labels = False
 

@@ -31,7 +31,10 @@ class SetAbstraction(BaseModule):
         num_neighbors: K.
         widths: of the shared linear, BatchNorm and ReLU layers.
         presorted: the input is already in furthest-point order, so its head is the sample.
+        init_cfg: mmengine's initialisation.
         normalize_xyz: divide each neighbour's offset by the radius.
+        skip_origin: never sample a point within 0.032 of the origin, as the CUDA kernel of the
+            original PointNet++ does not. For imported weights.
     """
 
     def __init__(
@@ -44,10 +47,12 @@ class SetAbstraction(BaseModule):
         presorted: bool = False,
         init_cfg: dict[str, Any] | None = None,
         normalize_xyz: bool = True,
+        skip_origin: bool = False,
     ) -> None:
         super().__init__(init_cfg)
         self.unit = radius if normalize_xyz else 1.0
         self.in_channels, self.num_centers, self.presorted = in_channels, num_centers, presorted
+        self.skip_origin = skip_origin
         self.radius, self.num_neighbors = radius, num_neighbors
         self.first = nn.Linear(3 + in_channels, widths[0], bias=False)
         self.rest = nn.ModuleList(nn.Linear(*pair, bias=False) for pair in pairwise(widths))
@@ -62,6 +67,8 @@ class SetAbstraction(BaseModule):
         count = math.ceil(self.num_centers * xyz.shape[1] if is_share else self.num_centers)
         if self.presorted and xyz.shape[1] >= count:
             return torch.arange(count, device=xyz.device).expand(len(xyz), -1)
+        if self.skip_origin:
+            xyz = xyz.where(xyz.square().sum(-1, keepdim=True) > 1e-3, xyz[:, :1])
         return furthest_point_sample(xyz, count).long()
 
     def forward(

@@ -11,11 +11,12 @@ from typing import Any
 import torch
 from mmdet3d.registry import MODELS
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 
 from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.hub import load_pretrained
 
-from .stored_text import tensor_to_text, text_to_tensor
+from .stored_text import stored_text, text_to_tensor
 
 # Keys with which a Hugging Face config can pull in code. None is needed to rebuild a BERT.
 _CODE_KEYS = ("auto_map", "implementation", "quantization", "_name_or_path")
@@ -119,10 +120,9 @@ class HuggingFaceTextEncoder(nn.Module):
         rows = [self.tokenizer.encode(text, add_special_tokens=special).ids for text in texts]
         if special and self.training and self.noise_rate:
             rows = [self._with_noise(row) for row in rows]
-        lengths, pad = [len(row) for row in rows], self.model.config.pad_token_id or 0
-        longest = max(1, *lengths)
-        ids = torch.tensor([row + [pad] * (longest - len(row)) for row in rows])
-        mask = torch.arange(longest) < torch.tensor(lengths)[:, None]
+        pad = self.model.config.pad_token_id or 0
+        ids = pad_sequence([torch.tensor(row or [pad]) for row in rows], True, pad)
+        mask = torch.arange(ids.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]
         return ids.to(self.recipe.device), mask.to(self.recipe.device)
 
     def _with_noise(self, ids: list[int]) -> list[int]:
@@ -153,14 +153,14 @@ class HuggingFaceTextEncoder(nn.Module):
         self.tokenizer.enable_truncation(self.max_tokens)
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:
-        if (stored := state_dict.get(f"{prefix}recipe")) is not None:
-            recipe = json.loads(tensor_to_text(stored))
+        if text := stored_text(state_dict, f"{prefix}recipe"):
+            recipe = json.loads(text)
             if not len(self.recipe):
                 self._assemble(_untrained(recipe["config"]), recipe["tokenizer"])
                 self.to(self.recipe.device)
             elif json.loads(recipe["tokenizer"])["model"]["vocab"] != self._vocabulary():
                 raise UserError(f"The checkpoint has another vocabulary than {self.name}.")
-            self.recipe, self._is_fresh = stored.to(self.recipe.device, copy=True), False
+            self.recipe, self._is_fresh = text_to_tensor(text).to(self.recipe.device), False
         super()._load_from_state_dict(state_dict, prefix, *args)
 
     def _vocabulary(self) -> Any:

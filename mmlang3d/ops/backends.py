@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import warnings
 from functools import cache
 from importlib import import_module
@@ -11,6 +10,7 @@ from typing import Any
 import torch
 
 from mmlang3d.compat.torch_compile import assume_constant_result
+from mmlang3d.utils.log import logger
 
 from . import native
 from .library import triton_kernels
@@ -103,5 +103,5 @@ def _unsupported(kernel: str, device: torch.device, variant: Variant) -> str | N
 
 @cache
 def _logged(op: str, choice: str, device_type: str) -> str:
-    logging.getLogger("mmlang3d").info("%s on %s: %s backend", op, device_type, choice)
+    logger.getChild("ops").info("%s on %s: %s backend", op, device_type, choice)
     return choice

@@ -65,7 +65,8 @@ def instruction_set() -> str:
 
 def call(name: str, *arguments: Argument) -> None:
     """Call a kernel, adding torch's thread count. Ints go as int64, floats as double."""
-    getattr(_library(), name)(*map(_as_c, [*arguments, torch.get_num_threads()]))
+    if _library()[name](*map(_as_c, [*arguments, torch.get_num_threads()])):
+        raise MemoryError(f"{name} ran out of memory")
 
 
 def _as_c(value: Argument) -> Any:

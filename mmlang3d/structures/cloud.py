@@ -78,7 +78,8 @@ class Cloud:
         return replace(self, triangles=self.triangles[kept], textures=textures)
 
     def subdivided(self, longest_edge: float, most_faces: int) -> Cloud:
-        """The same surface, with long faces cut in four again and again while ``most_faces`` allows."""
+        """The same surface, with long faces cut in four again and again while ``most_faces``
+        allows."""
         mesh = self
         while True:
             corners = mesh.points[mesh.triangles]

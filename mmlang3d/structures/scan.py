@@ -56,6 +56,8 @@ class Scan:
         objects: in order of id; empty for an unlabelled scan.
         alignment: (4, 4) float64, from the raw frame to the aligned one.
         lacks: what the source could not supply, in words.
+        vote2cap_normals: (N, 3) float32 in the raw frame, by Vote2Cap-DETR's own recipe; None
+            unless the source was a ScanNet mesh or that project's arrays.
     """
 
     id: str
@@ -66,6 +68,7 @@ class Scan:
     objects: tuple[ScanObject, ...]
     alignment: np.ndarray
     lacks: tuple[str, ...] = ()
+    vote2cap_normals: np.ndarray | None = None
 
 
 def boxes_of(objects: Sequence[ScanObject]) -> np.ndarray:

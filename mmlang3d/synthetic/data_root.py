@@ -26,7 +26,8 @@ def holds_generated_rooms(root: Path) -> bool:
 def start_data_root(
     root: Path, counts: Mapping[str, int], seed: int, nyu40_ids: Mapping[str, int]
 ) -> list[RoomKey]:
-    """Write all but the rooms and their sentences, and list the rooms. Real data is never touched."""
+    """Write all but the rooms and their sentences, and list the rooms. Real data is never
+    touched."""
     theirs = [name for name in ("scannet", "scanrefer", "referit3d") if (root / name).exists()]
     if theirs and not holds_generated_rooms(root):
         raise UserError(f"{root / theirs[0]} may hold real data. Generate into another folder.")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import multiprocessing
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import TypeVar
@@ -27,8 +29,20 @@ def map_with_progress(
     progress = {"total": len(items), "desc": title, "unit": "scan", "mininterval": 1}
     if workers <= 1:
         return list(tqdm(map(function, items), **progress))
-    pool = ProcessPoolExecutor(workers)
+    pool = ProcessPoolExecutor(workers, initializer=_end_with_parent)
     try:
         return list(tqdm(pool.map(function, items), **progress))
     finally:
         pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the whole queue
+
+
+def _end_with_parent() -> None:
+    """A killed parent cannot stop its workers, so each watches for that itself."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+
+    def watch() -> None:
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

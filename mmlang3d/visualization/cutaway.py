@@ -20,7 +20,8 @@ _HIGHEST_SHOWN = 2.3
 
 
 def is_shown(places: np.ndarray, room: np.ndarray) -> np.ndarray:
-    """(N,) for ``places`` (N, 3): False on the ceiling and the near walls of the points ``room``."""
+    """(N,) for ``places`` (N, 3): False on the ceiling and the near walls of the points
+    ``room``."""
     floor = floor_height(room[:, 2])
     low, span = room[:, :2].min(0), np.ptp(room[:, :2], axis=0)
     cell = max(_CELL, span.max() / _MOST_CELLS)

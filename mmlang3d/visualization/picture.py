@@ -114,7 +114,8 @@ def numbered(boxes: Sequence[DrawnBox]) -> list[DrawnBox]:
 def beside_truth(
     predicted: Sequence[DrawnBox], true: Sequence[DrawnBox]
 ) -> dict[str, Sequence[DrawnBox]]:
-    """Panels in which a prediction and the true object that it found share a number and a colour."""
+    """Panels in which a prediction and the true object that it found share a number and a
+    colour."""
     predicted, true = numbered(predicted), list(true)
     listed = [item for item in predicted if item.listed]
     overlaps = iou_matrix([item.box for item in listed], [item.box for item in true])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
@@ -119,7 +120,7 @@ def _columns(boxes: Sequence[DrawnBox], view: _View) -> list[list[_Caption]]:
 
 def _free_spot(wanted: np.ndarray, taken: list[np.ndarray]) -> np.ndarray:
     """The nearest place for a badge at which it hides no other."""
-    steps = sorted(itertools.product(range(-6, 7), repeat=2), key=lambda step: np.hypot(*step))
+    steps = sorted(itertools.product(range(-6, 7), repeat=2), key=lambda step: math.hypot(*step))
     spots = (wanted + 0.51 * _BADGE * step for step in steps)
     return next(
         (s for s in spots if all((np.abs(s - other) >= _BADGE).any() for other in taken)), wanted
@@ -133,7 +134,7 @@ def _draw_room(axes: Any, view: _View, boxes: Sequence[DrawnBox], middle: np.nda
     for item in boxes:
         item = item if item in shown else replace(item, listed=False)
         edges = view.project(box_corners(item.box))[np.array(EDGES)] + middle
-        style = {
+        style: dict[str, Any] = {
             "colors": item.color,
             "linewidths": 1.5 * item.weight,
             "zorder": 2 + item.weight / 10,

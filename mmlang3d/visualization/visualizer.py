@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,9 @@ from typing import Any
 from mmdet3d.registry import HOOKS, VISUALIZERS
 from mmdet3d.structures import Det3DDataSample
 from mmengine.hooks import Hook
-from mmengine.logging import print_log
 from mmengine.visualization import Visualizer
+
+from mmlang3d.utils.log import logger
 
 from .samples import prediction_picture
 
@@ -64,7 +64,7 @@ class Lang3DVisualizationHook(Hook):
         vis_task: str | None = None,
     ) -> None:
         if show:
-            print_log("--show opens no window; use --show-dir.", "current", logging.WARNING)
+            logger.warning("--show opens no window; use --show-dir.")
         self.draw, self.interval = draw, interval
         self.score_thr, self.test_out_dir = score_thr, test_out_dir
 

@@ -1,26 +1,24 @@
-"""Find and read checkpoints without running code from them."""
+"""Find checkpoints, and read them with torch's loader for tensors and plain data."""
 
 from __future__ import annotations
 
-import logging
 import os
 import pickle
-from collections.abc import Mapping
-from itertools import zip_longest
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from packaging.version import Version
 
-from mmlang3d.utils.errors import DataError, MissingDataError, abridged
+from mmlang3d.utils.errors import DataError, MissingDataError
 from mmlang3d.utils.files import PathLike
+from mmlang3d.utils.log import logger
 
 from .download import downloaded
-from .index import ENTRIES, named_checkpoint
-
-FORMAT_VERSION = 1
-FORMAT_KEY = "mmlang3d_format"
+from .format import FORMAT_KEY, FORMAT_VERSION
+from .index import ENTRIES, SHIPPED_FOLDER
+from .named import named_checkpoint
 
 
 class DamagedCheckpointError(DataError):
@@ -54,7 +52,7 @@ def last_whole_checkpoint(work_dir: Path) -> Path | None:
         try:
             read_checkpoint(path)
         except DamagedCheckpointError as error:
-            logging.getLogger("mmlang3d").warning("Passing over %s", error)
+            logger.warning("Passing over %s", error)
         else:
             return path
     if candidates:
@@ -78,11 +76,14 @@ def _newest_first(folder: Path, pattern: str) -> list[Path]:
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
     """Load onto the CPU."""
+    if Version(torch.__version__).release < (2, 6) and path.parent != SHIPPED_FOLDER:
+        _warn_of_old_loader()
     try:
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError:
         raise DamagedCheckpointError(
             f"{path} is not a checkpoint of tensors and plain data, and loading it could run code. "
+            "`mmlang3d zoo import` reads those of Vote2Cap-DETR++ and MVT. "
             "If you trust it, load it yourself and save its `state_dict` alone."
         ) from None
     except PermissionError:
@@ -100,26 +101,8 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     return checkpoint
 
 
-def check_classes(meta: Mapping[str, Any], dataset_meta: Mapping[str, Any], path: Path) -> None:
-    stored = list(meta.get("dataset_meta", {}).get("classes", ()))
-    wanted = list(dataset_meta.get("classes", ()))
-    if stored and wanted and stored != wanted:
-        place, pair = next(x for x in enumerate(zip_longest(stored, wanted)) if len(set(x[1])) > 1)
-        raise DataError(
-            f"{path} has another class list than the dataset: class {place} is {pair[0]!r} there "
-            f"and {pair[1]!r} here. To fine-tune from it, save its `state_dict` alone."
-        )
-
-
-def check_weights_fit(model: nn.Module, stored: Mapping[str, Tensor], path: Path) -> None:
-    """mmengine only warns of weights that it could not load, and would score random ones."""
-    unfit = [
-        name
-        for name, value in model.state_dict().items()
-        if name not in stored or stored[name].shape != value.shape
-    ]
-    if unfit:
-        raise DataError(
-            f"{path} is of another stage or config: it lacks, or has another shape for, "
-            f"{abridged(unfit, 3)}"
-        )
+@cache
+def _warn_of_old_loader() -> None:
+    logger.warning(
+        "Below torch 2.6, a crafted checkpoint can run code. Load only those that you trust."
+    )

@@ -8,16 +8,28 @@ from pathlib import Path
 STARTER_CAPTIONER, STARTER_GROUNDER = "starter-cac", "starter-viewsrd"
 SHIPPED_FOLDER = Path(__file__).with_name("weights")
 
+_PEER_COMMIT = "https://raw.githubusercontent.com/ch3cook-fdu/Vote2Cap-DETR/90d56dc46d51c240b5e1f10861785ae45a600d2f"
+_PEER_HUB = "https://huggingface.co/CH3COOK/Vote2Cap-DETR-weights/resolve/main/vote2cap-detr%2B%2B"
+VOCABULARY_URL = f"{_PEER_COMMIT}/data/ScanRefer_vocabulary.json"
+VOCABULARY_SHA256 = "5772c9abc1c20a98c327162fdd8196d109bfdb13cbc25fcdb84385b218534098"
+_PEER_SOURCE = "Vote2Cap-DETR++'s authors; downloaded and converted on first use"
+_PEER_LICENCE = "their code is MIT; we know of none for the weights, which learned from ScanNet"
+
 
 @dataclass(frozen=True)
 class Entry:
-    """``config`` is the one under ``configs/`` that the weights fit. ``score`` says whose it is."""
+    """``config`` is the one under ``configs/`` that the weights fit, and ``score`` says whose it
+    is.
+
+    ``url`` is that of a Vote2Cap-DETR++ file. Weights without one are shipped in the package.
+    """
 
     task: str
     config: str
     source: str
     licence: str
     score: str
+    url: str = ""
 
 
 ENTRIES = {
@@ -35,9 +47,28 @@ ENTRIES = {
         "Apache-2.0, as is the BERT from which it starts",
         "ours: see docs/starter.md",
     ),
+    "vote2cap-detr++_scanrefer": Entry(
+        "captioning",
+        "cac/imported/vote2cap-imported_scanrefer.py",
+        _PEER_SOURCE,
+        _PEER_LICENCE,
+        "none that we know of for this file",
+        f"{_PEER_HUB}/scanrefer_vote2cap_detr_pp_XYZ_RGB_NORMAL.pth",
+    ),
+    "vote2cap-detr++_scst_scanrefer": Entry(
+        "captioning",
+        "cac/imported/vote2cap-imported_scanrefer.py",
+        _PEER_SOURCE,
+        _PEER_LICENCE,
+        "CIDEr@0.5 on ScanRefer: 76.4 as a user of theirs reports, 78.2 in their paper",
+        f"{_PEER_HUB}/scanrefer_scst_vote2cap_detr_pp_XYZ_RGB_NORMAL.pth",
+    ),
+    "vote2cap-detr++_detection": Entry(
+        "detection",
+        "cac/imported/vote2cap-imported_detection.py",
+        _PEER_SOURCE,
+        _PEER_LICENCE,
+        "none that we know of for this file",
+        f"{_PEER_COMMIT}/pretrained/Vote2Cap_DETRv2_XYZ_COLOR_NORMAL/checkpoint_best.pth",
+    ),
 }
-
-
-def named_checkpoint(name: str) -> Path:
-    """The file for a key of ``ENTRIES``."""
-    return SHIPPED_FOLDER / f"{name}.pth"

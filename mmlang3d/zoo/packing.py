@@ -11,7 +11,7 @@ import torch
 from mmlang3d import __version__
 from mmlang3d.utils.files import atomic_path
 
-from .checkpoints import FORMAT_KEY, FORMAT_VERSION
+from .format import FORMAT_KEY, FORMAT_VERSION
 from .settings import GENERATED_KEY, SETTINGS_KEY, as_plain_data, settings_of
 
 

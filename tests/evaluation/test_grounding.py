@@ -40,12 +40,15 @@ def test_a_missing_row_is_a_miss(real_data, truth, tmp_path, capsys):
     assert sum(scores) == pytest.approx(35.5806, abs=0.01)
 
 
-def test_the_demos_submission_scores_as_it_did_in_testing(demo, capsys):
-    data, metrics = demo / "data", json.loads((demo / "viewsrd/metrics.json").read_text())
+def test_the_demos_submission_scores_as_it_did_in_testing(viewsrd_run, capsys):
+    data, metrics = (
+        viewsrd_run / "data",
+        json.loads((viewsrd_run / "viewsrd/metrics.json").read_text()),
+    )
     words = [
         "evaluate",
         "grounding",
-        demo / "viewsrd/predictions.json",
+        viewsrd_run / "viewsrd/predictions.json",
         "--ann",
         data / "referit3d/sr3d.csv",
     ]

@@ -86,19 +86,21 @@ def test_a_local_model_answers_alike_in_a_batch_and_alone(name):
     assert "green" in together[prompts[0]].lower() and prompts[0] not in together[prompts[0]]
 
 
-def test_the_demo_answers_a_two_anchor_sentence_through_the_llm(demo):
-    result = json.loads((demo / "viewsrd/result.json").read_text())
+def test_the_demo_answers_a_two_anchor_sentence_through_the_llm(viewsrd_run):
+    result = json.loads((viewsrd_run / "viewsrd/result.json").read_text())
     assert len(result["anchors"]) >= 2 and len(result["decoupled"]) == len(result["anchors"])
     assert not any("not decoupled" in warning for warning in result["warnings"])
 
 
-def test_one_sentence_is_printed_and_a_dry_run_stores_nothing(demo, tmp_path, capsys, package_log):
+def test_one_sentence_is_printed_and_a_dry_run_stores_nothing(
+    viewsrd_run, tmp_path, capsys, package_log
+):
     words = [
         "decouple",
         "--text",
         BETWEEN.title() + ".",
         "--classifier",
-        demo / "viewsrd/classifier",
+        viewsrd_run / "viewsrd/classifier",
     ]
     words = list(map(str, [*words, "--cache", tmp_path / "cache"]))
     assert main([*words, "--dry-run"]) == 0
@@ -112,9 +114,9 @@ def test_one_sentence_is_printed_and_a_dry_run_stores_nothing(demo, tmp_path, ca
     }
 
 
-def test_the_cache_is_keyed_by_model_and_prompt(demo, package_log):
+def test_the_cache_is_keyed_by_model_and_prompt(viewsrd_run, package_log):
     classifier, rules = (
-        load_classifier(demo / "viewsrd/classifier"),
+        load_classifier(viewsrd_run / "viewsrd/classifier"),
         decoupler_in(config_path("srd-rules")),
     )
     first, renamed = build_decoupler(rules), build_decoupler(rules)
@@ -127,10 +129,12 @@ def test_the_cache_is_keyed_by_model_and_prompt(demo, package_log):
 
 
 @pytest.mark.parametrize("name", ["deepseek", "qwen", "ollama", "paraphrase"])
-def test_each_shipped_decoupler_counts_its_calls(demo, name, package_log):
+def test_each_shipped_decoupler_counts_its_calls(viewsrd_run, name, package_log):
     with open_sentence_cache(None) as cache:
         decoupler = build_decoupler(decoupler_in(config_path(f"srd-{name}")))
-        decoupler([BETWEEN], load_classifier(demo / "viewsrd/classifier"), cache, dry_run=True)
+        decoupler(
+            [BETWEEN], load_classifier(viewsrd_run / "viewsrd/classifier"), cache, dry_run=True
+        )
     assert f"need {1 if name == 'paraphrase' else 12} calls" in package_log[-1]
 
 

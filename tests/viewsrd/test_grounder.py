@@ -43,8 +43,8 @@ def probabilities(model, items):
 
 
 @pytest.fixture(params=VARIANTS.values(), ids=VARIANTS)
-def tested(request, demo):
-    config = load_config(request.param[0], demo / "data", **request.param[1])
+def tested(request, viewsrd_run):
+    config = load_config(request.param[0], viewsrd_run / "data", **request.param[1])
     model, _ = build(config)
     with torch.no_grad():
         model.head.pick[-1].weight *= 10  # sharp, so that a leak would show
@@ -73,19 +73,32 @@ def test_object_order_changes_no_prediction(tested):
     torch.testing.assert_close(probabilities(model, [item])[0], before, atol=2e-5, rtol=0)
 
 
-def test_worker_count_changes_no_prediction(demo, tmp_path):
+def test_worker_count_changes_no_prediction(viewsrd_run, tmp_path):
     options = {
         "test_dataloader.num_workers": 2,
         "test_dataloader.batch_size": 5,
         "test_evaluator.0.submission_file": tmp_path / "predictions.json",
     }
-    assert run("test", SMALL, demo / "data", tmp_path, demo / "viewsrd/model.pth", **options) == 0
-    assert metrics_in(tmp_path) == metrics_in(demo / "viewsrd")
-    assert len({(p / "predictions.json").read_text() for p in (tmp_path, demo / "viewsrd")}) == 1
+    assert (
+        run(
+            "test",
+            SMALL,
+            viewsrd_run / "data",
+            tmp_path,
+            viewsrd_run / "viewsrd/model.pth",
+            **options,
+        )
+        == 0
+    )
+    assert metrics_in(tmp_path) == metrics_in(viewsrd_run / "viewsrd")
+    assert (
+        len({(p / "predictions.json").read_text() for p in (tmp_path, viewsrd_run / "viewsrd")})
+        == 1
+    )
 
 
-def test_five_seeds_give_a_mean_and_a_spread(demo, tmp_path):
-    arguments = ("test", SMALL, demo / "data", tmp_path, demo / "viewsrd/model.pth")
+def test_five_seeds_give_a_mean_and_a_spread(viewsrd_run, tmp_path):
+    arguments = ("test", SMALL, viewsrd_run / "data", tmp_path, viewsrd_run / "viewsrd/model.pth")
     few = {"test_dataloader.dataset.pipeline.1.num_points": 4}
     singles = []
     for seed in (2020, 1, 10, 20, 100):
@@ -101,16 +114,16 @@ def test_the_ablation_table_is_whole():
 
 
 @pytest.mark.parametrize("overrides", [[], *ABLATIONS.values()], ids=["whole", *ABLATIONS])
-def test_each_ablation_steps_every_parameter_and_predicts(demo, overrides):
+def test_each_ablation_steps_every_parameter_and_predicts(viewsrd_run, overrides):
     parsed = {
         key: "srd/sr3d.sqlite" if value.endswith(".sqlite") else DictAction._parse_iterable(value)
         for key, value in overrides
         if not key.startswith("val_")
     }
-    config = load_config(SMALL, demo / "data", **parsed)
+    config = load_config(SMALL, viewsrd_run / "data", **parsed)
     model, dataset = build(config)
     groups = build_optim_wrapper(
-        model, load_config("viewsrd_nr3d", demo).optim_wrapper
+        model, load_config("viewsrd_nr3d", viewsrd_run).optim_wrapper
     ).param_groups
     _, gradients = losses_and_gradients(model, batch_of(dataset, 0, 1))
     assert not [name for name, gradient in gradients.items() if gradient is None]
@@ -155,8 +168,8 @@ def test_a_cut_text_encoder_keeps_its_pretrained_weights_through_init_weights():
         MODELS.build({"type": "HuggingFaceTextEncoder", **settings, "num_layers": 3})
 
 
-def test_all_real_objects_are_encoded_in_one_call(demo):
-    model, dataset = build(load_config(SMALL, demo / "data"))
+def test_all_real_objects_are_encoded_in_one_call(viewsrd_run):
+    model, dataset = build(load_config(SMALL, viewsrd_run / "data"))
     batch, calls = batch_of(dataset, *range(0, len(dataset), 20)), []
     model.object_encoder.register_forward_pre_hook(
         lambda _, args: calls.append(len(args[0].points))
@@ -198,9 +211,9 @@ def test_paper_size_trains_and_scores_on_the_real_scan(
     (tmp_path / "epoch_1.pth").unlink()
 
 
-def test_the_view_tokens_are_plotted(demo, tmp_path):
-    config = load_config(SMALL, demo / "data")
-    places = plot_view_tokens(config, demo / "viewsrd/model.pth", tmp_path / "views.png", 10)
+def test_the_view_tokens_are_plotted(viewsrd_run, tmp_path):
+    config = load_config(SMALL, viewsrd_run / "data")
+    places = plot_view_tokens(config, viewsrd_run / "viewsrd/model.pth", tmp_path / "views.png", 10)
     assert places.shape == (11, 4, 2) and (tmp_path / "views.png").read_bytes()[1:4] == b"PNG"
 
 

@@ -61,8 +61,8 @@ def server(monkeypatch):
 
 
 @pytest.fixture
-def decouple(demo, tmp_path):
-    classifier = load_classifier(demo / "viewsrd/classifier")
+def decouple(viewsrd_run, tmp_path):
+    classifier = load_classifier(viewsrd_run / "viewsrd/classifier")
 
     def call(port, **options):
         llm = {"type": "ServedLanguageModel", "name": "tiny", "key_variable": "TEST_LLM_KEY"}

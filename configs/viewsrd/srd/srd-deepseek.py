@@ -1,9 +1,9 @@
-# DeepSeek's reasoning model; the paper used DeepSeek-R1.
+# DeepSeek's hosted model. The paper used DeepSeek-R1, whose name users report as retired.
 decoupler = dict(
     type="RelationDecoupler",
     llm=dict(
         type="ServedLanguageModel",
-        name="deepseek-reasoner",
+        name="deepseek-flash",
         base_url="https://api.deepseek.com",
         key_variable="DEEPSEEK_API_KEY",
     ),

@@ -21,6 +21,7 @@ class SampleScanPoints(BaseTransform):
     """Draw ``num_points`` points, with replacement only from a smaller cloud.
 
     Args:
+        num_points: how many points the model reads.
         seed: with it, the draw depends on the seed and the scan id alone, as evaluation needs.
         pad: if False, a smaller cloud passes unchanged.
     """
@@ -43,7 +44,11 @@ class SampleScanPoints(BaseTransform):
 
 @TRANSFORMS.register_module()
 class RandomScanFlip(BaseTransform):
-    """Negate x and y, each with probability ``prob``. Captions keep their "left" and "right"."""
+    """Negate x and y, each with probability ``prob``. Captions keep their "left" and "right".
+
+    Args:
+        prob: the chance of each of the two flips.
+    """
 
     def __init__(self, prob: float = 0.5) -> None:
         self.prob = prob
@@ -55,7 +60,11 @@ class RandomScanFlip(BaseTransform):
 
 @TRANSFORMS.register_module()
 class RandomScanRotation(BaseTransform):
-    """Turn about z by up to ``max_degrees`` either way, and enclose each turned box anew."""
+    """Turn about z by up to ``max_degrees`` either way, and enclose each turned box anew.
+
+    Args:
+        max_degrees: the largest turn.
+    """
 
     def __init__(self, max_degrees: float = 5.0) -> None:
         self.max_degrees = max_degrees

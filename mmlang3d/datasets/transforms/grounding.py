@@ -119,6 +119,10 @@ class SampleObjectPoints(BaseTransform):
 
     xyz is centred on the sample's mean and scaled into the unit ball. Colour is less ScanNet's
     mean, over ``color_scale``.
+
+    Args:
+        num_points: P.
+        color_scale: what colour differences, from 0 to 255, are divided by.
     """
 
     def __init__(self, num_points: int = 1024, color_scale: float = 256) -> None:

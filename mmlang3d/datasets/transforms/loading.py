@@ -17,6 +17,7 @@ from mmlang3d.compat.depth_boxes import to_depth_boxes
 from mmlang3d.io.store import read_stored_scan
 from mmlang3d.structures import CLASSES, NO_CLASS, Scan, ScanObject, boxes_of
 from mmlang3d.structures.classes import plain_label
+from mmlang3d.utils.errors import DataError
 
 Results = dict[str, Any]
 
@@ -38,7 +39,8 @@ class LoadStoredScan(BaseTransform):
     - ``axis_align_matrix``: already applied; for mapping results back to the raw frame.
 
     Args:
-        features: any of "color", "normal" and "height".
+        features: any of "color", "normal" and "height". "vote2cap_normal" is the normal
+            that Vote2Cap-DETR's weights expect: in the raw frame, and never turned with the scan.
         color_scale: what colour differences, from 0 to 255, are divided by.
         classes: the labels to box, in the order of their class indices. By default, objects are
             sorted into ScanRefer's 18 classes by their NYU40 ids.
@@ -50,13 +52,22 @@ class LoadStoredScan(BaseTransform):
         color_scale: float = 256,
         classes: Sequence[str] | None = None,
     ) -> None:
-        if unknown := set(features) - set(_FEATURES):
+        if unknown := set(features) - {*_FEATURES, "vote2cap_normal"}:
             raise ValueError(f"Unknown features {sorted(unknown)}; choose from {list(_FEATURES)}")
         self.features, self.color_scale = tuple(features), color_scale
         self.classes = None if classes is None else [plain_label(name) for name in classes]
 
     def transform(self, results: Results) -> Results:
         scan = results.get("scan") or read_stored_scan(Path(results["scan_path"]))
+        if (
+            "vote2cap_normal" in self.features
+            and scan.vote2cap_normals is None
+            and "scan" not in results
+        ):
+            raise DataError(
+                f"{results['scan_path']} lacks the normals that Vote2Cap-DETR's weights expect. "
+                "Run `mmlang3d create_data scannet` on the raw meshes again."
+            )
         no_class = NO_CLASS if self.classes is None else len(self.classes)
         boxed = [
             item for item in scan.objects if item.has_box and self._class_index(item) != no_class
@@ -90,6 +101,8 @@ class LoadStoredScan(BaseTransform):
             return (scan.colors - MEAN_COLOR) / self.color_scale
         if name == "normal":
             return scan.normals
+        if name == "vote2cap_normal":
+            return _vote2cap_normals(scan)
         return scan.points[:, 2:] - np.percentile(scan.points[:, 2], _FLOOR_PERCENTILE)
 
     def _points(self, scan: Scan) -> DepthPoints:
@@ -108,7 +121,8 @@ class PackScanInputs(BaseTransform):
     """Pack ``inputs["points"]`` and a Det3DDataSample.
 
     Its ``gt_instances_3d`` has ``bboxes_3d``, ``labels_3d``, ``object_ids`` and ``instance_ids``.
-    For captioning, its metainfo has ``descriptions``: object id to that object's tokenised sentences.
+    For captioning, its metainfo has ``descriptions``: object id to that object's tokenised
+    sentences.
     """
 
     _META_KEYS = (
@@ -134,6 +148,11 @@ class PackScanInputs(BaseTransform):
             pts_semantic_mask=torch.from_numpy(results["pts_semantic_mask"]),
         )
         return {"inputs": {"points": results["points"].tensor}, "data_samples": sample}
+
+
+def _vote2cap_normals(scan: Scan) -> np.ndarray:
+    """A user's scan has no ScanNet mesh, and any turn about z is as good as a raw frame."""
+    return scan.normals if scan.vote2cap_normals is None else scan.vote2cap_normals
 
 
 def keep_points(results: Results, indices: np.ndarray) -> None:

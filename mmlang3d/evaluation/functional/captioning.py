@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,6 +12,7 @@ from pycocoevalcap.rouge.rouge import Rouge
 
 from mmlang3d.io.descriptions import Descriptions
 from mmlang3d.structures.boxes import iou_matrix
+from mmlang3d.utils.log import logger
 
 from .meteor import MeteorError, meteor_scores
 
@@ -78,7 +78,7 @@ def caption_scores(
         try:
             values = meteor_scores(list(references.values()), candidate_sets, meteor_timeout)
         except MeteorError as error:
-            logging.getLogger("mmlang3d").warning("METEOR is left out: %s", error)
+            logger.warning("METEOR is left out: %s", error)
         else:
             scores |= {f"METEOR@{t}": 100 * v for t, v in zip(thresholds, values, strict=True)}
     return scores

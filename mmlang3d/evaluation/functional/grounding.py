@@ -5,6 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from numpy.typing import ArrayLike
+from scipy.optimize import linear_sum_assignment
+
+from mmlang3d.structures.boxes import iou_matrix
+
 from .captioning import IOU_THRESHOLDS
 
 _GROUPS = ("unique", "multiple", "easy", "hard", "view-dependent", "view-independent")
@@ -17,6 +22,18 @@ class Outcome:
     groups: tuple[str, ...]
     iou: float
     is_target: bool | None = None
+
+
+def matching_f1(predicted: ArrayLike, true: ArrayLike, threshold: float) -> float:
+    """Multi3DRefer's score of one sentence, from 0 to 1, for boxes (P, 6) and (G, 6).
+
+    Boxes are paired one to one for the greatest total IoU. No answer to no target scores 1.
+    """
+    overlaps = iou_matrix(predicted, true)
+    if not overlaps.size:
+        return float(overlaps.shape == (0, 0))
+    hits = (overlaps[linear_sum_assignment(overlaps, maximize=True)] >= threshold).sum()
+    return float(2 * hits / sum(overlaps.shape))
 
 
 def grounding_scores(

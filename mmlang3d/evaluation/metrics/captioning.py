@@ -16,7 +16,7 @@ from mmlang3d.evaluation.functional.captioning import (
     shuffled_cider,
 )
 from mmlang3d.evaluation.submissions.captioning import submission_entries
-from mmlang3d.evaluation.submissions.export import export_captioning
+from mmlang3d.evaluation.submissions.export import export_captioning, keeping_scores
 
 from .detection import boxes_in
 
@@ -28,6 +28,8 @@ class DenseCaptionMetric(BaseMetric):
     Reads ``bboxes_3d`` and ``captions`` of the predictions; a box without a caption is left out.
 
     Args:
+        iou_thresholds: the values of k.
+        meteor: False leaves out the one score that needs Java.
         meteor_timeout: seconds, after which METEOR alone is given up.
         control_rounds: if positive, also report ``control/CIDEr@k``, the mean over this many
             shuffles of each scan's captions among its boxes.
@@ -68,15 +70,16 @@ class DenseCaptionMetric(BaseMetric):
             self.results.append((sample["scan_id"], scan, entries))
 
     def compute_metrics(self, results: list[tuple[str, CaptionedScan, Any]]) -> dict[str, float]:
-        if self.submission_file:
-            submission = {scan_id: entries for scan_id, _, entries in results}
-            export_captioning(
-                submission, self.submission_file, (self.dataset_meta or {}).get("rows")
-            )
         scans = [scan for _, scan, _ in results]
         metrics: dict[str, float] = {"described": sum(len(scan.descriptions) for scan in scans)}
         if metrics["described"]:
             metrics |= caption_scores(scans, self.iou_thresholds, self.meteor, self.meteor_timeout)
             for k in self.iou_thresholds if self.control_rounds else ():
                 metrics[f"control/CIDEr@{k}"] = shuffled_cider(scans, k, self.control_rounds)
+        if self.submission_file:
+            submission = {scan_id: entries for scan_id, _, entries in results}
+            with keeping_scores(metrics):
+                export_captioning(
+                    submission, self.submission_file, (self.dataset_meta or {}).get("rows")
+                )
         return metrics

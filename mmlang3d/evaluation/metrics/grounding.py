@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from mmdet3d.registry import METRICS
@@ -10,8 +11,8 @@ from mmengine.evaluator import BaseMetric
 
 from mmlang3d.compat.depth_boxes import from_depth_boxes
 from mmlang3d.evaluation.functional.captioning import IOU_THRESHOLDS
-from mmlang3d.evaluation.functional.grounding import Outcome, grounding_scores
-from mmlang3d.evaluation.submissions.export import export_grounding
+from mmlang3d.evaluation.functional.grounding import Outcome, grounding_scores, matching_f1
+from mmlang3d.evaluation.submissions.export import export_grounding, keeping_scores
 from mmlang3d.evaluation.submissions.grounding import RowKey, submission_record
 from mmlang3d.structures.boxes import pair_iou
 
@@ -21,6 +22,7 @@ class _Result(NamedTuple):
     box: list[float]
     outcome: Outcome | None  # None in an unlabelled scan
     chance: float
+    f1: dict[str, float]  # by the name of each score that it enters
 
 
 @METRICS.register_module()
@@ -28,10 +30,12 @@ class GroundingMetric(BaseMetric):
     """``accuracy`` among true objects, and ``Acc@k``; overall and by group, in percent.
 
     ``candidates`` says what the model chose from. ``control/accuracy`` is what guessing among
-    the objects with the target's label would score.
+    the objects with the target's label would score. Sentences that may mean none or several
+    objects also get ``F1@k``.
 
     Args:
-        iou_thresholds: the values of k; Nr3D and Sr3D need none.
+        iou_thresholds: the values of k; Nr3D and Sr3D need none, unless they are scored among
+            proposals, which takes 0.25 and 0.5.
         submission_file: where to write the predictions, in ScanRefer's format; .json or .zip.
     """
 
@@ -58,19 +62,37 @@ class GroundingMetric(BaseMetric):
                     chance = 1 / (labels.count(sample["target_label"]) or len(labels))
                 outcome = Outcome(sample["groups"], pair_iou(box, sample["target_box"]), is_target)
             key = (sample["scan_id"], sample["target_id"], sample["ann_id"])
-            self.results.append(_Result(key, box, outcome, chance))
+            self.results.append(_Result(key, box, outcome, chance, self._f1(sample)))
+
+    def _f1(self, sample: dict[str, Any]) -> dict[str, float]:
+        if "target_boxes" not in sample:
+            return {}
+        predicted = sample["pred_instances_3d"]
+        matches = from_depth_boxes(predicted["bboxes_3d"])[predicted["is_match"]].cpu().numpy()
+        return {
+            f"{group}/F1@{k}".lstrip("/"): matching_f1(matches, sample["target_boxes"], k)
+            for k in self.iou_thresholds or IOU_THRESHOLDS
+            for group in ("", *sample["groups"])
+        }
 
     def compute_metrics(self, results: list[Sequence[Any]]) -> dict[str, Any]:
-        rows = [_Result(*result) for result in results]
+        rows, meta = [_Result(*result) for result in results], self.dataset_meta or {}
+        outcomes = [row.outcome for row in rows if row.outcome is not None]
+        # Among proposals there is no `accuracy`, so without thresholds there would be no score.
+        has_accuracy = all(outcome.is_target is not None for outcome in outcomes)
+        metrics: dict[str, Any] = grounding_scores(
+            outcomes, self.iou_thresholds or (() if has_accuracy else IOU_THRESHOLDS)
+        )
+        if "accuracy" in metrics:
+            metrics["control/accuracy"] = 100 * sum(row.chance for row in rows) / len(outcomes)
+        for name in sorted({name for row in rows for name in row.f1}):
+            metrics[name] = 100 * fmean(row.f1[name] for row in rows if name in row.f1)
+        metrics |= {"sentences": len(outcomes), "candidates": meta.get("candidates", "not stated")}
         if self.submission_file:
             records = [
                 submission_record(row.key, row.box, row.outcome.groups if row.outcome else ())
                 for row in rows
             ]
-            export_grounding(records, self.submission_file, (self.dataset_meta or {}).get("rows"))
-        outcomes = [row.outcome for row in rows if row.outcome is not None]
-        metrics: dict[str, Any] = grounding_scores(outcomes, self.iou_thresholds)
-        if "accuracy" in metrics:
-            metrics["control/accuracy"] = 100 * sum(row.chance for row in rows) / len(outcomes)
-        candidates = (self.dataset_meta or {}).get("candidates", "not stated")
-        return {**metrics, "sentences": len(outcomes), "candidates": candidates}
+            with keeping_scores(metrics):
+                export_grounding(records, self.submission_file, meta.get("rows"))
+        return metrics

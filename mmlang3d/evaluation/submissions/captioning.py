@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -17,12 +16,21 @@ from mmlang3d.io.text import read_json
 from mmlang3d.structures import box_corners, box_of_points, boxes_of
 from mmlang3d.utils.errors import DataError, abridged
 from mmlang3d.utils.files import PathLike
+from mmlang3d.utils.limits import check_limit, check_sentence
+from mmlang3d.utils.log import logger
 
 
 def submission_entries(
     boxes: np.ndarray, captions: Sequence[str], class_probs: np.ndarray, objectness: np.ndarray
 ) -> list[dict[str, Any]]:
-    """One scan's detections, from arrays (P, 6), (P, 18) and (P,)."""
+    """One scan's detections, from arrays (P, 6), (P, 18) and (P,).
+
+    Scan2Cap's own scorer fails on an empty list, so a scan without any gets one that means none.
+    """
+    if not len(boxes):
+        nothing = np.array([[0, 0, -100, 0.01, 0.01, 0.01]])
+        boxes, captions = nothing, [""]
+        class_probs, objectness = np.zeros((1, class_probs.shape[1])), np.zeros(1)
     columns = (box_corners(boxes.astype(np.float64)), class_probs, objectness)
     return [
         {"caption": with_markers(text), "box": box, "sem_prob": probs, "obj_prob": [1 - p, p]}
@@ -39,6 +47,7 @@ def read_submission(path: PathLike) -> dict[str, tuple[np.ndarray, list[str]]]:
     for scan_id, entries in content.items():
         if not isinstance(entries, list):
             raise DataError(f"{path}, {scan_id}: expected a list of detections")
+        check_limit(len(entries), "objects", f"{path}, {scan_id}")
         boxes = [
             _box(entry, f"{path}, {scan_id}, detection {n}") for n, entry in enumerate(entries)
         ]
@@ -47,7 +56,11 @@ def read_submission(path: PathLike) -> dict[str, tuple[np.ndarray, list[str]]]:
 
 
 def join_submission(
-    path: PathLike, ann_file: PathLike, scan_folder: PathLike, split_file: PathLike | None = None
+    path: PathLike,
+    ann_file: PathLike,
+    scan_folder: PathLike,
+    split_file: PathLike | None = None,
+    check_labels: bool = True,
 ) -> dict[str, CaptionedScan]:
     """Put predictions beside the truth. All objects of a scan that is left out count as missed."""
     submission = read_submission(path)
@@ -55,16 +68,26 @@ def join_submission(
     folder = ScanFolder(scan_folder)
     folder.require(references, str(ann_file))
     if absent := [scan_id for scan_id in references if scan_id not in submission]:
-        logging.getLogger("mmlang3d").warning(
+        logger.warning(
             "%s leaves out %d of the %d described scans, whose objects count as missed: %s",
             *(path, len(absent), len(references), abridged(absent)),
+        )
+    if strangers := [scan_id for scan_id in submission if scan_id not in references]:
+        logger.warning(
+            "%s has %d scans that no sentence describes, and are not scored: %s",
+            path,
+            len(strangers),
+            abridged(strangers, 5),
         )
     scans = {}
     for scan_id, rows in references.items():
         objects = folder.objects(scan_id)
         boxed = [item for item in objects if item.is_detectable]
         boxes, captions = submission.get(scan_id, (np.zeros((0, 6)), []))
-        ids, descriptions = [item.id for item in boxed], join_descriptions(rows, objects)
+        ids, descriptions = (
+            [item.id for item in boxed],
+            join_descriptions(rows, objects, check_labels),
+        )
         scans[scan_id] = CaptionedScan(boxes, captions, boxes_of(boxed), ids, descriptions)
     return scans
 
@@ -72,6 +95,7 @@ def join_submission(
 def _box(entry: Any, place: str) -> np.ndarray:
     if not isinstance(entry, dict) or not isinstance(entry.get("caption"), str):
         raise DataError(f"{place}: needs a caption, as text")
+    check_sentence(entry["caption"], place)
     if (corners := finite_array(entry.get("box"), (8, 3))) is None:
         raise DataError(f"{place}: box must be 8 corners of 3 finite numbers")
     return box_of_points(corners)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import zipfile
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,9 @@ import numpy as np
 
 from mmlang3d.io.boxes import finite_array
 from mmlang3d.structures import box_corners, box_of_points
-from mmlang3d.utils.errors import DataError
+from mmlang3d.utils.errors import DataError, UserError
 from mmlang3d.utils.files import PathLike, atomic_path, write_json
+from mmlang3d.utils.log import logger
 
 _MEMBER = "pred.json"
 _KEY_FIELDS = ("scene_id", "object_id", "ann_id")
@@ -61,3 +63,13 @@ def _write(content: Any, path: PathLike, expected: int | None, unit: str) -> Non
         return
     with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_MEMBER), json.dumps(content), zipfile.ZIP_DEFLATED)
+
+
+@contextmanager
+def keeping_scores(metrics: dict[str, Any]) -> Iterator[None]:
+    """Around an export: if it fails, the scores stand, and ``export_error`` among them says why."""
+    try:
+        yield
+    except (UserError, OSError) as error:
+        logger.error("The export failed: %s", error)
+        metrics["export_error"] = str(error)

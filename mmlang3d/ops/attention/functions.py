@@ -118,15 +118,18 @@ def dot_product_attention(
     dropout_p: float = 0.0,
     backend: str = "auto",
 ) -> Tensor:
-    """Ordinary attention. The reference is torch's ``scaled_dot_product_attention``."""
+    """Ordinary attention. Where it has nothing to add, "auto" hands over to torch's own."""
     _check_inputs(q, k, v, attn_mask, neighbors, dropout_p)
     pairs = fused.Pairs(attn_mask, neighbors, dropout_p)
+    is_plain = backend == "reference"
     # Torch's is fused already, but it cannot skip far pairs, nor drop out on the CPU.
     if backend == "auto" and neighbors is None and not (dropout_p and q.device.type == "cpu"):
-        backend = "reference"
+        backend, is_plain = "reference", False
     backend = _backend("dot_product_attention", backend, q, v, pairs)
     if backend != "reference":
         return fused.dot_product_attention(q, k, v, pairs, backend).to(q.dtype)
+    if is_plain:
+        return reference.plain_dot_product_attention(q, k, v, _joint_mask(pairs), dropout_p)
     # Without attn_mask no row is empty: a point is its own neighbour.
     return reference.dot_product_attention(
         q, k, v, _joint_mask(pairs), dropout_p, has_empty_rows=attn_mask is not None

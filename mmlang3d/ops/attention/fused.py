@@ -16,6 +16,8 @@ from . import cpu, lorentz, oblique
 from .neighbors import Neighbors
 from .problem import DOT, LORENTZ_DISTANCE, LORENTZ_EXP, OBLIQUE, Gradients, Outputs, Problem
 
+_ROUNDING = 2**-21
+
 Factors = tuple[Tensor | None, Tensor | None, Tensor | None]
 
 
@@ -76,7 +78,9 @@ def lorentz_attention(
         return mean
     space, time = mean.split([v.shape[-1], 1], dim=-1)
     length = lorentz.scaled_norm(space, 1.0)
-    to_centroid = (time.square() - length.square()).clamp_min(1).rsqrt()
+    squared_norm = (time - length) * (time + length)
+    # It is 1 where one value has all the weight. Within rounding of that, 1 is the best guess.
+    to_centroid = squared_norm.where(squared_norm > 1 + _ROUNDING * time.square(), 1).rsqrt()
     return space * ((length * to_centroid).asinh() / (length * stretch))
 
 

@@ -14,6 +14,9 @@ Curvature = float | Tensor
 
 MAX_RAPIDITY = math.asinh(2**15)  # products of two points then stay far inside float32
 MIN_DIVISOR = 1e-8
+# Where the cosh of a distance is less than this share of the product of the two time parts, an
+# inner product has lost too many digits, and the kernels work from differences instead.
+CANCELLED = 1 / 128
 MIN_COSH = 1 + 1e-6  # the paper's 1 + 1e-15 is 1 in float32, where arcosh has no slope
 
 

@@ -21,6 +21,11 @@ class Neighbors:
     xyz: Tensor
     radius: float
 
+    def __post_init__(self) -> None:
+        if not self.radius > 0:
+            raise ValueError(f"radius must be positive, got {self.radius}")
+        checked_cloud("xyz", self.xyz)
+
     @property
     def shape(self) -> tuple[int, ...]:
         """(B, N, N)."""
@@ -42,7 +47,5 @@ def radius_neighbors(xyz: Tensor, radius: float) -> Neighbors:
 
     A point is its own neighbour.
     """
-    if not radius > 0:
-        raise ValueError(f"radius must be positive, got {radius}")
     # A copy, so that the pairs stay as they were if the caller moves the points.
     return Neighbors(checked_cloud("xyz", xyz).clone(), float(radius))

@@ -37,12 +37,18 @@ def lorentz_attention(
     mask: Tensor | None,
     dropout_p: float,
 ) -> Tensor:
-    q, k = lorentz.exp0(q * scale, c), lorentz.exp0(k * scale, c)
-    logits = lorentz.pairwise_distance(q, k, c) * (-1 / tau)
+    # Between near points far from the origin, float32's inner product would cancel to nothing.
+    wide = torch.float32 if q.device.type == "mps" else torch.float64
+    curvature = c.to(wide) if isinstance(c, Tensor) else c
+    queries, keys = (lorentz.exp0(x.to(wide) * scale, curvature) for x in (q, k))
+    logits = lorentz.pairwise_distance(queries, keys, curvature).to(q.dtype) * (-1 / tau)
     weights = _weights(logits.exp() if score == "exp" else logits, mask, dropout_p)
     if aggregation == "tangent":
         return weights @ v
-    return lorentz.log0(lorentz.centroid(weights, lorentz.exp0(v * scale, c), c), c) / scale
+    centroids = lorentz.centroid(
+        weights.to(wide), lorentz.exp0(v.to(wide) * scale, curvature), curvature
+    )
+    return (lorentz.log0(centroids, curvature) / scale).to(v.dtype)
 
 
 def dot_product_attention(
@@ -59,6 +65,13 @@ def dot_product_attention(
         mask = mask.masked_fill(empty, 0).to(q.dtype)
     mask = mask.expand(*q.shape[:3], k.shape[2])
     return F.scaled_dot_product_attention(q, k, v, mask, dropout_p) * ~empty
+
+
+def plain_dot_product_attention(
+    q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, dropout_p: float
+) -> Tensor:
+    """Step by step, since torch's fused forms have no second derivative."""
+    return _weights(q @ k.transpose(-1, -2) * q.shape[-1] ** -0.5, mask, dropout_p) @ v
 
 
 def _weights(logits: Tensor, mask: Tensor | None, dropout_p: float) -> Tensor:

@@ -60,14 +60,15 @@ EXPORT int best_instruction_set() {
 }
 
 // Runs backward if the problem has a grad_out, else forward. No size may be zero.
-EXPORT void attend(const Problem* problem, int64_t instruction_set, int64_t threads) {
-  std::vector<PointTiles> tiles(problem->xyz ? problem->batch : 0);
+EXPORT int attend(const Problem* problem, int64_t instruction_set, int64_t threads) {
+  std::vector<PointTiles> tiles;
   const int64_t count = problem->k.count;
-  parallel_for(tiles.size(), threads,
-               [&](int64_t b) { tiles[b].build(problem->xyz + b * count * 3, count); });
+  auto build = [&](int64_t b) { tiles[b].build(problem->xyz + b * count * 3, count); };
+  if (failure_of([&] { tiles.resize(problem->xyz ? problem->batch : 0); })) return 1;
+  if (parallel_for(tiles.size(), threads, build)) return 1;
   auto kernel = attend_portable;
 #if defined(__x86_64__)
   if (instruction_set) kernel = instruction_set == 2 ? attend_avx512 : attend_avx2;
 #endif
-  kernel(*problem, problem->xyz ? tiles.data() : nullptr, threads);
+  return kernel(*problem, problem->xyz ? tiles.data() : nullptr, threads);
 }

@@ -49,7 +49,7 @@ struct PointTiles {
 };
 
 #if defined(__x86_64__)
-void attend_avx512(const Problem&, const PointTiles*, int64_t threads);
-void attend_avx2(const Problem&, const PointTiles*, int64_t threads);
+int attend_avx512(const Problem&, const PointTiles*, int64_t threads);
+int attend_avx2(const Problem&, const PointTiles*, int64_t threads);
 #endif
-void attend_portable(const Problem&, const PointTiles*, int64_t threads);
+int attend_portable(const Problem&, const PointTiles*, int64_t threads);

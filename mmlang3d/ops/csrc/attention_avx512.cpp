@@ -19,7 +19,7 @@
 #pragma clang attribute pop
 #endif
 
-void attend_avx512(const Problem& problem, const PointTiles* tiles, int64_t threads) {
-  run(problem, tiles, threads);
+int attend_avx512(const Problem& problem, const PointTiles* tiles, int64_t threads) {
+  return run(problem, tiles, threads);
 }
 #endif

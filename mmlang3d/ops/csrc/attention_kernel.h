@@ -218,6 +218,7 @@ class TileKernel {
               Tile,           column_width_, false}
           .run(count, Tile);
     }
+    if (p.geometry >= kLorentzDistance) mend_near_pairs(count);
     to_logits<Slopes>(p, products_, kBlock * Tile, count * Tile, logits_, by_beta_);
     for (int64_t j = 0; p.mask && j < count; ++j) add_mask(keys[j], logits_ + j * Tile);
     const Vec limit = splat(p.squared_radius);
@@ -228,6 +229,24 @@ class TileKernel {
       }
     }
     return count;
+  }
+
+  // Far from the origin, the inner product of near points cancels. Such pairs are rare.
+  void mend_near_pairs(int64_t count) {
+    const int64_t width = p.q.width;
+    const float* query_times = queries_by_lane_ + width * Tile;
+    for (int64_t j = 0; j < count; ++j) {
+      const float* key = key_rows_ + j * key_row_;
+      const float limit = kCancelled * key[width];
+      float* row = products_ + j * Tile;
+      Vec least = splat(kInfinity);
+      for (int i = 0; i < Tile; i += kLanes)
+        least = at_most(least, load(row + i) - load(query_times + i) * limit);
+      if (!any_below(least, Vec{})) continue;
+      for (int i = 0; i < Tile; ++i)
+        if (row[i] < query_times[i] * limit)
+          row[i] = cosh_by_differences(query_rows_ + i * key_row_, key, width);
+    }
   }
 
   void add_mask(int32_t key, float* logits) const {
@@ -274,12 +293,12 @@ class TileKernel {
 };
 
 template <int Tile>
-void run_tiles(const Problem& p, const PointTiles* tiles, int64_t threads) {
+int run_tiles(const Problem& p, const PointTiles* tiles, int64_t threads) {
   // A task stays within one head, whose keys then stay in the cache. Backward takes all of it.
   const int64_t per_head = (p.q.count + Tile - 1) / Tile, heads = p.batch * p.heads;
   const int64_t parts = p.grad_out ? 1 : std::min(per_head, (8 * threads + heads - 1) / heads);
   std::atomic<int64_t> next{0};
-  parallel_for(std::min(threads, heads * parts), threads, [&](int64_t) {
+  return parallel_for(std::min(threads, heads * parts), threads, [&](int64_t) {
     TileKernel<Tile> kernel(p, tiles);
     for (int64_t task = next++; task < heads * parts; task = next++) {
       const int64_t head = task / parts, part = task % parts;
@@ -289,9 +308,9 @@ void run_tiles(const Problem& p, const PointTiles* tiles, int64_t threads) {
   });
 }
 
-void run(const Problem& p, const PointTiles* tiles, int64_t threads) {
+int run(const Problem& p, const PointTiles* tiles, int64_t threads) {
   const bool narrow = tiles || p.q.count <= 2 * PointTiles::kSize;
-  (narrow ? run_tiles<PointTiles::kSize> : run_tiles<kDenseTile>)(p, tiles, threads);
+  return (narrow ? run_tiles<PointTiles::kSize> : run_tiles<kDenseTile>)(p, tiles, threads);
 }
 
 }  // namespace

@@ -4,6 +4,6 @@
 #define LANES 4
 #include "attention_kernel.h"
 
-void attend_portable(const Problem& problem, const PointTiles* tiles, int64_t threads) {
-  run(problem, tiles, threads);
+int attend_portable(const Problem& problem, const PointTiles* tiles, int64_t threads) {
+  return run(problem, tiles, threads);
 }

@@ -31,11 +31,11 @@ PER_INSTRUCTION_SET void query_center(const float* planes, int64_t count, const 
 
 // planes: (batch, 3, count). centers: (batch, queries, 3). found: (batch, queries, wanted), zeroed.
 // inner and outer are squared radii.
-EXPORT void ball_query(const float* planes, const float* centers, int64_t batch, int64_t count,
+EXPORT int ball_query(const float* planes, const float* centers, int64_t batch, int64_t count,
                        int64_t queries, double inner, double outer, int64_t wanted, int32_t* found,
                        int64_t threads) {
   const int64_t rows = batch * queries;
-  parallel_for((rows + kCentersPerTask - 1) / kCentersPerTask, threads, [&](int64_t task) {
+  return parallel_for((rows + kCentersPerTask - 1) / kCentersPerTask, threads, [&](int64_t task) {
     const int64_t end = std::min(rows, (task + 1) * kCentersPerTask);
     for (int64_t row = task * kCentersPerTask; row < end; ++row)
       query_center(planes + row / queries * 3 * count, count, centers + 3 * row, inner, outer,

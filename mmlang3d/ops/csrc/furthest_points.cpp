@@ -66,13 +66,29 @@ inline __attribute__((always_inline)) void find_furthest(const int32_t* distance
   winner = first;
 }
 
+// All the memory that sampling needs. GCC lets no exception out of a function with clones.
+struct Workspace {
+  Workspace(const float* xyz, int64_t count)
+      : order(spatial_order(xyz, count)), size((count + kBucket - 1) / kBucket) {}
+
+  const std::vector<int32_t> order;
+  const int64_t size;
+  std::vector<Bucket> buckets = std::vector<Bucket>(size);
+  std::vector<float> low = std::vector<float>(3 * size, kInfinity);
+  std::vector<float> high = std::vector<float>(3 * size, -kInfinity);
+  std::vector<float> gap = std::vector<float>(size);
+  std::vector<int32_t> greatest = std::vector<int32_t>(size, bits(kInfinity));
+  std::vector<int32_t> winner = std::vector<int32_t>(size);
+};
+
 PER_INSTRUCTION_SET void sample_cloud(const float* xyz, int64_t count, int64_t samples,
-                                      int32_t* picked) {
-  const std::vector<int32_t> order = spatial_order(xyz, count);
-  const int64_t size = (count + kBucket - 1) / kBucket;
-  std::vector<Bucket> buckets(size);
-  std::vector<float> low(3 * size, kInfinity), high(3 * size, -kInfinity), gap(size);
-  std::vector<int32_t> greatest(size, bits(kInfinity)), winner(size);
+                                      Workspace& space, int32_t* picked) {
+  const int64_t size = space.size;
+  const int32_t* const order = space.order.data();
+  Bucket* const buckets = space.buckets.data();
+  float *const low = space.low.data(), *const high = space.high.data();
+  float* __restrict const gap = space.gap.data();
+  int32_t *const greatest = space.greatest.data(), *const winner = space.winner.data();
   for (int64_t b = 0; b < size; ++b) {
     for (int i = 0; i < kBucket; ++i) {
       const int32_t point = order[std::min(b * kBucket + i, count - 1)];  // pad by repeating
@@ -111,16 +127,17 @@ PER_INSTRUCTION_SET void sample_cloud(const float* xyz, int64_t count, int64_t s
       }
       find_furthest(bucket.distance, bucket.index, kBucket, greatest[b], winner[b]);
     }
-    find_furthest(greatest.data(), winner.data(), size, unused, last);
+    find_furthest(greatest, winner, size, unused, last);
   }
 }
 
 }  // namespace
 
 // xyz: (batch, count, 3). picked: (batch, samples).
-EXPORT void furthest_point_sample(const float* xyz, int64_t batch, int64_t count, int64_t samples,
+EXPORT int furthest_point_sample(const float* xyz, int64_t batch, int64_t count, int64_t samples,
                                   int32_t* picked, int64_t threads) {
-  parallel_for(batch, threads, [&](int64_t b) {
-    sample_cloud(xyz + b * count * 3, count, samples, picked + b * samples);
+  return parallel_for(batch, threads, [&](int64_t b) {
+    Workspace space(xyz + b * count * 3, count);
+    sample_cloud(xyz + b * count * 3, count, samples, space, picked + b * samples);
   });
 }

@@ -9,6 +9,7 @@ namespace {
 
 constexpr float kMaxCosine = 1 - 1e-4;
 constexpr float kMinCosh = 1 + 1e-6;
+constexpr float kCancelled = 1.f / 128;
 
 // A value, and its derivative by the inner product; zero where that was clamped.
 struct Sloped {
@@ -23,6 +24,20 @@ INLINE Sloped angle(Vec cosine) {
 INLINE Sloped arcosh(Vec cosh) {
   const Vec x = at_least(cosh, splat(kMinCosh)), sinh = sqrt((x - 1) * (x + 1));
   return {fma(x, Vec{}, log(x + sinh)), x == cosh ? 1 / sinh : Vec{}};  // x * 0 keeps a NaN
+}
+
+// The cosh of the distance between two mapped tokens, from their rapidities and the gap between
+// their directions. The query's space part is negated.
+inline float cosh_by_differences(const float* query, const float* key, int64_t width) {
+  auto space_norm = [](double time) { return std::sqrt(std::max(time * time - 1, 1e-12)); };
+  const double query_norm = space_norm(query[width]), key_norm = space_norm(key[width]);
+  double gap = 0;
+  for (int64_t i = 0; i < width; ++i) {
+    const double step = query[i] / query_norm + key[i] / key_norm;
+    gap += step * step;
+  }
+  const double ratio = (query[width] + query_norm) / (key[width] + key_norm);
+  return (ratio + 1 / ratio + query_norm * key_norm * gap) / 2;
 }
 
 // Turns `count` products into logits. A pair's columns lie `column_stride` apart. With Slopes, each

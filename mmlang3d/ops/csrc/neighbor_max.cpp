@@ -35,11 +35,11 @@ PER_INSTRUCTION_SET void search_group(const float* values, int64_t channels, con
 
 // values: (batch, count, channels). groups: (batch, centers, size).
 // winners: (batch, centers, channels).
-EXPORT void neighbor_argmax(const float* values, const int32_t* groups, int64_t batch,
+EXPORT int neighbor_argmax(const float* values, const int32_t* groups, int64_t batch,
                             int64_t count, int64_t channels, int64_t centers, int64_t size,
                             int64_t* winners, int64_t threads) {
   const int64_t rows = batch * centers;
-  parallel_for((rows + kGroupsPerTask - 1) / kGroupsPerTask, threads, [&](int64_t task) {
+  return parallel_for((rows + kGroupsPerTask - 1) / kGroupsPerTask, threads, [&](int64_t task) {
     const int64_t end = std::min(rows, (task + 1) * kGroupsPerTask);
     for (int64_t row = task * kGroupsPerTask; row < end; ++row)
       search_group(values + row / centers * count * channels, channels, groups + row * size, size,

@@ -27,7 +27,7 @@ void run_on_threads(void (*work)(void*), void* data, int64_t threads) {
   std::vector<std::thread> helpers;
   try {
     for (int64_t t = 1; t < threads; ++t) helpers.emplace_back(work, data);
-  } catch (const std::system_error&) {
+  } catch (const std::exception&) {
     // At the process's thread limit, those already started share the work.
   }
   work(data);

@@ -77,8 +77,13 @@ def ball_query(
 def gather_points(values: Tensor, indices: Tensor) -> Tensor:
     """Rows of ``values`` (B, N, C) at ``indices`` (B, ...), as (B, ..., C)."""
     batch, count, channels = values.shape
+    if len(indices) != batch:
+        raise ValueError(f"indices are for {len(indices)} clouds, but there are {batch}")
+    _check_indices(indices, count)
     first_row = torch.arange(batch, device=indices.device) * count
     rows = indices.flatten(1) + first_row[:, None]
+    if indices.device.type != "cpu":  # sent out of all range, so that the device's own check fires
+        rows = rows.masked_fill(((indices < 0) | (indices >= count)).flatten(1), batch * count)
     gathered = values.reshape(batch * count, channels).index_select(0, rows.flatten())
     return gathered.view(*indices.shape, channels)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.random import Generator
 
@@ -86,8 +88,8 @@ def cabinet(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
     parts = [cuboid((-w, w), (-d, d - 0.03), (plinth, h)), cuboid((-w, w), (-d, d - 0.09), (0, h))]
     columns = np.linspace(-w, w, max(1, round(w / rng.uniform(0.2, 0.35))) + 1)
     rows = np.linspace(plinth, h, rng.choice((2, 2, 3, 4)))
-    for left, right in zip(columns, columns[1:], strict=False):
-        for low, high in zip(rows, rows[1:], strict=False):
+    for left, right in pairwise(columns):
+        for low, high in pairwise(rows):
             parts.append(
                 cuboid((left + 0.01, right - 0.01), (d - 0.03, d - 0.01), (low + 0.01, high - 0.01))
             )
@@ -127,8 +129,8 @@ def refrigerator(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
         cuboid((x - 0.02, x + 0.02), (d - 0.03, d + 0.02), (0.7 * seam, min(h, 1.25 * seam)), TRIM)
     )
     for _ in range(rng.choice((0, 0, 3, 6))):  # notes and magnets
-        x, z = rng.uniform(-w, w - 0.15), rng.uniform(0.5, 0.85) * h
-        parts.append(cuboid((x, x + 0.15), (d - 0.04, d - 0.02), (z, z + 0.18), MOTLEY))
+        x, low = rng.uniform(-w, w - 0.15), rng.uniform(0.5, 0.85) * h
+        parts.append(cuboid((x, x + 0.15), (d - 0.04, d - 0.02), (low, low + 0.18), MOTLEY))
     return parts
 
 

@@ -27,7 +27,8 @@ _SENTENCES_PER_OBJECT = 3
 def generate_furnished_room(
     rng: np.random.Generator, furniture: Path | None = None, scan_id: str = "room"
 ) -> LabelledRoom:
-    """One scanned and labelled room. Without a ``furniture`` library, it has our own shapes alone."""
+    """One scanned and labelled room. Without a ``furniture`` library, it has our own shapes
+    alone."""
     while True:
         room = FurnishedRoom(read_library(furniture) if furniture else {}, rng)
         labelled = label_room(scan_id, room, scan_room(room, rng))

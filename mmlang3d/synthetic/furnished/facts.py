@@ -19,6 +19,7 @@ from .labelling import LabelledRoom
 
 _SEATS = ("chair", "sofa")
 _WORKTOPS = ("table", "desk")
+_MAY_BE_TALL = ("cabinet", "bookshelf", "shelf", "lamp", "plant", "refrigerator")
 _ORDINALS = ("second", "third", "fourth")
 _LIKE_COLORS = (
     {"brown", "dark brown"}, {"brown", "tan"}, {"tan", "beige"}, {"beige", "white"},
@@ -27,7 +28,8 @@ _LIKE_COLORS = (
 
 
 class Fact(NamedTuple):
-    """``anchors`` are the indices of the other objects in it. ``word`` is an adjective or ordinal."""
+    """``anchors`` are the indices of the other objects in it. ``word`` is an adjective or
+    ordinal."""
 
     relation: str
     anchors: tuple[int, ...] = ()
@@ -85,9 +87,8 @@ class RoomFacts:
                 yield Fact("shape", word="rectangular")
         if long > 1.9 - 0.4 * slack and long > 1.8 * short and item.label != "bed":
             yield Fact("size", word="long")
-        if item.label in ("cabinet", "bookshelf", "shelf", "lamp", "plant", "refrigerator"):
-            if item.item.height > 1.5 - 0.3 * slack:
-                yield Fact("size", word="tall")
+        if item.label in _MAY_BE_TALL and item.item.height > 1.5 - 0.3 * slack:
+            yield Fact("size", word="tall")
         if item.label in (*_WORKTOPS, "cabinet", "sofa", "bookshelf"):
             if long > 1.9 - 0.4 * slack:
                 yield Fact("size", word="large")
@@ -172,7 +173,9 @@ class RoomFacts:
         margin = 0.25 * (1 - 2 * slack)
         for rows in (rows for rows in by_label.values() if len(rows) > 1):
             bulk = np.log(self.sizes[rows].prod(1)) / 2
-            rankings = [("smallest", "largest", (), bulk)]
+            rankings: list[tuple[str, str, tuple[int, ...], np.ndarray]] = [
+                ("smallest", "largest", (), bulk)
+            ]
             for anchor in unique:
                 distances = np.linalg.norm(self.offsets[rows, anchor], axis=1)
                 rankings.append(("closest", "farthest", (anchor,), distances))

@@ -64,7 +64,8 @@ class Item:
 
     def with_riders(self) -> list[Item]:
         """Itself and all that it carries, in the frame in which it stands."""
-        placed = (rider.at(*self.place, self.heading) for rider in self.riders)
+        x, y, z = self.place
+        placed = (rider.at(x, y, z, self.heading) for rider in self.riders)
         return [self, *(item for rider in placed for item in rider.with_riders())]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -69,7 +70,7 @@ def _run_leaders(items: list[Item]) -> np.ndarray:
     """Each item's own index; but wall cabinets that touch in a row count as the first of them."""
     leaders = np.arange(len(items))
     cabinets = [index for index, item in enumerate(items) if item.kind == "wall cabinet"]
-    for before, index in zip(cabinets, cabinets[1:], strict=False):
+    for before, index in pairwise(cabinets):
         a, b = items[before], items[index]
         if a.heading == b.heading and footprint(a, 0.02).intersects(footprint(b)):
             leaders[index] = leaders[before]

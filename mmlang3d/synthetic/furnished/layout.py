@@ -19,7 +19,12 @@ Group = Callable[[Workshop, float], list[Item]]
 
 _TRIES = 14
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
-_FREE_STANDING = {groups.dining: 1, groups.meeting: 1, groups.island: 1, groups.lounge: 0.3}
+_FREE_STANDING: dict[Group, float] = {
+    groups.dining: 1,
+    groups.meeting: 1,
+    groups.island: 1,
+    groups.lounge: 0.3,
+}
 _FREE_STANDING |= {groups.desks: 0.2, groups.seats_in_a_row: 0.2}
 
 
@@ -54,35 +59,45 @@ _LOOSE = ("trash can", "box", "bag", "object", "litter", "litter")
 _OFFICE_WALLS = ("whiteboard", "whiteboard", "picture", "wall tv", "wall cabinet", "litter")
 # fmt: off
 PURPOSES = {
-    "office": Purpose(3, (2.8, 7), (groups.desks,), (*[groups.desks, groups.storage] * 3, groups.wall_table,
-        groups.dining, "office chair", "chair", "copier", "plant", *_LOOSE), _OFFICE_WALLS),
-    "meeting room": Purpose(2, (3.6, 7.5), (groups.meeting,), (*[groups.seats_in_a_row] * 2, groups.storage,
-        groups.wall_table, "cabinet", "office chair", "large bin", "trash can", "object"), _OFFICE_WALLS),
-    "common room": Purpose(2, (3.5, 8), (groups.dining,), (*[groups.dining] * 3, groups.wall_table, groups.lounge,
-        groups.seats_in_a_row, groups.kitchen, groups.storage, "large bin", "large object"), _OFFICE_WALLS),
-    "lobby": Purpose(2.2, (3, 8), (groups.lounge,), (*[groups.lounge, groups.seats_in_a_row] * 3, groups.dining,
-        "armchair", "end table", "plant", "floor lamp", "large bin", "cabinet", "ottoman", "bench", "round coffee table")),
-    "living room": Purpose(2, (3.2, 6.5), (groups.lounge, groups.television), (groups.storage, groups.storage,
-        groups.dining, groups.desks, groups.kitchen, "armchair", "floor lamp", "plant", "large object", *_LOOSE)),
-    "bedroom": Purpose(3, (2.8, 5.8), (groups.sleeping,), (groups.sleeping, groups.desks, groups.desks, groups.storage,
-        groups.built_in, groups.television, "dresser", "armchair", "chair", "suitcase", "mini fridge", *_LOOSE)),
-    "kitchen": Purpose(2.2, (2.2, 5), (groups.kitchen, groups.kitchen), (groups.kitchen, groups.kitchen, groups.island,
-        groups.dining, groups.storage, groups.built_in, "refrigerator", "large bin", "washing machine", "stool", *_LOOSE[:4])),
-    "bathroom": Purpose(1.6, (1.7, 3.2), (groups.toilets, groups.washing, groups.bathing), (groups.washing,
-        "trash can", "litter", "washing machine", "object"), ("towel", "towel", "towel", "litter", "picture", "wall cabinet")),
-    "flat": Purpose(1, (5, 7.5), (groups.sleeping, groups.kitchen, groups.lounge), (groups.dining, groups.desks,
-        groups.storage, groups.television, groups.island, groups.toilets, groups.built_in, "tall cabinet", "large object", *_LOOSE)),
-    "library": Purpose(0.4, (3.5, 7), (groups.library_aisle,), (groups.library_aisle, groups.storage, groups.dining,
-        groups.seats_in_a_row, "stool")),
-    "corridor": Purpose(0.6, (1.8, 6), (), ("copier", "large bin", "cabinet", "box", "object", "washing machine",
-        groups.storage, groups.built_in, groups.wall_table), _OFFICE_WALLS),
+    "office": Purpose(3, (2.8, 7), (groups.desks,), (*[groups.desks, groups.storage] * 3,
+        groups.wall_table, groups.dining, "office chair", "chair", "copier", "plant", *_LOOSE),
+        _OFFICE_WALLS),
+    "meeting room": Purpose(2, (3.6, 7.5), (groups.meeting,), (*[groups.seats_in_a_row] * 2,
+        groups.storage, groups.wall_table, "cabinet", "office chair", "large bin", "trash can",
+        "object"), _OFFICE_WALLS),
+    "common room": Purpose(2, (3.5, 8), (groups.dining,), (*[groups.dining] * 3, groups.wall_table,
+        groups.lounge, groups.seats_in_a_row, groups.kitchen, groups.storage, "large bin",
+        "large object"), _OFFICE_WALLS),
+    "lobby": Purpose(2.2, (3, 8), (groups.lounge,), (*[groups.lounge, groups.seats_in_a_row] * 3,
+        groups.dining, "armchair", "end table", "plant", "floor lamp", "large bin", "cabinet",
+        "ottoman", "bench", "round coffee table")),
+    "living room": Purpose(2, (3.2, 6.5), (groups.lounge, groups.television), (groups.storage,
+        groups.storage, groups.dining, groups.desks, groups.kitchen, "armchair", "floor lamp",
+        "plant", "large object", *_LOOSE)),
+    "bedroom": Purpose(3, (2.8, 5.8), (groups.sleeping,), (groups.sleeping, groups.desks,
+        groups.desks, groups.storage, groups.built_in, groups.television, "dresser", "armchair",
+        "chair", "suitcase", "mini fridge", *_LOOSE)),
+    "kitchen": Purpose(2.2, (2.2, 5), (groups.kitchen, groups.kitchen), (groups.kitchen,
+        groups.kitchen, groups.island, groups.dining, groups.storage, groups.built_in,
+        "refrigerator", "large bin", "washing machine", "stool", *_LOOSE[:4])),
+    "bathroom": Purpose(1.6, (1.7, 3.2), (groups.toilets, groups.washing, groups.bathing),
+        (groups.washing, "trash can", "litter", "washing machine", "object"), ("towel", "towel",
+        "towel", "litter", "picture", "wall cabinet")),
+    "flat": Purpose(1, (5, 7.5), (groups.sleeping, groups.kitchen, groups.lounge), (groups.dining,
+        groups.desks, groups.storage, groups.television, groups.island, groups.toilets,
+        groups.built_in, "tall cabinet", "large object", *_LOOSE)),
+    "library": Purpose(0.4, (3.5, 7), (groups.library_aisle,), (groups.library_aisle,
+        groups.storage, groups.dining, groups.seats_in_a_row, "stool")),
+    "corridor": Purpose(0.6, (1.8, 6), (), ("copier", "large bin", "cabinet", "box", "object",
+        "washing machine", groups.storage, groups.built_in, groups.wall_table), _OFFICE_WALLS),
 }
 # fmt: on
 
 
 @dataclass(frozen=True, eq=False)
 class Wall:
-    """It runs from ``start`` (2,) with the room on its left. Each opening is a span along and up."""
+    """It runs from ``start`` (2,) with the room on its left. Each opening is a span along and
+    up."""
 
     start: np.ndarray
     heading: float
@@ -91,7 +106,7 @@ class Wall:
 
     def holding(self, item: Item, along: float) -> Item:
         """``item``, from a frame whose origin is ``along`` metres down this wall to the room's."""
-        return item.at(along).at(*self.start, 0, self.heading)
+        return item.at(along).at(self.start[0], self.start[1], 0, self.heading)
 
 
 class FurnishedRoom:
@@ -190,7 +205,8 @@ class FurnishedRoom:
                 return
 
     def _spot(self, left: float, right: float) -> tuple[Wall, float]:
-        """A place along a wall for what reaches from ``left`` to ``right``. Corners are favoured."""
+        """A place along a wall for what reaches from ``left`` to ``right``. Corners are
+        favoured."""
         lengths = np.array([wall.length for wall in self.walls])
         wall = self.walls[self._rng.choice(len(lengths), p=lengths / lengths.sum())]
         share = np.clip(self._rng.uniform(-0.25, 1.25), 0, 1)
@@ -231,7 +247,7 @@ class FurnishedRoom:
         return self._inside.contains(area) and not shapely.intersects(area, rivals).any()
 
     def _keep(self, items: list[Item]) -> None:
-        for item in (part for item in items for part in item.with_riders()):
+        for item in [part for carrier in items for part in carrier.with_riders()]:
             self.items.append(item)
             self._reserve(item)
 

@@ -131,7 +131,8 @@ def _wall_solids(wall: Wall, height: float) -> list[Solid]:
 
 
 def _rays(room: FurnishedRoom, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Origins and unit directions. The camera mostly looks at furniture, from where one can stand."""
+    """Origins and unit directions. The camera mostly looks at furniture, from where one can
+    stand."""
     count = int((22 + 1.5 * room.outline.area) * rng.uniform(0.6, 1.3))
     low, high = np.reshape(room.outline.bounds, (2, 2))
     spots = rng.uniform(low, high, (600, 2))
@@ -145,7 +146,7 @@ def _rays(room: FurnishedRoom, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
 
     highest = rng.choice((1.0, 1.6, 2.2, room.height + 1))  # only some scans take in the ceiling
     targets = rng.uniform((*low - 0.5, 0), (*high + 0.5, highest), (count, 3))
-    middles = [item.place + (0, 0, item.height / 2) for item in room.items if item.size.max() > 0.5]
+    middles = [item.at(z=item.height / 2).place for item in room.items if item.size.max() > 0.5]
     if middles:
         aimed = rng.random(count) < 0.55
         targets[aimed] = rng.choice(middles, aimed.sum()) + rng.normal(0, 0.2, (aimed.sum(), 3))

@@ -6,6 +6,8 @@ Every builder here and in ``casework`` and ``fittings`` takes half the width ``w
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.random import Generator
 
@@ -78,7 +80,7 @@ def sofa(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
     parts.append(cuboid((-w + 0.03, w - 0.03), (-d + 0.1, d - 0.04), (gap, seat - 0.1)))
     edges = np.linspace(-w + arm, w - arm, max(1, round(w / rng.uniform(0.3, 0.5))) + 1)
     has_back_cushions = rng.random() < 0.5
-    for x in zip(edges, edges[1:], strict=False):
+    for x in pairwise(edges):
         parts.append(cushion(x, (-d + thickness, d), (seat - 0.18, seat), roundness))
         if has_back_cushions:
             y = (-d + thickness - 0.05, -d + thickness + 0.17)

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
+from inflection import pluralize
 
-from mmlang3d.language.inflection import plural, with_article
+from mmlang3d.language.sentences import with_article
 
 from . import phrases
 from .catalog import KINDS, LABELS
@@ -102,7 +103,8 @@ class Narrator:
 
     def _about_one(self, index: int) -> Sentence | None:
         """Facts are added until no other object fits them all."""
-        noun, chosen = self._noun(index), []
+        noun = self._noun(index)
+        chosen: list[Fact] = []
         rivals = set(self._called(noun)) - {index}
         wanted = self._pick((1, 1, 2, 2, 2, 3)) if rivals or self._rng.random() < 0.92 else 0
         while len(chosen) < (4 if rivals else wanted):
@@ -139,7 +141,7 @@ class Narrator:
         adjectives = [self._adjective(fact) for fact in facts if fact.relation == "color"]
         places = [self._place(index, fact) for fact in facts if fact.relation != "color"]
         head = ["every", *adjectives, noun] if self._rng.random() < 0.15 else [
-            self._pick(phrases.QUANTIFIERS), *adjectives, plural(noun)
+            self._pick(phrases.QUANTIFIERS), *adjectives, pluralize(noun)
         ]  # fmt: skip
         return Sentence(" ".join(head + places), item.label, targets, self._anchors(index, facts))
 

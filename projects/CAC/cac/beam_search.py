@@ -18,6 +18,7 @@ def beam_search(
     max_length: int,
     num_results: int = 1,
     use_cache: bool = True,
+    first_step: str = "plain",
 ) -> tuple[Tensor, Tensor]:
     """The sentences with the highest mean log-probability, best first. One beam is greedy search.
 
@@ -27,6 +28,8 @@ def beam_search(
     Args:
         max_length: T, counting the end mark, which is forced there.
         use_cache: False recomputes every step from the start, for the same results.
+        first_step: "vote2cap" starts as Vote2Cap-DETR does. It normalises over the chosen first
+            words alone, which favours short captions, and an end mark there ends nothing.
 
     Returns:
         Words (n, R, T), padded after the end mark, and scores (n, R). A result that does not
@@ -52,6 +55,8 @@ def beam_search(
         words = torch.cat([words.take_along_dim(parents[..., None], 1), word[..., None]], dim=2)
 
         ended = word == END
+        if length == 1 and first_step == "vote2cap" and max_length > 1:
+            totals, ended = totals.log_softmax(1), torch.zeros_like(ended)
         finished = torch.nn.functional.pad(words, (0, max_length - length), value=PAD)
         pool = torch.cat([scores[active], (totals / length).where(ended, -torch.inf)], dim=1)
         pool, order = (part[:, :num_results] for part in pool.sort(descending=True, stable=True))

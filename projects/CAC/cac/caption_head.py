@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import torch
 from mmdet3d.registry import MODELS, TASK_UTILS
@@ -11,6 +11,7 @@ from mmengine.model import BaseModule
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
+from mmlang3d.datasets.wrappers import inner_datasets
 from mmlang3d.utils.errors import UserError
 
 from .beam_search import beam_search
@@ -37,12 +38,20 @@ class PrefixCaptionHead(BaseModule):
     """Prompts a language model with a query and its position, and lets it read nearby tokens.
 
     Args:
+        channels: the width of the detector's queries and of the language model.
+        language_model: the config of the model that writes the words.
+        loss_caption: called with each word's log-probability (n, G, T), and where words are not
+            padding.
         context: mixes instance and context features; without it the prompt is the context feature.
         reward: turns on SCST, for at most ``max_rewarded`` objects a batch. ``loss_caption`` then
             also receives each beam's advantage.
+        max_rewarded: the most objects of a batch that SCST trains on.
         memory_size: how many of the nearest scene tokens a caption may read.
+        beam_size: how many captions the search keeps open.
         max_length: in words, counting the end mark.
         vocabulary: a list of words; by default that of the checkpoint, or else the training set.
+        init_cfg: mmengine's initialisation.
+        first_step: "plain", or "vote2cap" to start the search as that project's weights expect.
     """
 
     rank_code: Tensor
@@ -60,8 +69,12 @@ class PrefixCaptionHead(BaseModule):
         max_length: int = 32,
         vocabulary: Sequence[str] = (),
         init_cfg: Config | None = None,
+        first_step: str = "plain",
     ) -> None:
         super().__init__(init_cfg)
+        if first_step not in ("plain", "vote2cap"):
+            raise ValueError(f"first_step must be 'plain' or 'vote2cap', not {first_step!r}")
+        self.first_step = first_step
         self.beam_size, self.max_length, self.max_rewarded = beam_size, max_length, max_rewarded
         self.context = MODELS.build(context) if context else None
         width = channels if self.context is None else self.context.out_channels
@@ -113,9 +126,8 @@ class PrefixCaptionHead(BaseModule):
         nearest = offsets.square().sum(-1).topk(size, largest=False).indices
         rows = (scenes[:, None] * offsets.shape[1] + nearest).flatten()
         memory = self.memory_token(scene.memory).flatten(0, 1).index_select(0, rows)
-        return torch.stack(prefix, dim=1), memory.unflatten(0, nearest.shape) + self.rank_code[
-            :size
-        ]
+        memory = memory.unflatten(0, nearest.shape) + self.rank_code[:size]
+        return torch.stack(prefix, dim=1), memory
 
     def predict(self, scene: SceneFeatures, chosen: Tensor, use_cache: bool = True) -> list[str]:
         """One caption for each (scene, query) pair, all decoded in one batch."""
@@ -127,6 +139,7 @@ class PrefixCaptionHead(BaseModule):
             self.beam_size,
             self.max_length,
             use_cache=use_cache,
+            first_step=self.first_step,
         )
         return [" ".join(vocabulary.decode(ids)) for ids in words[:, 0].tolist()]
 
@@ -190,12 +203,18 @@ class PrefixCaptionHead(BaseModule):
         return self.language_model.sentence_log_probs(*self(scene, chosen), words), words != PAD
 
 
+@runtime_checkable
+class CaptionDataset(Protocol):
+    """What a caption head asks of its training set."""
+
+    def sentences_by_object(self) -> list[list[Sentence]]:
+        """For each described object, its tokenised sentences."""
+
+
 def _sentences_by_object(dataset: Any) -> list[list[Sentence]]:
-    """Looks through mmengine's dataset wrappers."""
-    if hasattr(dataset, "sentences_by_object"):
-        return dataset.sentences_by_object()
-    if hasattr(dataset, "datasets"):
-        return [group for part in dataset.datasets for group in _sentences_by_object(part)]
-    if hasattr(dataset, "dataset"):
-        return _sentences_by_object(dataset.dataset)
-    raise UserError(f"A caption head needs sentences, and {type(dataset).__name__} has none.")
+    groups = []
+    for part in [dataset] if isinstance(dataset, CaptionDataset) else inner_datasets(dataset):
+        if not isinstance(part, CaptionDataset):
+            raise UserError(f"A caption head needs sentences, and {type(part).__name__} has none.")
+        groups += part.sentences_by_object()
+    return groups

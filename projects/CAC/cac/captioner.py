@@ -30,8 +30,14 @@ class CAC(Base3DDetector):
     ``captions``, which is None for a box more likely background than any one class.
 
     Args:
+        detector: the config of a ``VoteQueryDetector``.
         query_bridge: turns on the caption queries; its size follows from the decoder.
+        caption_head: its config; None for stage 1, which only detects.
         freeze_detector: hold the detector and the bridge fixed and in eval mode, as SCST does.
+        data_preprocessor: the config of what moves a batch to the device.
+        init_cfg: mmengine's initialisation.
+        train_cfg: unused; MMDetection3D's ``init_model`` passes it.
+        test_cfg: unused, like ``train_cfg``.
     """
 
     def __init__(
@@ -42,6 +48,8 @@ class CAC(Base3DDetector):
         freeze_detector: bool = False,
         data_preprocessor: Config | None = None,
         init_cfg: Config | None = None,
+        train_cfg: None = None,
+        test_cfg: None = None,
     ) -> None:
         super().__init__(data_preprocessor=data_preprocessor, init_cfg=init_cfg)
         if caption_head is None and (query_bridge or freeze_detector):

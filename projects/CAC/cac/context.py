@@ -20,6 +20,15 @@ class BidirectionalContext(BaseModule):
 
     OAC always has IF ask CF. For CAO, ``cao_query`` asks ``cao_source``; each is ``"instance"``,
     ``"context"`` or ``"oac"``. Both directions add their query back and normalise.
+
+    Args:
+        channels: the width of its tokens.
+        attention: the config of the attention layer; by default dot-product attention.
+        num_heads: of each attention layer.
+        dropout: the dropout rate.
+        cao_query: which stream asks, for CAO.
+        cao_source: which stream it reads.
+        init_cfg: mmengine's initialisation.
     """
 
     def __init__(

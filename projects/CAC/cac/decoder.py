@@ -34,6 +34,12 @@ class CaptionQueryBridge(BaseModule):
     """Feeds the localisation queries into the caption queries before each decoder layer.
 
     It stands outside the detector, because it is new in stage 2.
+
+    Args:
+        channels: set by the model, from the decoder.
+        num_layers: set by the model, from the decoder.
+        dropout: the dropout rate.
+        init_cfg: mmengine's initialisation.
     """
 
     def __init__(

@@ -78,7 +78,8 @@ class DenseBoxHead(BaseModule):
         merge_iou: above this, boxes of one class are averaged into the surest of them.
         rival_iou: above this, boxes of different classes are too.
         min_objectness: merged boxes at or below this are dropped.
-        min_score: a box is captioned and shown if its ``scores_3d`` reaches this.
+        min_score: a box is captioned and shown if its ``scores_3d`` reaches this. The best
+            one always is.
         init_cfg: mmengine's initialisation.
     """
 
@@ -92,7 +93,7 @@ class DenseBoxHead(BaseModule):
         merge_iou: float = 0.2,
         rival_iou: float = 0.45,
         min_objectness: float = 0.05,
-        min_score: float = 0.2,
+        min_score: float = 0.15,
         init_cfg: Config | None = None,
     ) -> None:
         super().__init__(init_cfg)
@@ -100,13 +101,9 @@ class DenseBoxHead(BaseModule):
         self.min_objectness, self.min_score = min_objectness, min_score
         self.classify = BatchNormMLP([channels] * 2, num_classes + 1)
         self.regress = BatchNormMLP([channels] * 2, 6)
-        nn.init.zeros_(self.regress[-1].weight)
-        self.weights = nn.ModuleDict(
-            {
-                "class": CountedLoss(class_weight),
-                "giou": CountedLoss(giou_weight),
-                "l1": CountedLoss(l1_weight),
-            }
+        nn.init.zeros_(self.regress.get_parameter("4.weight"))
+        self.loss_class, self.loss_giou, self.loss_l1 = map(
+            CountedLoss, (class_weight, giou_weight, l1_weight)
         )
 
     def forward(
@@ -142,14 +139,13 @@ class DenseBoxHead(BaseModule):
 
         misplaced = (predicted[:, :3] - true[:, :3]).abs() / true[:, 3:].clamp_min(0.3)
         misshapen = (predicted[:, 3:] / true[:, 3:].clamp_min(0.01)).log().abs()
-        terms = {
-            "class": entropy,
-            "giou": weights * (1 - box_giou(predicted, true)),
-            "l1": weights * (misplaced + misshapen).sum(1),
-        }
+        count = weights.sum()
         return {
-            f"loss_{name}": self.weights[name].weighted_mean(values, weights.sum())
-            for name, values in terms.items()
+            "loss_class": self.loss_class.weighted_mean(entropy, count),
+            "loss_giou": self.loss_giou.weighted_mean(
+                weights * (1 - box_giou(predicted, true)), count
+            ),
+            "loss_l1": self.loss_l1.weighted_mean(weights * (misplaced + misshapen).sum(1), count),
         }
 
     def select(self, boxes: Tensor, logits: Tensor, xyz: Tensor) -> InstanceData:
@@ -175,6 +171,6 @@ class DenseBoxHead(BaseModule):
             scores_3d=scores,
             labels_3d=merged.argmax(-1)[order],
             class_probs=merged[order],
-            is_object=scores >= self.min_score,
+            is_object=scores >= scores[0].clamp_max(self.min_score),
             query_indices=queries[kept[order]],
         )

@@ -33,7 +33,18 @@ class DetectorOutput(NamedTuple):
 
 @MODELS.register_module()
 class VoteQueryDetector(BaseModule):
-    """Points to tokens, tokens to vote queries, queries to boxes."""
+    """Points to tokens, tokens to vote queries, queries to boxes.
+
+    Args:
+        tokenizer: turns the points into tokens; a ``SetAbstraction`` or a ``PoolingStage``.
+        encoder: lets nearby tokens attend to each other, and thins them.
+        query_generator: makes the queries from the tokens' votes.
+        decoder: lets the queries read each other and the tokens.
+        box_head: gives each query a box and a class, and has their losses.
+        loss_vote: called with the votes (P, 3), their objects' centres, and their number.
+        loss_refine: likewise with the queries' positions after each decoder layer.
+        init_cfg: mmengine's initialisation.
+    """
 
     def __init__(
         self,
@@ -75,7 +86,8 @@ class VoteQueryDetector(BaseModule):
     def assign(
         self, output: DetectorOutput, samples: Sequence[Det3DDataSample], targets: BoxTargets
     ) -> Matches:
-        """Which query learns which true box. Unlike :meth:`match`, it may read the points' labels."""
+        """Which query learns which true box. Unlike :meth:`match`, it may read the points'
+        labels."""
         return self.match(output, targets)
 
     def matches_to_describe(self, output: DetectorOutput, matches: Matches) -> Matches:

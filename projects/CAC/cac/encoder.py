@@ -19,9 +19,14 @@ class RadiusMaskedEncoder(BaseModule):
     """Pre-norm transformer layers in which only nearby tokens attend to each other.
 
     Args:
+        channels: the width of its tokens.
         radii: one per layer, in metres.
         downsample: a set abstraction, applied after the first layer.
         attention: the attention layer, which sets the geometry.
+        num_heads: of each attention layer.
+        feedforward_channels: the hidden width of each feed-forward branch.
+        dropout: the dropout rate.
+        init_cfg: mmengine's initialisation.
     """
 
     def __init__(

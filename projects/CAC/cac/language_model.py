@@ -6,21 +6,21 @@ H heads of width D, V vocabulary entries. An object's sentences share one copy o
 
 from __future__ import annotations
 
-import logging
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from mmdet3d.registry import MODELS
-from mmengine.logging import print_log
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from mmlang3d.models.stored_text import stored_text, text_to_tensor
 from mmlang3d.utils.errors import abridged
+from mmlang3d.utils.log import logger
 
 from .vocabulary import PAD, Vocabulary
 
-_INIT_STD = 0.02
+_INIT_STD, _RESIDUAL_INIT_STD = 0.02, 0.01
 
 KeysAndValues = tuple[Tensor, Tensor]
 
@@ -50,6 +50,14 @@ class PrefixLanguageModel(nn.Module):
     """Continues a prefix of feature tokens in words. The output is tied to the word embedding.
 
     The vocabulary is part of the state dict, and loading one resizes the embedding to fit.
+
+    Args:
+        channels: the width of its tokens.
+        num_layers: how many layers it stacks.
+        num_heads: of each attention layer.
+        feedforward_channels: the hidden width of each feed-forward branch.
+        dropout: the dropout rate.
+        max_positions: the longest sequence, prefix included.
     """
 
     positions: Tensor
@@ -78,11 +86,14 @@ class PrefixLanguageModel(nn.Module):
             if isinstance(module, nn.Linear):
                 nn.init.normal_(module.weight, std=_INIT_STD)
                 nn.init.zeros_(module.bias)
+        for name, weight in self.blocks.named_parameters():
+            if name.endswith(("_output.weight", "feed_forward.3.weight")):
+                nn.init.normal_(weight, std=_RESIDUAL_INIT_STD)
 
     def set_vocabulary(self, vocabulary: Vocabulary) -> None:
         """Start the embedding afresh. It stays the same parameter, so an optimiser keeps it."""
         self.vocabulary = vocabulary
-        self.words = self.words.new_tensor(list("\n".join(vocabulary.words).encode()))
+        self.words = text_to_tensor("\n".join(vocabulary.words)).to(self.words.device)
         fresh = self.embedding.new_empty(len(vocabulary), self.embedding.shape[1])
         self.embedding.data, self.embedding.grad = fresh.normal_(std=_INIT_STD), None
 
@@ -123,17 +134,15 @@ class PrefixLanguageModel(nn.Module):
         return self.norm(states)
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:
-        if (stored := state_dict.get(f"{prefix}words")) is not None:
-            vocabulary = Vocabulary(bytes(stored.tolist()).decode().split("\n"))
+        if text := stored_text(state_dict, f"{prefix}words"):
+            vocabulary = Vocabulary(text.split("\n"))
             if vocabulary.words != self.vocabulary.words:
                 if not self.vocabulary.is_empty:
                     lost = sorted(set(self.vocabulary.words) - set(vocabulary.words))
-                    print_log(
+                    logger.warning(
                         f"The checkpoint has another vocabulary ({len(vocabulary)} words against "
                         f"{len(self.vocabulary)}), which replaces the model's own. "
-                        f"These become unk: {abridged(lost) or 'none'}.",
-                        "current",
-                        logging.WARNING,
+                        f"These become unk: {abridged(lost) or 'none'}."
                     )
                 self.set_vocabulary(vocabulary)
         super()._load_from_state_dict(state_dict, prefix, *args)

@@ -29,7 +29,12 @@ class AlignedGIoULoss(CountedLoss):
 
 @MODELS.register_module()
 class BackgroundWeightedLoss(CountedLoss):
-    """Class-weighted mean cross-entropy, with the background last; summed over layers."""
+    """Class-weighted mean cross-entropy, with the background last; summed over layers.
+
+    Args:
+        background_weight: of a query without an object; any other counts 1.
+        loss_weight: multiplies the loss.
+    """
 
     def __init__(self, background_weight: float = 0.25, loss_weight: float = 1.0) -> None:
         super().__init__(loss_weight)

@@ -30,7 +30,12 @@ class Matches(NamedTuple):
 
 @TASK_UTILS.register_module()
 class AlignedBoxMatcher:
-    """Hungarian matching that maximises weighted GIoU plus the probability of the true class."""
+    """Hungarian matching that maximises weighted GIoU plus the probability of the true class.
+
+    Args:
+        giou_weight: of the boxes' generalised IoU.
+        class_weight: of the probability of the true class.
+    """
 
     def __init__(self, giou_weight: float = 2.0, class_weight: float = 1.0) -> None:
         self.giou_weight, self.class_weight = giou_weight, class_weight

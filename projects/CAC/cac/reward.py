@@ -28,6 +28,9 @@ class CiderReward:
 
     It equals pycocoevalcap's score, but that recounts document frequencies and references on every
     call. Here the first are fixed by :meth:`fit`, and each reference is parsed once.
+
+    Args:
+        sigma: the width, in words, of CIDEr-D's penalty on a caption's length.
     """
 
     def __init__(self, sigma: float = 6.0) -> None:

@@ -28,7 +28,13 @@ class DetectorCaptioner(Base3DDetector):
     have, and ``per_class_proposal=False``. Test GroupFree3D one scene at a time.
 
     Args:
+        detector: the config of the stock detector.
+        caption_head: the config of the caption head.
         seed_channels: the width of the backbone's last features.
+        data_preprocessor: the config of what moves a batch to the device.
+        init_cfg: mmengine's initialisation.
+        train_cfg: unused; MMDetection3D's ``init_model`` passes it.
+        test_cfg: unused, like ``train_cfg``.
     """
 
     def __init__(
@@ -38,6 +44,8 @@ class DetectorCaptioner(Base3DDetector):
         seed_channels: int = 256,
         data_preprocessor: Config | None = None,
         init_cfg: Config | None = None,
+        train_cfg: None = None,
+        test_cfg: None = None,
     ) -> None:
         super().__init__(data_preprocessor=data_preprocessor, init_cfg=init_cfg)
         self.detector, self.caption_head = MODELS.build(detector), MODELS.build(caption_head)
@@ -67,13 +75,12 @@ class DetectorCaptioner(Base3DDetector):
     def predict(self, batch_inputs: Inputs, batch_data_samples: Samples) -> Samples:
         features, points = self.extract_feat(batch_inputs), batch_inputs["points"]
         head = self.detector.bbox_head
-        detections = head.predict(points, features, batch_data_samples)
+        detections = _with_class_probs(head, points, features, batch_data_samples)
         for scene, found in enumerate(detections):
             detections[scene] = found = found[found.scores_3d.argsort(descending=True)]
             own = {key: [features[key][-1][scene, None]] for key in ("fp_xyz", "fp_features")}
             rows = torch.arange(len(found), device=points[scene].device)
             chosen = torch.stack([torch.zeros_like(rows), rows], dim=1)
-            found.class_probs = nn.functional.one_hot(found.labels_3d, head.num_classes).float()
             found.captions = self.caption_head.predict(
                 self._scene(own, [points[scene]], [found]), chosen
             )
@@ -93,3 +100,28 @@ class DetectorCaptioner(Base3DDetector):
         objects = weights @ seeds + self.size_token(boxes[..., 3:])
         bounds = SceneBounds.of(torch.stack(points)[..., :3])
         return SceneFeatures(objects, objects, boxes[..., :3], seeds, xyz, bounds)
+
+
+def _with_class_probs(
+    head: Any, points: list[Tensor], features: dict[str, Any], samples: Samples
+) -> list[InstanceData]:
+    """The head's detections, with the class probabilities that its own ``predict`` drops.
+
+    Those are taken as it hands them to its NMS, and found again by each box's objectness and place.
+    """
+    seen, select = [], head.multiclass_nms_single
+
+    def noting(objectness: Tensor, class_probs: Tensor, boxes: Tensor, *rest: Any) -> Any:
+        seen.append((objectness, class_probs, boxes))
+        return select(objectness, class_probs, boxes, *rest)
+
+    head.multiclass_nms_single = noting
+    try:
+        detections = head.predict(points, features, samples)
+    finally:
+        del head.multiclass_nms_single
+    for found, (objectness, class_probs, boxes) in zip(detections, seen, strict=True):
+        keys = torch.cat([found.scores_3d[:, None], found.bboxes_3d.tensor[:, :2]], dim=1)
+        offered = torch.cat([objectness[:, None], boxes[:, :2]], dim=1)
+        found.class_probs = class_probs[(keys[:, None] - offered).abs().sum(-1).argmin(1)]
+    return detections

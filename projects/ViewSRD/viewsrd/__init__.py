@@ -4,9 +4,10 @@ import mmlang3d.plugin  # noqa: F401
 
 from .aggregation import TextualAggregation
 from .classifier import TargetClassifier, TargetClassMetric
+from .contracts import Fusion, GroundingHead, ObjectEncoder, RowLoss
 from .grounder import ViewSRD
 from .head import AnchorTargetHead
-from .losses import RowCrossEntropyLoss
+from .losses import RowCrossEntropyLoss, StockRowLoss
 from .matching_head import MatchHead
 from .modules import ViewFusion, ViewSceneModule, ViewTextModule
 from .pairwise import PairwiseBias
@@ -22,13 +23,18 @@ from .views import ViewTokens
 __all__ = [
     "AnchorTargetHead",
     "ClauseRewriter",
+    "Fusion",
+    "GroundingHead",
     "LocalLanguageModel",
     "MatchHead",
+    "ObjectEncoder",
     "PairwiseBias",
     "QueryParaphraser",
     "RelationDecoupler",
     "RowCrossEntropyLoss",
+    "RowLoss",
     "ServedLanguageModel",
+    "StockRowLoss",
     "TargetClassMetric",
     "TargetClassifier",
     "TextualAggregation",

@@ -14,6 +14,10 @@ class TextualAggregation(nn.Module):
     """Mixes a main sentence, at weight alpha, with the mean of the others, token by token.
 
     Training draws the main sentence and alpha for each query. Testing takes the original.
+
+    Args:
+        train_alphas: the weights of the main sentence that training draws from.
+        test_alpha: its weight when testing.
     """
 
     def __init__(

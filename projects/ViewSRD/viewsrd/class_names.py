@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from mmlang3d.models.stored_text import tensor_to_text, text_to_tensor
+from mmlang3d.models.stored_text import stored_text, text_to_tensor
 from mmlang3d.utils.errors import UserError
 
 UNKNOWN = -1
@@ -55,6 +55,6 @@ class ClassNames(nn.Module):
         self.stored = text_to_tensor("\n".join(names)).to(self.stored.device)
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:
-        if len(stored := state_dict.get(f"{prefix}stored", ())):
-            self._adopt(tensor_to_text(stored).split("\n"), "The checkpoint")
+        if text := stored_text(state_dict, f"{prefix}stored"):
+            self._adopt(text.split("\n"), "The checkpoint")
         super()._load_from_state_dict(state_dict, prefix, *args)

@@ -13,11 +13,22 @@ from torch import Tensor, nn
 
 from .class_names import ClassNames
 from .layers import Config
+from .losses import row_loss
 
 
 @MODELS.register_module()
 class TargetClassifier(BaseModel):
-    """One linear layer on the text encoder's first token. Predicts ``pred_label``."""
+    """One linear layer on the text encoder's first token. Predicts ``pred_label``.
+
+    Args:
+        text_encoder: the config of the text encoder.
+        loss: a ``contracts.RowLoss`` on the class logits.
+        num_classes: at least as many as the label table has.
+        data_preprocessor: the config of what moves a batch to the device.
+        init_cfg: mmengine's initialisation.
+        train_cfg: unused; MMDetection3D's ``init_model`` passes it.
+        test_cfg: unused, like ``train_cfg``.
+    """
 
     def __init__(
         self,
@@ -26,6 +37,8 @@ class TargetClassifier(BaseModel):
         num_classes: int = 607,
         data_preprocessor: Config | None = None,
         init_cfg: Config | None = None,
+        train_cfg: None = None,
+        test_cfg: None = None,
     ) -> None:
         super().__init__(data_preprocessor, init_cfg)
         self.class_names = ClassNames(num_classes)
@@ -44,7 +57,7 @@ class TargetClassifier(BaseModel):
         if mode != "loss":
             return logits
         labels = self.class_names.indices(sample.target_label for sample in data_samples)
-        return {"loss_class": self.loss(logits[:, None], labels[:, None])}
+        return {"loss_class": row_loss(self.loss, logits[:, None], labels[:, None])}
 
     def classify(self, sentences: Sequence[str]) -> list[str]:
         names = self.class_names.names

@@ -17,6 +17,7 @@ from mmlang3d.models.object_encoders import Objects
 
 from .class_names import ClassNames
 from .layers import Config
+from .losses import row_loss
 from .matching_head import MatchLogits
 from .views import centers_in_views
 
@@ -38,15 +39,31 @@ class ViewSRD(BaseModel):
     """Picks the candidate that a sentence means. Each part is given ``channels``.
 
     Predictions are ``pred_instances_3d``, best first, with ``bboxes_3d``, ``object_ids``,
-    ``scores_3d`` (probabilities), ``is_match`` and ``anchor_scores`` (M, A); and ``pred_class_probs``
-    (A + 1, classes), the classes that the sentence names, with the target last.
+    ``scores_3d`` (probabilities), ``is_match`` and ``anchor_scores`` (M, A); and
+    ``pred_class_probs`` (A + 1, classes), the classes that the sentence names, with the target
+    last.
 
     Args:
-        num_classes: at least as many as the label table has.
+        channels: the width of all tokens.
+        text_encoder: the config of the text encoder.
+        object_encoder: the config of a ``contracts.ObjectEncoder``.
+        aggregation: mixes the tokens of a query and of its decoupled sentences.
+        fusion: the config of a ``contracts.Fusion``.
+        head: the config of a ``contracts.GroundingHead``.
         view_tokens, text_module, scene_module: each may be None, for its ablation.
         loss_object: on each object's likeness to its class name; None leaves it out.
+        num_classes: at least as many as the label table has.
+        num_views: how many evenly spaced turns of the room it reads.
         test_views: test with only this many of the views, evenly spaced.
+        data_preprocessor: the config of what moves a batch to the device.
+        init_cfg: mmengine's initialisation.
         match_head: lets the model say that no object, or several, fit. Off in the paper.
+        train_cfg: unused; MMDetection3D's ``init_model`` passes it.
+        test_cfg: unused, like ``train_cfg``.
+        padded_slots: as MVT does, fill each room up to this many objects with blank ones, which
+            are attended to but never picked. For imported weights.
+        reads_text_padding: as MVT does, let the objects attend to the text's padding, so that an
+            answer depends on the other sentences of its batch. For imported weights.
     """
 
     def __init__(
@@ -67,6 +84,10 @@ class ViewSRD(BaseModel):
         data_preprocessor: Config | None = None,
         init_cfg: Config | None = None,
         match_head: Config | None = None,
+        train_cfg: None = None,
+        test_cfg: None = None,
+        padded_slots: int | None = None,
+        reads_text_padding: bool = False,
     ) -> None:
         super().__init__(data_preprocessor, init_cfg)
         self.num_views, self.test_views = num_views, num_views if test_views is None else test_views
@@ -78,6 +99,7 @@ class ViewSRD(BaseModel):
         def build(config: Config | None, **given: Any) -> Any:
             return MODELS.build({"channels": channels, **given, **config}) if config else None
 
+        self.padded_slots, self.reads_text_padding = padded_slots, reads_text_padding
         self.class_names = ClassNames(num_classes)
         self.text_encoder = MODELS.build({"out_channels": channels, **text_encoder})
         self.object_encoder = MODELS.build(object_encoder)
@@ -138,16 +160,31 @@ class ViewSRD(BaseModel):
 
     def encode_scenes(self, features: Tensor, samples: Samples) -> EncodedScenes:
         boxes = [sample.candidates.boxes for sample in samples]
-        is_object = _leading([len(item) for item in boxes], features.device)
+        is_object = _leading([len(item) for item in boxes], features.device, self.padded_slots or 0)
         padded = _padded(torch.cat(boxes), is_object)
         centers = centers_in_views(padded[..., :3], 2 * torch.pi * self._views() / self.num_views)
         volumes = padded[:, None, :, 3:].prod(-1, keepdim=True).expand(*centers.shape[:3], 1)
         with torch.autocast(features.device.type, enabled=False):  # positions need their digits
             places = self.box_feature(torch.cat([centers, volumes], dim=-1))
-        objects = _padded(features, is_object)[:, None] + places
+        features = _padded(features, is_object)
+        if self.padded_slots:
+            features = features.where(is_object[..., None], self._blank_feature())
+        objects = features[:, None] + places
         if self.scene_module is not None:
             objects = self.scene_module(objects, is_object, self._view_tokens())
         return EncodedScenes(objects, is_object, centers, padded)
+
+    def _blank_feature(self) -> Tensor:
+        """(1, C), of an object whose points are all zero. It must not enter BatchNorm's
+        statistics."""
+        zeros, was_training = (
+            next(self.box_feature.parameters()).new_zeros,
+            self.object_encoder.training,
+        )
+        self.object_encoder.eval()
+        encoded = self.object_encoder(Objects(zeros(1, 1, 6), zeros(1, 3), zeros(1, 3)))
+        self.object_encoder.train(was_training)
+        return self.object_feature(encoded)
 
     def reason(
         self, scenes: EncodedScenes, sentences: Sequence[Sequence[str]]
@@ -159,6 +196,8 @@ class ViewSRD(BaseModel):
         self, scenes: EncodedScenes, sentences: Sequence[Sequence[str]]
     ) -> tuple[Tensor, Tensor, MatchLogits | None]:
         features, is_token = self.text_encoder([text for group in sentences for text in group])
+        if self.reads_text_padding:
+            is_token = torch.ones_like(is_token)
         is_sentence = _leading([len(group) for group in sentences], features.device)
         features = _padded(features, is_sentence)
         text, is_token = self.aggregation(features, _padded(is_token, is_sentence))
@@ -167,7 +206,8 @@ class ViewSRD(BaseModel):
             views = self._view_tokens()
             text = self.text_module(text, is_token, features[:, :, 0], is_sentence, views)
         objects, is_object, centers, boxes = scenes
-        fused = self.fusion(objects, is_object, text, is_token, centers, boxes)
+        is_attended = torch.ones_like(is_object) if self.padded_slots else is_object
+        fused = self.fusion(objects, is_attended, text, is_token, centers, boxes)
         matches = None if self.match_head is None else self.match_head(fused, is_object, text[:, 0])
         return self.head.object_logits(fused, is_object), classes, matches
 
@@ -181,7 +221,9 @@ class ViewSRD(BaseModel):
             if matches is None:
                 is_match = order == order[0]
             else:
-                is_match = self.match_head.decide(matches.objects[row, order], matches.count[row])
+                is_match = self.match_head.decide(
+                    matches.objects[row, order], matches.how_many[row]
+                )
             sample.pred_instances_3d = InstanceData(
                 bboxes_3d=to_depth_boxes(candidates.boxes[order]),
                 object_ids=candidates.object_ids[order],
@@ -214,7 +256,7 @@ class ViewSRD(BaseModel):
                 for label in sample.candidates.labels
             )
             logits = features @ self.text_encoder.summaries(self.class_names.names).T
-            losses["loss_object"] = self.loss_object(logits[:, None], labels[:, None])
+            losses["loss_object"] = row_loss(self.loss_object, logits[:, None], labels[:, None])
         return losses
 
     def _views(self) -> Tensor:
@@ -225,9 +267,9 @@ class ViewSRD(BaseModel):
         return None if self.view_tokens is None else self.view_tokens(self._views())
 
 
-def _leading(counts: list[int], device: torch.device) -> Tensor:
-    """(B, max(counts)), True in each row's first ``counts`` places."""
-    return (torch.arange(max(counts)) < torch.tensor(counts)[:, None]).to(device)
+def _leading(counts: list[int], device: torch.device, width: int = 0) -> Tensor:
+    """(B, max(counts)), or wider to ``width``; True in each row's first ``counts`` places."""
+    return (torch.arange(max(width, *counts)) < torch.tensor(counts)[:, None]).to(device)
 
 
 def _padded(rows: Tensor, is_real: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from .class_names import UNKNOWN
 from .layers import Config, perceptron
+from .losses import row_loss
 
 
 @MODELS.register_module()
@@ -17,8 +18,12 @@ class AnchorTargetHead(nn.Module):
     """Names an object and a class for each anchor and, in the last row, for the target.
 
     Args:
+        channels: set by the model.
+        num_classes: set by the model.
         max_anchors: A. Further labelled anchors go unsupervised.
+        loss_reference: a ``contracts.RowLoss`` on the objects that each row picks.
         loss_sentence: on the classes that the sentence names.
+        dropout: the dropout rate.
     """
 
     def __init__(
@@ -56,11 +61,18 @@ class AnchorTargetHead(nn.Module):
     ) -> dict[str, Tensor]:
         """``rows`` and ``classes`` hold each query's anchors and then its target."""
         return {
-            "loss_reference": self.loss_reference(object_logits, self._slots(rows, object_logits)),
-            "loss_sentence": self.loss_sentence(class_logits, self._slots(classes, class_logits)),
+            "loss_reference": row_loss(
+                self.loss_reference, object_logits, self._slots(rows, object_logits)
+            ),
+            "loss_sentence": row_loss(
+                self.loss_sentence, class_logits, self._slots(classes, class_logits)
+            ),
         }
 
     def _slots(self, answers: Sequence[Sequence[int]], like: Tensor) -> Tensor:
-        blank = [UNKNOWN] * self.max_anchors
-        filled = [[*[*row[:-1], *blank][: self.max_anchors], row[-1]] for row in answers]
-        return torch.tensor(filled, device=like.device)
+        """(B, A + 1): each query's anchors from the left, and its target last."""
+        slots = torch.full((len(answers), self.max_anchors + 1), UNKNOWN)
+        for slot, (*anchors, target) in zip(slots, answers, strict=True):
+            anchors = anchors[: self.max_anchors]
+            slot[: len(anchors)], slot[-1] = torch.tensor(anchors, dtype=torch.long), target
+        return slots.to(like.device)

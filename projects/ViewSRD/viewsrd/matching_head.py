@@ -25,7 +25,7 @@ NONE, ONE, SEVERAL = range(3)
 
 class MatchLogits(NamedTuple):
     objects: Tensor  # (B, M), that each fits the sentence
-    count: Tensor  # (B, 3), over NONE, ONE and SEVERAL
+    how_many: Tensor  # (B, 3), over NONE, ONE and SEVERAL
 
 
 @MODELS.register_module()
@@ -47,7 +47,8 @@ class MatchHead(nn.Module):
         self.reduce = CountedLoss(loss_weight)
 
     def forward(self, objects: Tensor, is_object: Tensor, summary: Tensor) -> MatchLogits:
-        """From fused ``objects`` (B, M, C), ``is_object`` (B, M) and the text's ``summary`` (B, C)."""
+        """From fused ``objects`` (B, M, C), ``is_object`` (B, M) and the text's ``summary`` (B,
+        C)."""
         fits = self.fit(objects)[..., 0].float()
         shares = fits.masked_fill(~is_object, -torch.inf).softmax(1)
         best = (shares[..., None] * objects).sum(1)
@@ -61,7 +62,7 @@ class MatchHead(nn.Module):
         counts = torch.tensor(
             [min(sample.match_count, SEVERAL) for sample in samples], device=labels.device
         )
-        miscount = F.cross_entropy(logits.count, counts, ignore_index=UNKNOWN, reduction="none")
+        miscount = F.cross_entropy(logits.how_many, counts, ignore_index=UNKNOWN, reduction="none")
         return {
             "loss_match": self.reduce.weighted_mean(
                 entropy * (labels != UNKNOWN) / 2, len(samples)

@@ -21,6 +21,11 @@ class ViewTextModule(nn.Module):
     """Lets the text read the view tokens, each weighted by its likeness to the sentences.
 
     Args:
+        channels: the width of its tokens.
+        num_heads: of each attention layer.
+        feedforward_channels: the hidden width of each feed-forward branch.
+        dropout: the dropout rate.
+        attention: the config of the attention layer; by default dot-product attention.
         weigh_views: without it, the tokens are read as they are.
         with_views: set by the model; False if it has no view tokens.
     """
@@ -64,7 +69,16 @@ def view_weights(summaries: Tensor, is_sentence: Tensor, view_tokens: Tensor) ->
 
 @MODELS.register_module()
 class ViewSceneModule(nn.Module):
-    """Self-attention among each view's objects and that view's token."""
+    """Self-attention among each view's objects and that view's token.
+
+    Args:
+        channels: the width of its tokens.
+        num_layers: how many layers it stacks.
+        num_heads: of each attention layer.
+        feedforward_channels: the hidden width of each feed-forward branch.
+        dropout: the dropout rate.
+        attention: the config of the attention layer; by default dot-product attention.
+    """
 
     def __init__(
         self,
@@ -96,6 +110,12 @@ class ViewFusion(nn.Module):
     """Decoder layers in which each view's objects read the text; then pools the views.
 
     Args:
+        channels: the width of its tokens.
+        num_layers: how many layers it stacks.
+        num_heads: of each attention layer.
+        feedforward_channels: the hidden width of each feed-forward branch.
+        dropout: the dropout rate.
+        attention: the config of the attention layer; by default dot-product attention.
         pooling: "mean+max", "mean" or "max".
         pairwise_bias: adds distance and direction to the objects' self-attention. The text is
             then read first, so that it can steer the bias.

@@ -31,7 +31,12 @@ def pair_features(centers: Tensor, boxes: Tensor) -> Tensor:
 
 @MODELS.register_module()
 class PairwiseBias(nn.Module):
-    """Each object weighs the pair features by its own state, which holds what the text asks."""
+    """Each object weighs the pair features by its own state, which holds what the text asks.
+
+    Args:
+        channels: set by the fusion module.
+        num_heads: set by the fusion module.
+    """
 
     def __init__(self, channels: int, num_heads: int) -> None:
         super().__init__()

@@ -9,7 +9,12 @@ from torch import Tensor, nn
 
 @MODELS.register_module()
 class ViewTokens(nn.Module):
-    """The cross-modal consistent view tokens: one learned row for each view."""
+    """The cross-modal consistent view tokens: one learned row for each view.
+
+    Args:
+        channels: set by the model.
+        num_views: set by the model.
+    """
 
     def __init__(self, channels: int, num_views: int) -> None:
         super().__init__()

@@ -2,7 +2,7 @@
 
 With ``NEAR``, tokens are taken in the spatial ``order``, and ``lists`` holds for each tile how many
 tiles lie within the radius, then their numbers. D and E are the widths of keys and values, and DP
-and EP those padded to a power of two. See ``attention_problem.py`` for the rest.
+and EP those padded to a power of two. See ``problem.py`` for the rest.
 """
 
 import triton

@@ -12,6 +12,7 @@ OBLIQUE = tl.constexpr(problem.OBLIQUE)
 LORENTZ_EXP = tl.constexpr(problem.LORENTZ_EXP)
 MAX_COSINE = tl.constexpr(1 - oblique.COSINE_MARGIN)
 MIN_COSH = tl.constexpr(lorentz.MIN_COSH)
+CANCELLED = tl.constexpr(lorentz.CANCELLED)
 BOOL_MASK = tl.constexpr(1)
 FLOAT_MASK = tl.constexpr(2)
 
@@ -48,6 +49,33 @@ def column_angle(
 
 
 @triton.jit
+def cosh_by_differences(
+    q: tl.tensor,
+    k: tl.tensor,
+    q_factors: tl.tensor,
+    k_factors: tl.tensor,
+    rows: tl.tensor,
+    cols: tl.tensor,
+    D: tl.constexpr,
+    DP: tl.constexpr,
+) -> tl.tensor:
+    """The cosh of each pair's distance, from its rapidities and the gap between its directions."""
+    q_time, k_time = time_part(q_factors, rows), time_part(k_factors, cols)
+    q_norm = tl.sqrt(tl.maximum((q_time - 1) * (q_time + 1), 1e-12))
+    k_norm = tl.sqrt(tl.maximum((k_time - 1) * (k_time + 1), 1e-12))
+    q_unit = q * (-tl.load(q_factors + rows * 2) / q_norm)[:, None]
+    k_unit = k * (tl.load(k_factors + cols * 2) / k_norm)[:, None]
+    gap = tl.zeros((q.shape[0], k.shape[0]), tl.float32)
+    for dim in range(D):
+        chosen = tl.arange(0, DP)[None, :] == dim
+        q_part, k_part = tl.where(chosen, q_unit, 0.0), tl.where(chosen, k_unit, 0.0)
+        step = tl.sum(q_part, 1)[:, None] - tl.sum(k_part, 1)[None, :]
+        gap += step * step
+    ratio = (q_time + q_norm)[:, None] / (k_time + k_norm)[None, :]
+    return (ratio + 1 / ratio + q_norm[:, None] * k_norm[None, :] * gap) / 2
+
+
+@triton.jit
 def pair_logits(
     q: tl.tensor,
     k: tl.tensor,
@@ -71,7 +99,12 @@ def pair_logits(
     elif GEOMETRY != OBLIQUE:
         cosh = product(q, tl.trans(k)) * tl.load(q_factors + rows * 2)[:, None]
         cosh *= tl.load(k_factors + cols * 2)[None, :]
-        cosh += time_part(q_factors, rows)[:, None] * time_part(k_factors, cols)[None, :]
+        times = time_part(q_factors, rows)[:, None] * time_part(k_factors, cols)[None, :]
+        cosh += times
+        cancelled = cosh < CANCELLED * times
+        if tl.max(cancelled.to(tl.int32)) > 0:
+            exact = cosh_by_differences(q, k, q_factors, k_factors, rows, cols, D, DP)
+            cosh = tl.where(cancelled, exact, cosh)
         floored = tl.where(cosh < MIN_COSH, MIN_COSH, cosh)
         sinh = tl.sqrt((floored - 1) * (floored + 1))
         distance = tl.log(floored + sinh)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -13,6 +12,7 @@ from tqdm import tqdm
 from mmlang3d.language.mentions import Mention, MentionFinder
 from mmlang3d.language.sentence_cache import Decoupled, SentenceCache
 from mmlang3d.structures.reference import plain_sentence
+from mmlang3d.utils.log import logger
 
 from .matching import best_candidate
 from .questions import LanguageModel, Question, sentence_of_reply
@@ -38,9 +38,10 @@ class RelationDecoupler:
         llm: the config of a back end.
         prompt: may use ``{query}``, ``{target}``, ``{anchor}`` and ``{example}``.
         relations: one example, and so one call for each anchor, is made of each.
+        min_anchors: a query with fewer is left whole.
+        max_anchors: further classes that a query names are passed over.
         plain_prompt: one more call for each anchor, without an example. Not in the paper: a small
             LLM tends to copy the example's relation.
-        min_anchors: a query with fewer is left whole.
     """
 
     def __init__(
@@ -74,7 +75,7 @@ class RelationDecoupler:
         asked = {query: self.questions(query, *found) for query, found in mentions.items()}
         unique = {q.prompt: q for groups in asked.values() for group in groups for q in group}
         pending = [q for q in unique.values() if cache.reply(self.llm.name, q.prompt) is None]
-        logging.getLogger("mmlang3d").info(
+        logger.info(
             "%d sentences need %d calls to %s; %d replies are cached.",
             *(len(asked), len(pending), self.llm.name, len(unique) - len(pending)),
         )
@@ -127,16 +128,21 @@ class RelationDecoupler:
                 empty += len(replies) - len(usable)
                 progress.update(len(replies))
         if empty:
-            logging.getLogger("mmlang3d").warning(
-                "%d replies were empty, and the next run asks again. A reasoning model may need "
-                "a larger max_tokens.",
+            logger.warning(
+                "%d replies were empty, cut short or refused, and the next run asks again. "
+                "A reasoning model may need a larger max_tokens.",
                 empty,
             )
 
 
 @TASK_UTILS.register_module()
 class QueryParaphraser(RelationDecoupler):
-    """The paper's control for SRD: one plain paraphrase of the whole query."""
+    """The paper's control for SRD: one plain paraphrase of the whole query.
+
+    Args:
+        llm: the config of a back end.
+        prompt: may use ``{query}`` and ``{target}``.
+    """
 
     def __init__(
         self, llm: dict[str, Any], prompt: str = "Say this in other words, in one line: {query}."

@@ -22,6 +22,7 @@ class LocalLanguageModel:
 
     Args:
         name: on the Hugging Face hub, or a folder.
+        batch_size: how many prompts it answers at once.
         max_tokens: of a reply, its reasoning included.
         device: by default a GPU, if there is one.
     """
@@ -76,4 +77,13 @@ class LocalLanguageModel:
             pad_token_id=tokenizer.pad_token_id,
         )
         start = 0 if model.config.is_encoder_decoder else given.input_ids.shape[1]
-        return tokenizer.batch_decode(ids[:, start:], skip_special_tokens=True)
+        replies = tokenizer.batch_decode(ids[:, start:], skip_special_tokens=True)
+        ends = torch.tensor(
+            model.generation_config.eos_token_id or tokenizer.eos_token_id, device=ids.device
+        )
+        has_ended = torch.isin(ids[:, start:], ends).any(1).tolist()
+        # Of a reply that ran into max_tokens, only the finished lines count.
+        return [
+            text if ended else text.rpartition("\n")[0]
+            for text, ended in zip(replies, has_ended, strict=True)
+        ]

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import re
-from collections.abc import Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+import threading
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,8 +17,13 @@ from urllib.parse import urlsplit
 from mmdet3d.registry import TASK_UTILS
 
 from mmlang3d.utils.errors import UserError
+from mmlang3d.utils.log import logger
 
 from .questions import Question
+
+_REFUSALS = (400, 413, 422)
+_MOST_REFUSALS = 5  # sentences, before any has been answered
+_UNFINISHED = ("length", "content_filter", "error", "insufficient_system_resource")
 
 
 @TASK_UTILS.register_module()
@@ -25,9 +34,12 @@ class ServedLanguageModel:
         name: the server's name for the model.
         key_variable: the environment variable that holds the key; None if none is needed.
         concurrency: the most calls in flight.
-        timeout: seconds for one try.
+        base_url: where the server listens, up to and including any /v1.
+        timeout: seconds for one try, from its start to the last byte.
         retries: after a time-out, a 429 or a 5xx, with growing pauses.
         max_tokens: of a reply, its reasoning included.
+        parameters: further fields of each request. They replace ours, which are ``temperature``
+            and ``max_tokens``, and None removes one, as reasoning models require.
     """
 
     def __init__(
@@ -39,6 +51,7 @@ class ServedLanguageModel:
         timeout: float = 120,
         retries: int = 5,
         max_tokens: int = 2048,
+        parameters: dict[str, Any] | None = None,
     ) -> None:
         # Neither message quotes the value, which may be a secret in the wrong place.
         address = urlsplit(base_url)
@@ -50,52 +63,95 @@ class ServedLanguageModel:
             raise ValueError(f"concurrency must be positive, got {concurrency}")
         self.name, self.base_url, self.key_variable = name, base_url, key_variable
         self.concurrency, self.timeout, self.retries = concurrency, timeout, retries
-        self.max_tokens = max_tokens
+        self.max_tokens, self._has_answered = max_tokens, False
+        wanted = {"temperature": 0, "max_tokens": max_tokens, **(parameters or {})}
+        self.parameters = {key: value for key, value in wanted.items() if value is not None}
 
     @staticmethod
     def safe_config(stored: dict[str, Any]) -> None:
-        """A checkpoint could send an environment variable of its choice to an address of its choice."""
+        """A checkpoint could send an environment variable of its choice to an address of its
+        choice."""
 
     def answer(self, questions: Sequence[Question]) -> Iterator[dict[str, str]]:
-        """After a failure no call is started, but the replies in flight are still handed over."""
+        """A reply that is cut short, or whose sentence the server refuses, comes as "".
+
+        After any other failure no call is started, but the replies in flight are still handed over.
+        """
         import openai
 
-        waiting, failure = iter(questions), None
-        running: dict[Future[str], str] = {}
-        client = openai.OpenAI(
+        client = openai.AsyncOpenAI(
             base_url=self.base_url,
             api_key=self._key() or "none",  # or the client would send OPENAI_API_KEY
-            timeout=self.timeout,
-            max_retries=self.retries,
+            timeout=None,  # its own restarts with every byte
+            max_retries=0,
         )
-        with client, ThreadPoolExecutor(self.concurrency) as pool:
+        waiting = iter(questions)
+        failure: BaseException | None = None
+        refusals: dict[str, BaseException] = {}
+        running: dict[Future[str], Question] = {}
+        with _event_loop(client.close) as start:
             while True:
                 for question in islice(waiting, 0 if failure else self.concurrency - len(running)):
-                    running[pool.submit(self._call, client, question.prompt)] = question.prompt
+                    running[start(self._call(client, question.prompt))] = question
                 if not running:
                     break
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    prompt = running.pop(future)
-                    if (error := future.exception()) is None:
-                        yield {prompt: self._without_key(future.result())}
-                    failure = failure or error
+                    question, error = running.pop(future), future.exception()
+                    if error is None:
+                        self._has_answered = True
+                        yield {question.prompt: self._without_key(future.result())}
+                    elif (
+                        isinstance(error, openai.APIStatusError) and error.status_code in _REFUSALS
+                    ):
+                        refusals.setdefault(question.query, error)
+                        yield {question.prompt: ""}
+                        if len(refusals) >= _MOST_REFUSALS and not self._has_answered:
+                            failure = error  # it is the request that is wrong, not its sentence
+                    else:
+                        failure = failure or error
+        if len(refusals) > 1 and not self._has_answered:
+            failure = failure or next(iter(refusals.values()))
         if failure:
-            cause = self._without_key(f"{type(failure).__name__}: {failure}")
             raise UserError(
-                f"{self.base_url} gave no reply from {self.name}: {cause:.300}\n"
+                f"{self.base_url} gave no reply from {self.name}: {self._cause(failure)}\n"
                 "The replies so far are in the cache, if you named one. Run again to go on."
             )
+        for query, error in refusals.items():
+            logger.warning(
+                "%s refused %r, which is left whole: %s", self.name, query, self._cause(error)
+            )
 
-    def _call(self, client: Any, prompt: str) -> str:
-        completion = client.chat.completions.create(
-            model=self.name,
-            messages=[{"role": "user", "content": prompt}],
-            temperature=0,
-            max_tokens=self.max_tokens,
+    async def _call(self, client: Any, prompt: str) -> str:
+        import openai
+
+        passing = (
+            asyncio.TimeoutError,
+            openai.APIConnectionError,
+            openai.RateLimitError,
+            openai.InternalServerError,
         )
-        if not hasattr(completion, "choices"):
-            raise ValueError("the response is not a chat completion")
-        return (completion.choices and completion.choices[0].message.content) or ""
+        attempt = 0
+        while True:
+            request = client.chat.completions.with_raw_response.create(
+                model=self.name,
+                messages=[{"role": "user", "content": prompt}],
+                extra_body=self.parameters,
+            )
+            try:
+                return _reply_in(
+                    (await asyncio.wait_for(request, self.timeout)).http_response.json()
+                )
+            except passing as error:
+                if attempt >= self.retries:
+                    raise
+                headers = error.response.headers if isinstance(error, openai.APIStatusError) else {}
+                await asyncio.sleep(_pause(attempt, headers))
+                attempt += 1
+
+    def _cause(self, error: BaseException) -> str:
+        if isinstance(error, asyncio.TimeoutError):
+            return f"no whole reply within {self.timeout:g} s"
+        return self._without_key(f"{type(error).__name__}: {error}")[:300]
 
     def _key(self) -> str:
         key = os.environ.get(self.key_variable or "", "").strip()
@@ -107,3 +163,54 @@ class ServedLanguageModel:
         """Servers quote a refused key. A short one is a placeholder, and may be a common word."""
         key = self._key()
         return text.replace(key, "[key]") if len(key) >= 8 else text
+
+
+def _reply_in(body: Any) -> str:
+    if isinstance(body, dict) and body.get("error"):  # some servers send it under status 200
+        raise ValueError(f"the server says {body['error']}")
+    try:
+        choice = body["choices"][0] if body["choices"] else {"message": {}}
+        content = choice["message"].get("content") or ""
+        if isinstance(content, list):
+            content = "".join(
+                part.get("text", "") for part in content if part.get("type") == "text"
+            )
+        text = content.encode(errors="ignore").decode()  # without half of an emoji
+    except (AttributeError, LookupError, TypeError):
+        raise ValueError("the response is not a chat completion") from None
+    return "" if choice.get("finish_reason") in _UNFINISHED else text
+
+
+def _pause(attempt: int, headers: Mapping[str, str]) -> float:
+    """Seconds: what the server asks for, up to a minute, or else a growing pause."""
+    for name, unit in (("retry-after-ms", 1e-3), ("retry-after", 1.0)):
+        if re.fullmatch(r"\d+(\.\d+)?", headers.get(name, "")):
+            return min(60.0, float(headers[name]) * unit)
+    return min(8.0, 0.5 * 2**attempt)
+
+
+@contextmanager
+def _event_loop(
+    close: Callable[[], Coroutine[Any, Any, None]],
+) -> Iterator[Callable[..., Future[Any]]]:
+    """Gives a function that starts a coroutine. Unlike threads, calls in flight can be cancelled,
+    so a time-out or Ctrl-C ends them at once. The loop has its own thread, since a notebook's
+    thread has one already."""
+    loop = asyncio.new_event_loop()
+    thread = threading.Thread(target=loop.run_forever, daemon=True)
+    thread.start()
+
+    async def finish() -> None:
+        calls = asyncio.all_tasks() - {asyncio.current_task()}
+        for call in calls:
+            call.cancel()
+        await asyncio.gather(*calls, return_exceptions=True)
+        await close()
+
+    try:
+        yield partial(asyncio.run_coroutine_threadsafe, loop=loop)
+    finally:
+        asyncio.run_coroutine_threadsafe(finish(), loop).result()
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.close()

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 import torch
-from plugin.two_ranks import GRADIENT_CASES, joined_gradients
+from engine.two_ranks import GRADIENT_CASES, joined_gradients
 from support import ROOT, child_env, config_path, epochs, metrics_in, run, succeed
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -20,10 +20,10 @@ for task in "${tasks[@]}"; do wait "$task" || exit 1; done
 
 
 @pytest.fixture(scope="module")
-def two_ranks(demo, tmp_path_factory):
+def two_ranks(both_runs, tmp_path_factory):
     out, env = (
         tmp_path_factory.mktemp("ranks"),
-        child_env(demo / "data", PYTHONPATH=str(ROOT / "tests")),
+        child_env(both_runs / "data", PYTHONPATH=str(ROOT / "tests")),
     )
     launcher = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
     succeed(
@@ -31,8 +31,8 @@ def two_ranks(demo, tmp_path_factory):
             sys.executable,
             *launcher,
             f"--master-port={env['PORT']}",
-            ROOT / "tests/plugin/two_ranks.py",
-            demo,
+            ROOT / "tests/engine/two_ranks.py",
+            both_runs,
             out,
         ],
         env,
@@ -41,9 +41,9 @@ def two_ranks(demo, tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", GRADIENT_CASES)
-def test_two_ranks_give_the_gradients_of_the_joined_batch(demo, two_ranks, name):
+def test_two_ranks_give_the_gradients_of_the_joined_batch(both_runs, two_ranks, name):
     shared = torch.load(two_ranks / f"{name}.1.grad", weights_only=True)
-    joined = joined_gradients(name, demo / "data")
+    joined = joined_gradients(name, both_runs / "data")
     floor = 1e-6 * max(gradient.norm() for gradient in joined.values())
     for key, gradient in joined.items():
         assert (shared[key] - gradient).norm() <= 1e-3 * gradient.norm() + floor, key
@@ -55,16 +55,16 @@ def test_every_stage_trains_while_one_rank_has_no_match(two_ranks):
     assert [int(item["optimizer"]["state"][2]["step"]) for item in checkpoints] == [2] * 5
 
 
-def test_two_ranks_score_an_odd_split_like_one(demo, two_ranks, tmp_path):
-    assert metrics_in(two_ranks / "cac") == pytest.approx(metrics_in(demo / "cac"))
+def test_two_ranks_score_an_odd_split_like_one(both_runs, two_ranks, tmp_path):
+    assert metrics_in(two_ranks / "cac") == pytest.approx(metrics_in(both_runs / "cac"))
     odd = {"test_dataloader.dataset.indices": 11}
     assert (
         run(
             "test",
             "viewsrd-small_rooms",
-            demo / "data",
+            both_runs / "data",
             tmp_path,
-            demo / "viewsrd/model.pth",
+            both_runs / "viewsrd/model.pth",
             **odd,
         )
         == 0
@@ -87,7 +87,7 @@ def test_the_shell_scripts_launch(rooms, tmp_path):
 
 
 @pytest.mark.parametrize("name", [*GRADIENT_CASES, "cac-small_scst"])
-def test_amp_takes_finite_steps_in_half_precision(demo, tmp_path, name):
+def test_amp_takes_finite_steps_in_half_precision(both_runs, tmp_path, name):
     options, types = {"load_from": None, "train_dataloader.dataset.indices": 4, **epochs(2)}, set()
 
     def note(module, _, output):
@@ -95,11 +95,11 @@ def test_amp_takes_finite_steps_in_half_precision(demo, tmp_path, name):
             types.add(output.dtype)
 
     with torch.nn.modules.module.register_module_forward_hook(note):
-        assert run("train", name, demo / "data", tmp_path, "--amp", **options) == 0
+        assert run("train", name, both_runs / "data", tmp_path, "--amp", **options) == 0
     assert types & {torch.bfloat16, torch.float16} and (tmp_path / "epoch_2.pth").exists()
 
 
-def test_tensorboard_gets_losses_scores_and_pictures(demo, tmp_path):
+def test_tensorboard_gets_losses_scores_and_pictures(both_runs, tmp_path):
     (config := tmp_path / "logged.py").write_text(
         f"_base_ = [{str(config_path('viewsrd-small_rooms'))!r}]\n"
         "visualizer = dict(vis_backends=[dict(type='TensorboardVisBackend')], name='logged')\n"
@@ -108,6 +108,6 @@ def test_tensorboard_gets_losses_scores_and_pictures(demo, tmp_path):
         "val_evaluator = _base_.test_evaluator\n"
         "val_cfg = dict(type='ValLoop', _delete_=True)\n"
     )
-    assert run("train", config, demo / "data", tmp_path, **epochs(1)) == 0
+    assert run("train", config, both_runs / "data", tmp_path, **epochs(1)) == 0
     tags = EventAccumulator(str(next(tmp_path.glob("*/vis_data")))).Reload().Tags()
     assert {"loss_reference", "accuracy"} <= set(tags["scalars"]) and len(tags["images"]) == 1

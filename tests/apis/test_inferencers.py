@@ -29,13 +29,13 @@ def infer(*words):
 
 
 @pytest.fixture(scope="module")
-def captioner(demo):
-    return apis.CaptionInferencer(weights=demo / "cac/model.pth")
+def captioner(cac_run):
+    return apis.CaptionInferencer(weights=cac_run / "cac/model.pth")
 
 
 @pytest.fixture
-def folder(demo):
-    return demo / "data/scannet/scans" / ROOM
+def folder(demo_rooms):
+    return demo_rooms / "data/scannet/scans" / ROOM
 
 
 @pytest.fixture
@@ -68,10 +68,10 @@ def test_the_real_scan_gives_the_same_boxes_in_every_form(real_data, captioner, 
 
 
 def test_inference_equals_testing_and_returns_to_the_raw_frame(
-    demo, captioner, folder, bare, tmp_path
+    cac_run, captioner, folder, bare, tmp_path
 ):
     (result,) = captioner(folder, tmp_path)["predictions"]
-    tested = json.loads((demo / "cac/predictions.json").read_text())[ROOM]
+    tested = json.loads((cac_run / "cac/predictions.json").read_text())[ROOM]
     assert [f"sos {text} eos" for text in column(result, "caption")] == [
         e["caption"] for e in tested
     ]
@@ -84,7 +84,7 @@ def test_inference_equals_testing_and_returns_to_the_raw_frame(
     assert json.loads((tmp_path / "result.json").read_text()) == result
 
 
-def test_in_a_folder_a_bad_scan_stops_no_other(demo, folder, bare, tmp_path, package_log):
+def test_in_a_folder_a_bad_scan_stops_no_other(cac_run, folder, bare, tmp_path, package_log):
     shutil.copytree(folder, tmp_path / "in" / ROOM)
     shutil.copy(bare, tmp_path / "in/b.ply")
     shutil.copy(bare, tmp_path / "in/c_vh_clean_2.ply")
@@ -95,7 +95,7 @@ def test_in_a_folder_a_bad_scan_stops_no_other(demo, folder, bare, tmp_path, pac
             "caption",
             tmp_path / "in",
             "--checkpoint",
-            demo / "cac/model.pth",
+            cac_run / "cac/model.pth",
             "--out",
             tmp_path / "out",
             "--no-pictures",
@@ -110,11 +110,11 @@ def test_in_a_folder_a_bad_scan_stops_no_other(demo, folder, bare, tmp_path, pac
     assert any("b.glb" in message for message in package_log)
 
 
-def test_ten_sentences_read_detect_and_encode_once(demo, bare, monkeypatch):
-    texts = [row.text for row in read_references(demo / "data/referit3d/sr3d.csv")][:10]
+def test_ten_sentences_read_detect_and_encode_once(both_runs, bare, monkeypatch):
+    texts = [row.text for row in read_references(both_runs / "data/referit3d/sr3d.csv")][:10]
     ground = apis.GroundingInferencer(
-        weights=demo / "viewsrd/model.pth",
-        detector=demo / "cac/model.pth",
+        weights=both_runs / "viewsrd/model.pth",
+        detector=both_runs / "cac/model.pth",
         srd=config_path("srd-rules"),
     )
     calls, read = Counter(), inferencer.read_own_scan
@@ -138,11 +138,11 @@ def test_ten_sentences_read_detect_and_encode_once(demo, bare, monkeypatch):
     assert together["decoupled"] and together["anchors"] and "detections" in together["candidates"]
 
 
-def test_objects_come_from_labels_or_a_file_of_boxes(demo, folder, bare, tmp_path, capsys):
+def test_objects_come_from_labels_or_a_file_of_boxes(viewsrd_run, folder, bare, tmp_path, capsys):
     shared = [
         SENTENCE,
         "--checkpoint",
-        demo / "viewsrd/model.pth",
+        viewsrd_run / "viewsrd/model.pth",
         "--no-srd",
         "--no-pictures",
         "--out",
@@ -159,20 +159,23 @@ def test_objects_come_from_labels_or_a_file_of_boxes(demo, folder, bare, tmp_pat
     np.testing.assert_allclose(*corners, atol=1e-4)
 
 
-def test_wrong_checkpoints_and_sentences_are_explained(demo, folder):
+def test_wrong_checkpoints_and_sentences_are_explained(both_runs, folder):
     with pytest.raises(UserError, match="not a checkpoint of a captioner"):
-        apis.CaptionInferencer(weights=demo / "viewsrd/model.pth")
+        apis.CaptionInferencer(weights=both_runs / "viewsrd/model.pth")
     with pytest.raises(UserError, match="not a checkpoint of a grounding"):
-        apis.GroundingInferencer(weights=demo / "cac/model.pth")
-    ground = apis.GroundingInferencer(weights=demo / "viewsrd/model.pth", srd=False)
+        apis.GroundingInferencer(weights=both_runs / "cac/model.pth")
+    ground = apis.GroundingInferencer(weights=both_runs / "viewsrd/model.pth", srd=False)
     for text, message in ((" ?", "no words"), ("a " * 3000, "limit"), ("a \udcff", "Unicode")):
         with pytest.raises(UserError, match=message):
             ground(folder, text)
     assert ground(folder, "\u6905\u5b50 " * 400)["predictions"][0]["objects"]
 
 
-def test_a_checkpoints_settings_run_no_code_and_name_no_server(demo, tmp_path):
-    checkpoint, path = torch.load(demo / "viewsrd/model.pth", weights_only=True), tmp_path / "a.pth"
+def test_a_checkpoints_settings_run_no_code_and_name_no_server(viewsrd_run, tmp_path):
+    checkpoint, path = (
+        torch.load(viewsrd_run / "viewsrd/model.pth", weights_only=True),
+        tmp_path / "a.pth",
+    )
     settings = checkpoint["meta"]["mmlang3d_settings"]
     checkpoint["meta"]["cfg"] = f"open({str(tmp_path / 'ran')!r}, 'w')"
     settings["decoupler"]["llm"] = {
@@ -190,9 +193,9 @@ def test_a_checkpoints_settings_run_no_code_and_name_no_server(demo, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_a_zipped_submission_scores_as_it_did_in_testing(demo, tmp_path, capsys):
-    data, option = demo / "data", {"test_evaluator.0.submission_file": tmp_path / "pred.zip"}
-    assert run("test", "cac-small_scst", data, tmp_path, demo / "cac/model.pth", **option) == 0
+def test_a_zipped_submission_scores_as_it_did_in_testing(cac_run, tmp_path, capsys):
+    data, option = cac_run / "data", {"test_evaluator.0.submission_file": tmp_path / "pred.zip"}
+    assert run("test", "cac-small_scst", data, tmp_path, cac_run / "cac/model.pth", **option) == 0
     words = [
         "evaluate",
         "captioning",

@@ -89,15 +89,15 @@ def test_the_page_works_offline_and_text_stays_text(tmp_path):
 @pytest.mark.parametrize(
     ("name", "model"), [("cac-small_scst", "cac"), ("viewsrd-small_rooms", "viewsrd")]
 )
-def test_show_dir_and_the_browser_draw_both_tasks(demo, tmp_path, name, model):
+def test_show_dir_and_the_browser_draw_both_tasks(both_runs, tmp_path, name, model):
     few = {"test_dataloader.dataset.indices": 1}
     assert (
         run(
             "test",
             name,
-            demo / "data",
+            both_runs / "data",
             tmp_path,
-            demo / model / "model.pth",
+            both_runs / model / "model.pth",
             "--show-dir",
             tmp_path / "shown",
             **few,
@@ -106,7 +106,7 @@ def test_show_dir_and_the_browser_draw_both_tasks(demo, tmp_path, name, model):
     )
     (page,) = tmp_path.glob("shown/valroom0000_00*.html")
     assert "<b>Prediction</b>" in page.read_text() and "<b>Truth</b>" in page.read_text()
-    shutil.copytree(demo / "data", tmp_path / "data")
+    shutil.copytree(both_runs / "data", tmp_path / "data")
     words = ["browse_dataset", config_path(name), "--count", 1, "--out", tmp_path / "browsed"]
     assert (
         main(
@@ -126,7 +126,7 @@ def test_show_dir_and_the_browser_draw_both_tasks(demo, tmp_path, name, model):
     for path in (
         page.with_suffix(".png"),
         next(tmp_path.glob("browsed/*.png")),
-        demo / model / "scene.png",
+        both_runs / model / "scene.png",
     ):
         pixels = np.array(Image.open(path).convert("L"))
         assert 0.02 < (pixels < 240).mean() < 0.9

@@ -48,11 +48,11 @@ def assert_same_weights(a, b):
 
 @pytest.mark.parametrize(("name", "workers"), [("cac-small_mle", 0), ("viewsrd-small_rooms", 1)])
 def test_a_run_killed_mid_epoch_and_while_saving_ends_as_an_undisturbed_one(
-    demo, tmp_path, name, workers
+    viewsrd_run, tmp_path, name, workers
 ):
     options = {**NOISY[name], **epochs(3), "train_dataloader.num_workers": workers}
     options |= {"train_dataloader.batch_size": 4, "default_hooks.checkpoint.max_keep_ckpts": 1}
-    assert run("train", name, demo / "data", tmp_path / "calm", **options) == 0
+    assert run("train", name, viewsrd_run / "data", tmp_path / "calm", **options) == 0
     words = [
         "train",
         config_path(name),
@@ -62,7 +62,7 @@ def test_a_run_killed_mid_epoch_and_while_saving_ends_as_an_undisturbed_one(
         "--cfg-options",
     ]
     words += [f"{key}={value}" for key, value in options.items()]
-    env = child_env(demo / "data", OMP_NUM_THREADS=str(torch.get_num_threads()))
+    env = child_env(viewsrd_run / "data", OMP_NUM_THREADS=str(torch.get_num_threads()))
     for moment, left in (("training", "epoch_1.pth"), ("saving", "epoch_2.pth")):
         command = [sys.executable, "-c", KILLER, moment, *map(str, words)]
         done = subprocess.run(
@@ -71,7 +71,7 @@ def test_a_run_killed_mid_epoch_and_while_saving_ends_as_an_undisturbed_one(
         assert done.returncode == -signal.SIGKILL, done.stderr[-3000:]
         assert [path.name for path in tmp_path.glob("killed/*.pth")] == [left]
     assert list(tmp_path.glob("killed/.*.partial"))
-    assert run("train", name, demo / "data", tmp_path / "killed", "--resume", **options) == 0
+    assert run("train", name, viewsrd_run / "data", tmp_path / "killed", "--resume", **options) == 0
     assert_same_weights(tmp_path / "calm/epoch_3.pth", tmp_path / "killed/epoch_3.pth")
     assert not list(tmp_path.glob("killed/.*.partial"))
 
@@ -142,20 +142,20 @@ def test_workers_draw_anew_in_each_epoch(rooms, tmp_path):
     assert len(set(drawn)) == 3
 
 
-def test_another_class_list_vocabulary_or_stage_is_named(demo, rooms, tmp_path, capsys):
-    checkpoint = torch.load(demo / "cac/model.pth", weights_only=True)
+def test_another_class_list_vocabulary_or_stage_is_named(both_runs, rooms, tmp_path, capsys):
+    checkpoint = torch.load(both_runs / "cac/model.pth", weights_only=True)
     checkpoint["meta"]["dataset_meta"]["classes"] = ["cabinet", "cot"]
     torch.save(checkpoint, tmp_path / "other.pth")
     with pytest.raises(DataError, match=r"another class list.*class 1 is 'cot'"):
         runner_of(rooms, tmp_path, load_from=str(tmp_path / "other.pth")).train()
-    assert run("test", "cac-small_scst", rooms, tmp_path, demo / "cac/detection") == 1
+    assert run("test", "cac-small_scst", rooms, tmp_path, both_runs / "cac/detection") == 1
     assert "another stage or config" in capsys.readouterr().err
     words = {"model.caption_head.vocabulary": "[wardrobe,bed]"}
-    assert run("test", "cac-small_scst", rooms, tmp_path, demo / "cac/model.pth", **words) == 0
+    assert run("test", "cac-small_scst", rooms, tmp_path, both_runs / "cac/model.pth", **words) == 0
     assert "has another vocabulary" in capsys.readouterr().out
 
-    grounder = shutil.copy(demo / "viewsrd/model.pth", tmp_path)
+    grounder = shutil.copy(both_runs / "viewsrd/model.pth", tmp_path)
     (table := tmp_path / "labels.tsv").write_text("raw_category\tnyu40id\nchair\t5\n")
     options = {"load_from": grounder, "train_dataloader.dataset.label_table": table}
-    assert run("train", "viewsrd-small_rooms", demo / "data", tmp_path, **options) == 1
+    assert run("train", "viewsrd-small_rooms", both_runs / "data", tmp_path, **options) == 1
     assert "model.pth: The checkpoint has another class list" in capsys.readouterr().err

@@ -75,10 +75,12 @@ def test_the_ops_example():
     assert run_examples("ops.md")["near"].shape == (2, 4, 512, 64)
 
 
-def test_the_inference_example(demo, tmp_path, monkeypatch):
+def test_the_inference_example(both_runs, tmp_path, monkeypatch):
     (tmp_path / "work_dirs").mkdir()
-    (tmp_path / "work_dirs/demo").symlink_to(demo)
-    (tmp_path / "room.ply").symlink_to(next(demo.glob("data/scannet/scans/valroom0000_00/*.ply")))
+    (tmp_path / "work_dirs/demo").symlink_to(both_runs)
+    (tmp_path / "room.ply").symlink_to(
+        next(both_runs.glob("data/scannet/scans/valroom0000_00/*.ply"))
+    )
     monkeypatch.chdir(tmp_path)
     assert len(run_examples("inference.md")["found"]["predictions"][0]["queries"]) == 2
     assert (tmp_path / "captions/scene.html").exists()

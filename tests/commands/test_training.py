@@ -14,23 +14,23 @@ from mmlang3d.utils.errors import DataError
 from mmlang3d.zoo.checkpoints import find_checkpoint, read_checkpoint
 
 
-def test_demo_metrics_equal_those_of_its_submission(demo, capsys):
-    metrics = json.loads((demo / "cac/metrics.json").read_text())
+def test_demo_metrics_equal_those_of_its_submission(cac_run, capsys):
+    metrics = json.loads((cac_run / "cac/metrics.json").read_text())
     assert (
         metrics["mAP@0.25"] > 0 and metrics["matched@0.25"] > 0 and "control/CIDEr@0.25" in metrics
     )
     truth = [
         "--ann",
-        demo / "data/scanrefer/ScanRefer_filtered_val.json",
+        cac_run / "data/scanrefer/ScanRefer_filtered_val.json",
         "--scans",
-        demo / "data/scannet/store",
+        cac_run / "data/scannet/store",
     ]
     assert (
         main(
             [
                 "evaluate",
                 "captioning",
-                str(demo / "cac/predictions.json"),
+                str(cac_run / "cac/predictions.json"),
                 *map(str, truth),
                 "--no-meteor",
             ]
@@ -41,48 +41,54 @@ def test_demo_metrics_equal_those_of_its_submission(demo, capsys):
     assert scores == pytest.approx({key: metrics[key] for key in scores}, abs=1e-3)
 
 
-def test_checkpoint_is_plain_and_carries_vocabulary_and_classes(demo):
-    checkpoint = torch.load(demo / "cac/model.pth", weights_only=True)
+def test_checkpoint_is_plain_and_carries_vocabulary_and_classes(cac_run):
+    checkpoint = torch.load(cac_run / "cac/model.pth", weights_only=True)
     assert checkpoint["meta"]["mmlang3d_format"] == 1
     assert tuple(checkpoint["meta"]["dataset_meta"]["classes"]) == CLASSES
     words = bytes(checkpoint["state_dict"]["caption_head.language_model.words"].tolist()).decode()
     assert {"eos", "chair", "wall"} <= set(words.split("\n"))
 
 
-def test_each_stage_takes_weights_but_no_optimiser_from_the_last(demo):
-    _, mle, scst = (read_checkpoint(find_checkpoint(demo / "cac" / stage)) for stage in STAGES)
+def test_each_stage_takes_weights_but_no_optimiser_from_the_last(cac_run):
+    _, mle, scst = (read_checkpoint(find_checkpoint(cac_run / "cac" / stage)) for stage in STAGES)
     for key, value in scst["state_dict"].items():
         if not key.startswith("caption_head"):
             assert torch.equal(value, mle["state_dict"][key]), key
     assert scst["meta"]["iter"] == scst["optimizer"]["state"][0]["step"] == 4
 
 
-def test_testing_needs_no_training_data_and_repeats_exactly(demo, tmp_path):
+def test_testing_needs_no_training_data_and_repeats_exactly(cac_run, tmp_path):
     data = shutil.copytree(
-        demo / "data", tmp_path / "data", ignore=shutil.ignore_patterns("*train*")
+        cac_run / "data", tmp_path / "data", ignore=shutil.ignore_patterns("*train*")
     )
     options = {"test_dataloader.num_workers": 1, "randomness.seed": 5}
     assert (
-        run("test", "small/cac-small_scst", data, tmp_path, demo / "cac/model.pth", **options) == 0
+        run("test", "small/cac-small_scst", data, tmp_path, cac_run / "cac/model.pth", **options)
+        == 0
     )
-    again, first = (json.loads((p / "metrics.json").read_text()) for p in (tmp_path, demo / "cac"))
+    again, first = (
+        json.loads((p / "metrics.json").read_text()) for p in (tmp_path, cac_run / "cac")
+    )
     assert again == first
 
 
-def test_unlabelled_scans_are_captioned(demo, rooms, tmp_path):
+def test_unlabelled_scans_are_captioned(cac_run, rooms, tmp_path):
     options = {
         "test_dataloader.dataset.ann_file": "scanrefer/ScanRefer_filtered_test.json",
         "test_evaluator.0.submission_file": tmp_path / "pred.json",
     }
     assert (
-        run("test", "small/cac-small_scst", rooms, tmp_path, demo / "cac/model.pth", **options) == 0
+        run("test", "small/cac-small_scst", rooms, tmp_path, cac_run / "cac/model.pth", **options)
+        == 0
     )
     assert list(json.loads((tmp_path / "pred.json").read_text())) == ["testroom0000_00"]
 
 
-def test_resuming_continues_the_optimiser_and_keeps_the_detectors_rate(demo, rooms, tmp_path):
+def test_resuming_continues_the_optimiser_and_keeps_the_detectors_rate(cac_run, rooms, tmp_path):
     options = {
-        "load_from": shutil.copy(find_checkpoint(demo / "cac/detection"), tmp_path / "start.pth"),
+        "load_from": shutil.copy(
+            find_checkpoint(cac_run / "cac/detection"), tmp_path / "start.pth"
+        ),
         "optim_wrapper.paramwise_cfg.detector.lr": 1e-5,
         "param_scheduler.0.start_factor": 1,
         "param_scheduler.1.end": 4,
@@ -103,13 +109,13 @@ def test_a_missing_stage_or_data_set_is_explained(rooms, tmp_path, capsys):
     assert "ScanRefer_filtered_train.json is missing. Request" in capsys.readouterr().err
 
 
-def test_damaged_unsafe_and_newer_checkpoints_are_refused(demo, tmp_path):
+def test_damaged_unsafe_and_newer_checkpoints_are_refused(cac_run, tmp_path):
     class MakesAFolder:
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "ran"),)
 
     path = tmp_path / "model.pth"
-    path.write_bytes((demo / "cac/model.pth").read_bytes()[:5000])
+    path.write_bytes((cac_run / "cac/model.pth").read_bytes()[:5000])
     with pytest.raises(DataError, match="truncated"):
         read_checkpoint(path)
     for content, message in (

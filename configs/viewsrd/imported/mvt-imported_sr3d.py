@@ -1,0 +1,7 @@
+# MVT's own checkpoints on Sr3D.
+_base_ = ["./mvt-imported_nr3d.py"]
+
+sentences = dict(type="Sr3DGroundingDataset", ann_file="referit3d/sr3d.csv")
+train_dataloader = dict(dataset=sentences)
+val_dataloader = dict(dataset=sentences)
+test_dataloader = dict(dataset=sentences)

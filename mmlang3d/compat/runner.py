@@ -1,0 +1,89 @@
+"""mmengine 0.10.7's runner, with public names for what it keeps private, and able to use CPUs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from mmengine.dataset import worker_init_fn
+from mmengine.device import get_device
+from mmengine.model import is_model_wrapper
+from mmengine.runner import BaseLoop, Runner
+from mmengine.runner.checkpoint import _load_checkpoint_to_model
+from torch import nn
+
+from .cpu_amp import CpuAmpOptimWrapper
+from .cpu_distributed import start_gloo, wrap_without_devices
+
+
+class OpenRunner(Runner):
+    """Without a GPU, several processes run on gloo, and ``--amp`` in bfloat16.
+
+    The model is wrapped for several processes only after loading, since a vocabulary may still
+    resize its parameters until then.
+    """
+
+    model: nn.Module
+    _load_from: str | None
+    _resume: bool
+    _has_loaded: bool
+
+    @property
+    def resumes_from_work_dir(self) -> bool:
+        """True while it has yet to find its own last checkpoint."""
+        return self._resume and self._load_from is None and not self._has_loaded
+
+    def start_from(self, checkpoint: str | None, resume: bool) -> None:
+        self._load_from, self._resume = checkpoint, resume
+
+    def load_weights(self, checkpoint: dict[str, Any], strict: bool, **options: Any) -> None:
+        _load_checkpoint_to_model(bare_model(self), checkpoint, strict, **options)
+        self._has_loaded = True
+
+    def setup_env(self, env_cfg: dict[str, Any]) -> None:
+        if self.launcher in ("pytorch", "slurm") and get_device() == "cpu":
+            start_gloo(self.launcher)
+        super().setup_env(env_cfg)
+
+    def wrap_model(self, model_wrapper_cfg: dict[str, Any] | None, model: nn.Module) -> nn.Module:
+        return model.to(get_device())
+
+    def load_or_resume(self) -> None:
+        super().load_or_resume()
+        if self.distributed and get_device() == "cpu" and not is_model_wrapper(self.model):
+            unused = self.cfg.get("find_unused_parameters", False)
+            self.model = wrap_without_devices(self.model, unused)
+        self.model = super().wrap_model(self.cfg.get("model_wrapper_cfg"), self.model)
+
+    def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
+        is_amp = isinstance(optim_wrapper, dict) and optim_wrapper.get("type") == "AmpOptimWrapper"
+        if is_amp and get_device() == "cpu":
+            optim_wrapper = {**optim_wrapper, "type": CpuAmpOptimWrapper}
+        return super().build_optim_wrapper(optim_wrapper)
+
+
+def bare_model(runner: Runner) -> Any:
+    return runner.model.module if is_model_wrapper(runner.model) else runner.model
+
+
+def is_training(runner: Runner) -> bool:
+    return isinstance(runner._train_loop, BaseLoop)
+
+
+def is_resuming(runner: Runner) -> bool:
+    return runner._resume
+
+
+def validates(runner: Runner) -> bool:
+    return runner._val_loop is not None
+
+
+def built_dataset(runner: Runner) -> Any:
+    """That of the first loop that is built already, or None. Asking for a loop would build it."""
+    loops = (runner._train_loop, runner._test_loop, runner._val_loop)
+    return next((loop.dataloader.dataset for loop in loops if isinstance(loop, BaseLoop)), None)
+
+
+def drop_fixed_worker_seeds(loader: Any) -> None:
+    """mmengine gives new workers the same seed in every epoch. torch's own follows the epoch's."""
+    if getattr(loader.worker_init_fn, "func", None) is worker_init_fn:
+        loader.worker_init_fn = None

@@ -1,0 +1,99 @@
+"""Hooks about what a checkpoint holds, and about going on from one."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from mmdet3d.registry import HOOKS
+from mmengine.dist import is_main_process
+from mmengine.hooks import Hook
+from mmengine.runner import EpochBasedTrainLoop
+
+from mmlang3d import __version__
+from mmlang3d.compat.checkpoint_order import LateRemovalCheckpointHook
+from mmlang3d.compat.plain_checkpoint import make_plain
+from mmlang3d.compat.runner import bare_model, built_dataset, is_resuming, is_training, validates
+from mmlang3d.datasets.wrappers import data_roots, metainfo_of
+from mmlang3d.models.contracts import SentenceClassifier
+from mmlang3d.synthetic.data_root import holds_generated_rooms
+from mmlang3d.utils.log import logger
+from mmlang3d.zoo.format import (
+    FORMAT_KEY,
+    FORMAT_VERSION,
+    check_classes,
+    check_weights_fit,
+    unfit_weights,
+)
+from mmlang3d.zoo.settings import (
+    GENERATED_KEY,
+    SETTINGS_KEY,
+    as_plain_data,
+    check_same_model,
+    settings_of,
+)
+
+
+@HOOKS.register_module()
+class SafeCheckpointHook(LateRemovalCheckpointHook):
+    """``CheckpointHook``, but an old checkpoint goes only once its successor is on the disk."""
+
+
+class CheckpointContentHook(Hook):
+    """Writes our keys into each checkpoint, and holds a loaded one against the run."""
+
+    priority = "LOWEST"  # so that it covers what other hooks have added
+
+    def __init__(self) -> None:
+        self._started_from_generated = True
+
+    def before_train(self, runner: Any) -> None:
+        if is_main_process():
+            for leftover in Path(runner.work_dir).glob(".*.pth.*.partial"):
+                leftover.unlink()  # of a run that was killed while it saved
+
+    def after_load_weights(self, runner: Any, checkpoint: dict[str, Any], path: Path) -> None:
+        meta, model = checkpoint.get("meta", {}), bare_model(runner)
+        self._started_from_generated = meta.get(GENERATED_KEY, False)
+        if FORMAT_KEY not in meta:
+            return
+        if not isinstance(model, SentenceClassifier):  # which checks its own class list as it loads
+            check_classes(meta, metainfo_of(built_dataset(runner)), path)
+        if is_resuming(runner) or not is_training(runner):
+            check_weights_fit(model, checkpoint["state_dict"], path)
+            check_same_model(meta, runner.cfg, path)
+        elif fresh := unfit_weights(model, checkpoint["state_dict"]):
+            parts = sorted({name.rpartition(".")[0] for name in fresh})
+            logger.info(
+                "%s has no weights that fit these, which start afresh: %s", path, ", ".join(parts)
+            )
+
+    def before_save_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
+        roots = data_roots(runner.train_dataloader.dataset)
+        is_generated = all(root is not None and holds_generated_rooms(root) for root in roots)
+        checkpoint["meta"] |= {
+            FORMAT_KEY: FORMAT_VERSION,
+            "mmlang3d_version": __version__,
+            SETTINGS_KEY: as_plain_data(settings_of(runner.cfg)),
+            GENERATED_KEY: is_generated and self._started_from_generated,
+        }
+        make_plain(checkpoint)
+
+
+class ResumedValidationHook(Hook):
+    """A checkpoint is saved before its validation. So a resumed run repeats that validation, or
+    one that was killed during it would never weigh this checkpoint as its best."""
+
+    priority = "LOWEST"
+
+    def before_train(self, runner: Any) -> None:
+        loop = runner.train_loop
+        by_epoch = isinstance(loop, EpochBasedTrainLoop)
+        done, total = (loop.epoch, loop.max_epochs) if by_epoch else (loop.iter, loop.max_iters)
+        if (
+            done
+            and validates(runner)
+            and done >= loop.val_begin
+            and (done % loop.val_interval == 0 or done == total)
+        ):
+            runner.val_loop.run()

@@ -1,0 +1,1 @@
+"""Other projects' checkpoints, turned into ours."""

@@ -9,6 +9,8 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
+import numpy as np
+
 import mmlang3d
 
 MIM = Path(mmlang3d.__file__).with_name(".mim")
@@ -59,6 +61,19 @@ def check_contents():
     )
 
 
+def caption_offline():
+    """The shipped weights need no download."""
+    from mmlang3d.io.mesh import write_ply
+    from mmlang3d.synthetic.furnished.export import generate_furnished_room
+
+    scan = generate_furnished_room(np.random.default_rng(0)).scan
+    write_ply(Path("room.ply"), scan.points, scan.colors)
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": "no-models", "MMLANG3D_CACHE": "empty-cache"}
+    run("mmlang3d infer caption room.ply --out captions", **offline)
+    objects = json.loads(Path("captions/result.json").read_text())["objects"]
+    assert len(objects) > 3 and objects[0]["caption"].startswith("this is a"), objects
+
+
 def through_mim(model, name):
     options = "--cfg-options train_cfg.max_epochs=1 load_from=None"
     run(f"mim train mmlang3d {name} {two_ranks()} --yes --work-dir mim/{model} {options}")
@@ -71,6 +86,7 @@ def through_mim(model, name):
 
 def main(kind):
     check_contents()
+    caption_offline()
     run("mmlang3d demo --train-rooms 4 --val-rooms 3")
     os.environ["MMLANG3D_DATA"] = "work_dirs/demo/data"
     for model, name in TINY.items():

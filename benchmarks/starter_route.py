@@ -16,8 +16,8 @@ from mmlang3d.apis import GroundingInferencer
 from mmlang3d.structures import box_of_points
 from mmlang3d.structures.boxes import pair_iou
 from mmlang3d.synthetic.furnished.export import generate_furnished_room
-from mmlang3d.synthetic.furnished.library import DEBIAN_FOLDER
 from mmlang3d.synthetic.furnished.sentences import Narrator
+from mmlang3d.utils.files import DEBIAN_FURNITURE
 
 UNSEEN = 20261225  # a seed that training does not use
 
@@ -25,7 +25,7 @@ UNSEEN = 20261225  # a seed that training does not use
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rooms", type=int, default=60)
-    parser.add_argument("--furniture", type=Path, default=DEBIAN_FOLDER)
+    parser.add_argument("--furniture", type=Path, default=DEBIAN_FURNITURE)
     options = parser.parse_args()
     ground = GroundingInferencer()
     hits: list[float] = []

@@ -1,5 +1,6 @@
 """Nothing heavy is imported here: the tests of the ops run with torch alone."""
 
+import logging
 import os
 from pathlib import Path
 
@@ -33,6 +34,12 @@ def _seeded():
     torch.manual_seed(0)
 
 
+@pytest.fixture(autouse=True)
+def _no_log_handlers_left():
+    yield
+    logging.getLogger("mmlang3d").handlers = []
+
+
 @pytest.fixture(scope="session")
 def real_data():
     folder = os.environ.get("MMLANG3D_TEST_DATA")
@@ -56,8 +63,6 @@ def rooms(tmp_path_factory):
 @pytest.fixture
 def package_log():
     """The messages that the package logs during the test."""
-    import logging
-
     messages, handler = [], logging.Handler()
     handler.emit = lambda record: messages.append(record.getMessage())
     logging.getLogger("mmlang3d").addHandler(handler)
@@ -118,3 +123,9 @@ def real_store(real_data, tmp_path_factory):
     store = tmp_path_factory.mktemp("store")
     assert main(["create_data", "scannet", str(real_data / "scannet"), "--out", str(store)]) == 0
     return store
+
+
+@pytest.fixture(scope="session")
+def cases(real_data):
+    """Small files that were once misread."""
+    return real_data.parent / "cases"

@@ -3,14 +3,17 @@
 import re
 import runpy
 
+import numpy as np
 import pytest
 import yaml
 from mmdet3d.registry import DATASETS, MODELS
 from support import ROOT, batch_of, build, load_config, losses_and_gradients
 
+from mmlang3d.io.mesh import write_ply
+from mmlang3d.synthetic.furnished.export import generate_furnished_room
 from mmlang3d.utils.limits import LIMITS
 
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("projects/*/README.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("projects/*/README.md")]
 
 
 def run_examples(name):
@@ -47,40 +50,57 @@ def test_the_limits_are_those_stated():
         assert any(f"| {form}" in text for form in forms), unit
 
 
-def test_the_model_index_names_real_configs_and_no_weights():
+def test_the_model_index_names_real_configs():
     files = yaml.safe_load((ROOT / "model-index.yml").read_text())["Import"]
     models = [
         model for name in files for model in yaml.safe_load((ROOT / name).read_text())["Models"]
     ]
-    assert len(models) == 18
-    assert all((ROOT / model["Config"]).is_file() and "Weights" not in model for model in models)
+    assert len(models) >= 18 and all((ROOT / model["Config"]).is_file() for model in models)
 
 
-def test_the_added_layer_and_data_set_train(rooms):
+def test_every_argument_of_a_registered_part_is_explained():
+    script = runpy.run_path(str(ROOT / "docs/write_registry.py"))
+    unexplained = [
+        f"{name}.{key}"
+        for parts in script["registered_parts"]().values()
+        for name, kind in parts.items()
+        for key, argument in script["arguments_of"](kind)[0].items()
+        if not argument[-1]
+    ]
+    assert unexplained == []
+
+
+@pytest.mark.slow
+def test_the_added_parts_train(rooms):
     run_examples("extending.md")
-    config = load_config(
-        "viewsrd-small_layouts", rooms, **{"model.fusion.attention.type": "CosineAttention"}
-    )
+    changes = {"model.fusion.attention.type": "CosineAttention"}
+    config = load_config("viewsrd-small_layouts", rooms, **changes)
     config.train_dataloader.dataset.type = "ShortSentenceDataset"
-    model, dataset = build(config)
-    assert all(
-        len(dataset.get_data_info(i)["sentences"][0].split()) <= 8 for i in range(len(dataset))
-    )
-    _, gradients = losses_and_gradients(model, batch_of(dataset, 0, 1))
-    assert gradients["fusion.layers.0.self_attention.query.weight"].any()
-    del MODELS.module_dict["CosineAttention"], DATASETS.module_dict["ShortSentenceDataset"]
+    config.model.head.loss_reference = dict(type="FocalRowLoss")
+    for head, weight in ((config.model.head, "pick.0"), (dict(type="LinearHead"), "pick")):
+        config.model.head = head
+        model, dataset = build(config)
+        lengths = [
+            len(dataset.get_data_info(i)["sentences"][0].split()) for i in range(len(dataset))
+        ]
+        assert max(lengths) <= 8
+        _, gradients = losses_and_gradients(model, batch_of(dataset, 0, len(dataset) - 1))
+        assert gradients["fusion.layers.0.self_attention.query.weight"].any()
+        assert gradients[f"head.{weight}.weight"].any()
+    for name in ("CosineAttention", "FocalRowLoss", "LinearHead"):
+        del MODELS.module_dict[name]
+    del DATASETS.module_dict["ShortSentenceDataset"]
 
 
 def test_the_ops_example():
     assert run_examples("ops.md")["near"].shape == (2, 4, 512, 64)
 
 
-def test_the_inference_example(both_runs, tmp_path, monkeypatch):
-    (tmp_path / "work_dirs").mkdir()
-    (tmp_path / "work_dirs/demo").symlink_to(both_runs)
-    (tmp_path / "room.ply").symlink_to(
-        next(both_runs.glob("data/scannet/scans/valroom0000_00/*.ply"))
-    )
+@pytest.mark.slow
+def test_the_inference_example(tmp_path, monkeypatch):
+    scan = generate_furnished_room(np.random.default_rng(0)).scan
+    write_ply(tmp_path / "room.ply", scan.points, scan.colors)
     monkeypatch.chdir(tmp_path)
-    assert len(run_examples("inference.md")["found"]["predictions"][0]["queries"]) == 2
+    names = run_examples("inference.md")
+    assert len(names["found"]["predictions"][0]["queries"]) == 2 and names["answer"]["objects"]
     assert (tmp_path / "captions/scene.html").exists()

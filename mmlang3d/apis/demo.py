@@ -17,9 +17,8 @@ from mmlang3d.evaluation.submissions.captioning import join_submission
 from mmlang3d.io.descriptions import references_by_scan
 from mmlang3d.io.mesh import write_ply
 from mmlang3d.synthetic.furnished.export import generate_furnished_room
-from mmlang3d.synthetic.furnished.library import DEBIAN_FOLDER
 from mmlang3d.synthetic.furnished.sentences import Narrator
-from mmlang3d.utils.files import shipped
+from mmlang3d.utils.files import DEBIAN_FURNITURE, shipped
 
 from .tool_runs import run_tool_in
 
@@ -74,7 +73,7 @@ def show_starter(work_dir: Path, seed: int) -> None:
     """Caption a furnished room that the starter weights have not seen, and find something in it."""
     rng = np.random.default_rng([seed, _SHOWN_ROOM])
     while True:
-        room = generate_furnished_room(rng, DEBIAN_FOLDER if DEBIAN_FOLDER.is_dir() else None)
+        room = generate_furnished_room(rng, DEBIAN_FURNITURE if DEBIAN_FURNITURE.is_dir() else None)
         labels = [item.label for item in room.objects]
         sentences = [
             s

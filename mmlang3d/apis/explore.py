@@ -40,7 +40,9 @@ class Explorer:
         self.server = require_viser().ViserServer(host, port, label="mmlang3d", verbose=False)
         self.url = f"http://{host}:{self.server.get_port()}"
         gui = self.server.gui
-        gui.configure_theme(show_share_button=False, show_logo=False, control_width="large")
+        gui.configure_theme(
+            show_share_button=False, show_logo=False, control_width="medium", control_layout="fixed"
+        )
         with gui.add_form(label="Find an object") as form:
             self._sentence = gui.add_text("Sentence", "")
         form.on_submit(lambda _: self.ask(self._sentence.value))
@@ -71,16 +73,15 @@ class Explorer:
         scene, middle = self.server.scene, room.points.mean(0)
         self.server.initial_camera.look_at = middle
         self.server.initial_camera.position = (
-            middle + 1.05 * np.ptp(room.points, axis=0).max() * TOWARDS_VIEWER
+            middle + 0.8 * np.ptp(room.points, axis=0).max() * TOWARDS_VIEWER
         )
         if room.textures is not None:
             room = room.subdivided(_FINEST_TEXTURE, 800_000)
         colors = np.full(room.points.shape, GRAY, np.uint8) if room.colors is None else room.colors
         if len(room.triangles):
             mesh = trimesh.Trimesh(room.points, room.triangles, vertex_colors=colors, process=False)
-            mesh.faces = np.concatenate(
-                [room.triangles, room.triangles[:, ::-1]]
-            )  # seen from both sides
+            backs = room.triangles[:, ::-1]  # so that a face is seen from both sides
+            mesh.faces = np.concatenate([room.triangles, backs])
             scene.add_mesh_trimesh("/room", mesh, cast_shadow=False, receive_shadow=False)
         else:
             scene.add_point_cloud(

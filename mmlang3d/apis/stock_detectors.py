@@ -55,13 +55,15 @@ class StockPipeline:
             )
         if any("Image" in step["type"] for step in steps):
             raise UserError(f"{place} needs camera images as well as points, and a scan has none.")
-        load_step["type"] = "LoadPointsFromDict"
+        load_step["type"] = "LoadPointsFromDict"  # which leaves the choice of columns to us
+        used = load_step.get("use_dim", 3)
+        self.columns = list(range(used) if isinstance(used, int) else used)
         self.steps = Compose([step for step in steps if step["type"] not in _SKIPPED_STEPS])
 
     def __call__(self, results: dict[str, Any]) -> dict[str, Any]:
         scan: Scan = results["scan"]
         box_type, box_mode = get_box_type("Depth")
-        points = np.hstack([scan.points, scan.colors], dtype=np.float32)
+        points = np.hstack([scan.points, scan.colors], dtype=np.float32)[:, self.columns]
         with _fixed_draws():
             return self.steps({"points": points, "box_type_3d": box_type, "box_mode_3d": box_mode})
 

@@ -38,12 +38,14 @@ def run_tool(tool: str, arguments: list[str] | None = None) -> int:
         logger.propagate = False
     if isinstance(sys.stdout, io.TextIOWrapper):  # a sentence may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
-    module = import_module(f"{__package__}.{tool}")
+    module, handlers = import_module(f"{__package__}.{tool}"), list(logger.handlers)
     try:
         return module.main(sys.argv[1:] if arguments is None else arguments) or 0
     except (UserError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
+    finally:
+        logger.handlers = handlers  # a run passes the log on to its own
 
 
 def main(arguments: list[str] | None = None) -> int:

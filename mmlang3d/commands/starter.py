@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from mmlang3d.synthetic.furnished.library import DEBIAN_FOLDER
+from mmlang3d.utils.files import DEBIAN_FURNITURE
 
 
 def main(arguments: list[str]) -> None:
@@ -13,7 +13,11 @@ def main(arguments: list[str]) -> None:
     )
     library = parser.add_mutually_exclusive_group()
     library.add_argument(
-        "--furniture", type=Path, default=DEBIAN_FOLDER, metavar="DIR", help="default: %(default)s"
+        "--furniture",
+        type=Path,
+        default=DEBIAN_FURNITURE,
+        metavar="DIR",
+        help="default: %(default)s",
     )
     library.add_argument(
         "--no-furniture",

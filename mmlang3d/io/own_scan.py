@@ -152,7 +152,8 @@ def place_cloud(
 
     # Up is found by the heights of things, so a scan in no known unit is taken at a usual size.
     is_room_sized = _ROOM_HEIGHTS[0] < spread[0] * metres < _ROOM_HEIGHTS[1]
-    assumed = metres if is_room_sized or spread[0] < spread[2] / 50 else _USUAL_HEIGHT / spread[0]
+    is_flat = spread[0] <= max(spread[2] / 50, 1e-12)
+    assumed = metres if is_room_sized or is_flat else _USUAL_HEIGHT / spread[0]
     surface = with_points_on_faces(replace(mesh, points=mesh.points * assumed), sample, 300).points
     orientation = find_orientation(surface, up, cloud.up, align)
     alignment = np.eye(4)

@@ -11,6 +11,8 @@ from typing import Any
 
 PathLike = str | os.PathLike[str]
 
+DEBIAN_FURNITURE = Path("/usr/share/sweethome3d/furniture")  # of sweethome3d-furniture
+
 
 def cache_root() -> Path:
     """The per-user folder for build products."""

@@ -9,7 +9,7 @@ import trimesh
 from support import config_path, metrics_in, run
 
 from mmlang3d import apis
-from mmlang3d.apis import inferencer
+from mmlang3d.apis import inputs
 from mmlang3d.commands.cli import main
 from mmlang3d.io import read_references, read_scan
 from mmlang3d.io.clouds import read_cloud
@@ -117,9 +117,9 @@ def test_ten_sentences_read_detect_and_encode_once(both_runs, bare, monkeypatch)
         detector=both_runs / "cac/model.pth",
         srd=config_path("srd-rules"),
     )
-    calls, read = Counter(), inferencer.read_own_scan
+    calls, read = Counter(), inputs.read_own_scan
     monkeypatch.setattr(
-        inferencer, "read_own_scan", lambda path: calls.update(["read"]) or read(path)
+        inputs, "read_own_scan", lambda path, **how: calls.update(["read"]) or read(path, **how)
     )
     parts = {
         "detect": ground.detector.model,
@@ -138,7 +138,7 @@ def test_ten_sentences_read_detect_and_encode_once(both_runs, bare, monkeypatch)
     assert together["decoupled"] and together["anchors"] and "detections" in together["candidates"]
 
 
-def test_objects_come_from_labels_or_a_file_of_boxes(viewsrd_run, folder, bare, tmp_path, capsys):
+def test_objects_come_from_labels_or_a_file_of_boxes(viewsrd_run, folder, bare, tmp_path):
     shared = [
         SENTENCE,
         "--checkpoint",
@@ -147,8 +147,8 @@ def test_objects_come_from_labels_or_a_file_of_boxes(viewsrd_run, folder, bare, 
         "--no-pictures",
         "--out",
     ]
-    assert infer("ground", bare, *shared, tmp_path) == 1
-    assert "--detector" in capsys.readouterr().err
+    assert infer("ground", bare, *shared, tmp_path) == 0
+    assert "starter-cac" in json.loads((tmp_path / "result.json").read_text())["candidates"]
     assert infer("ground", folder, *shared, tmp_path / "a") == 0
     assert (
         infer("ground", folder, *shared, tmp_path / "b", "--boxes", tmp_path / "a/result.json") == 0
@@ -184,8 +184,10 @@ def test_a_checkpoints_settings_run_no_code_and_name_no_server(viewsrd_run, tmp_
         "base_url": "unused",
     }
     settings["model"]["text_encoder"]["name"] = str(tmp_path / "no-such-model")
+    checkpoint["meta"]["dataset_meta"].pop("decoupled_by", None)
     torch.save(checkpoint, path)
-    assert apis.load_model(path).decoupler["llm"]["type"] == "LocalLanguageModel"
+    loaded = apis.load_model(path)
+    assert "Served" not in str(loaded.decoupler) and "--srd" in loaded.decoupler_note
     settings["pipeline"].append({"type": "os.makedirs", "name": str(tmp_path / "ran")})
     torch.save(checkpoint, path)
     with pytest.raises(DataError, match=r"os\.makedirs"):
@@ -212,3 +214,19 @@ def test_a_zipped_submission_scores_as_it_did_in_testing(cac_run, tmp_path, caps
     assert scores["CIDEr@0.25"] > 0 and scores == pytest.approx(
         {k: metrics[k] for k in scores}, abs=1e-3
     )
+
+
+def test_another_geometry_than_the_checkpoints_is_refused(cac_run, tmp_path, capsys):
+    words = ("test", "cac-small_scst", cac_run / "data", tmp_path, cac_run / "cac/model.pth")
+    changed = {"model.caption_head.context.attention.c": 3.0}
+    assert run(*words, **changed) == 1
+    assert "caption_head.context.attention.c" in capsys.readouterr().err
+    assert run(*words, **changed, allow_changed_model=True) == 0
+
+
+def test_a_failed_export_keeps_the_scores(cac_run, tmp_path):
+    (tmp_path / "taken").write_text("a file, where a folder should be")
+    option = {"test_evaluator.0.submission_file": tmp_path / "taken/pred.json"}
+    words = ("test", "cac-small_scst", cac_run / "data", tmp_path, cac_run / "cac/model.pth")
+    assert run(*words, **option) == 1
+    assert metrics_in(tmp_path)["CIDEr@0.25"] == metrics_in(cac_run / "cac")["CIDEr@0.25"]

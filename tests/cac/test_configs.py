@@ -35,6 +35,7 @@ def test_the_tables_are_whole():
 
 
 @pytest.mark.parametrize(("name", "overrides"), CASES.values(), ids=CASES)
+@pytest.mark.slow
 def test_takes_a_step_with_a_gradient_for_every_parameter(data_root, name, overrides):
     parsed = {key: DictAction._parse_iterable(value) for key, value in overrides}
     config = load_config(name, data_root, **parsed)

@@ -8,6 +8,8 @@ from torch.testing import assert_close
 
 from mmlang3d.utils.errors import UserError
 
+pytestmark = pytest.mark.slow
+
 every_stage = pytest.mark.parametrize("stage", STAGES)
 
 

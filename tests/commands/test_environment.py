@@ -9,6 +9,7 @@ from mmlang3d.commands.cli import TOOLS, main
 from mmlang3d.commands.environment import mmcv_build
 
 ROOT = Path(__file__).parents[2]
+STOCK_TOOLS = ("train", "test")
 
 
 def python(*arguments, **options):
@@ -17,7 +18,14 @@ def python(*arguments, **options):
     )
 
 
-@pytest.mark.parametrize("tool", TOOLS)
+@pytest.mark.slow
+@pytest.mark.parametrize("tool", STOCK_TOOLS)
+def test_the_stock_tools_show_their_own_help(tool):
+    done = python(ROOT / "tools" / f"{tool}.py", "--help")
+    assert done.returncode == 0 and done.stdout.startswith("usage:") and "--work-dir" in done.stdout
+
+
+@pytest.mark.parametrize("tool", [tool for tool in TOOLS if tool not in STOCK_TOOLS])
 def test_help_imports_nothing_heavy(tool):
     done = python("-X", "importtime", ROOT / "tools" / f"{tool}.py", "--help")
     assert done.returncode == 0 and done.stdout.startswith("usage:")
@@ -25,12 +33,14 @@ def test_help_imports_nothing_heavy(tool):
     assert "argparse" in imported and not {"torch", "mmdet3d", "numpy"} & imported
 
 
+@pytest.mark.slow
 def test_setup_leaves_a_working_mmcv_alone(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("MMLANG3D_CACHE", str(tmp_path))
     assert main(["setup"]) == 0
     assert "left alone" in capsys.readouterr().out and not any(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_the_wheel_cache_is_per_torch_and_spares_the_build(tmp_path, monkeypatch):
     monkeypatch.setenv("MMLANG3D_CACHE", str(tmp_path))
     monkeypatch.setenv("CXX", "no-such-compiler")
@@ -42,6 +52,7 @@ def test_the_wheel_cache_is_per_torch_and_spares_the_build(tmp_path, monkeypatch
     assert mmcv_build.wheel_folder({"version": "2.1.2", "abi": 0}, cuda=False) != folder
 
 
+@pytest.mark.slow
 def test_doctor_on_this_environment(capsys):
     assert main(["doctor"]) == 0
     report = capsys.readouterr().out

@@ -114,6 +114,7 @@ def layout_store(real_data, tmp_path_factory):
     return store
 
 
+@pytest.mark.slow
 def test_proposals_train_are_named_in_the_scores_and_export_unlabelled_scans(
     rooms, tmp_path, capsys
 ):

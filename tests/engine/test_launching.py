@@ -72,6 +72,7 @@ def test_two_ranks_score_an_odd_split_like_one(both_runs, two_ranks, tmp_path):
     assert metrics_in(two_ranks / "viewsrd") == metrics_in(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_shell_scripts_launch(rooms, tmp_path):
     (tmp_path / "srun").write_text(SRUN)
     (tmp_path / "srun").chmod(0o755)

@@ -15,6 +15,8 @@ from support import ROOT, child_env, config_path, epochs, load_config, run, weig
 
 from mmlang3d.utils.errors import DataError, DivergenceError
 
+pytestmark = pytest.mark.slow
+
 KILLER = """
 import os, signal, sys
 from mmengine.runner import EpochBasedTrainLoop
@@ -159,3 +161,24 @@ def test_another_class_list_vocabulary_or_stage_is_named(both_runs, rooms, tmp_p
     options = {"load_from": grounder, "train_dataloader.dataset.label_table": table}
     assert run("train", "viewsrd-small_rooms", both_runs / "data", tmp_path, **options) == 1
     assert "model.pth: The checkpoint has another class list" in capsys.readouterr().err
+
+
+def test_a_stop_during_validation_leaves_the_same_best_checkpoint(rooms, tmp_path, monkeypatch):
+    def train(name):
+        config = load_config(
+            "cac-small_detection", rooms, work_dir=str(tmp_path / name), resume=True
+        )
+        config.val_dataloader, config.val_evaluator = config.test_dataloader, config.test_evaluator
+        config.val_cfg = {"type": "ValLoop"}
+        config.train_cfg.update(max_epochs=1, val_interval=1)
+        config.default_hooks.checkpoint.save_best = "mAP@0.25"
+        RUNNERS.build(config).train()
+        return sorted(path.name for path in tmp_path.glob(f"{name}/*.pth"))
+
+    def stop(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("mmengine.runner.ValLoop.run_iter", stop)
+        train("stopped")
+    assert train("stopped") == train("calm") == ["best_mAP@0.25_epoch_1.pth", "epoch_1.pth"]

@@ -97,6 +97,7 @@ def test_the_control_deals_captions_at_random():
 
 
 @needs_java
+@pytest.mark.slow
 def test_meteor_survives_awkward_text_and_a_comma_locale(monkeypatch):
     monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.country=DE")
     references = [["a red\nchair"], ["the ||| café"]]

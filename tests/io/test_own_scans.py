@@ -1,5 +1,6 @@
 """One room in every form that a user may bring."""
 
+import faulthandler
 import json
 import struct
 import tracemalloc
@@ -11,8 +12,8 @@ import trimesh
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from plyfile import PlyData, PlyElement
-from pypcd4 import Encoding, PointCloud
+from plyfile import PlyData
+from scan_writers import WRITERS
 
 from mmlang3d.evaluation.submissions.captioning import read_submission
 from mmlang3d.evaluation.submissions.grounding import read_grounding_submission
@@ -24,48 +25,6 @@ from mmlang3d.structures import box_corners
 from mmlang3d.structures.frame import UPRIGHT, Frame
 from mmlang3d.utils import limits
 from mmlang3d.utils.errors import DataError, UserError
-
-
-def as_trimesh(xyz, rgb, faces):
-    return trimesh.Trimesh(xyz, faces, vertex_colors=rgb, process=False)
-
-
-def ply_points(path, xyz, rgb, names="red,green,blue", **options):
-    rows = np.rec.fromarrays([*xyz.T, *rgb.T], names=f"x,y,z,{names}")
-    PlyData([PlyElement.describe(rows, "vertex")], **options).write(path)
-
-
-def pcd(path, xyz, rgb, encoding):
-    PointCloud.from_xyzrgb_points(np.column_stack([xyz, PointCloud.encode_rgb(rgb)])).save(
-        path, encoding
-    )
-
-
-WRITERS = {
-    "mesh.ply": lambda p, *m: as_trimesh(*m).export(p),
-    "text.PLY": lambda p, *m: as_trimesh(*m).export(p, file_type="ply", encoding="ascii"),
-    "mesh.obj": lambda p, *m: as_trimesh(*m).export(p),
-    "mesh.glb": lambda p, *m: as_trimesh(*m).export(p),
-    "points.glb": lambda p, xyz, rgb, _: trimesh.PointCloud(xyz, rgb).export(p),
-    "points.obj": lambda p, xyz, rgb, _: np.savetxt(
-        p, np.hstack([xyz, rgb / 255]), "v" + " %.7f" * 6
-    ),
-    "big-endian.ply": lambda p, xyz, rgb, _: ply_points(p, xyz, rgb, byte_order=">"),
-    "unit-colour.ply": lambda p, xyz, rgb, _: ply_points(p, xyz, rgb / 255, "R,G,B"),
-    "deep-colour.ply": lambda p, xyz, rgb, _: ply_points(p, xyz, rgb.astype("u2") * 257),
-    "binary.pcd": lambda p, xyz, rgb, _: pcd(p, xyz, rgb, Encoding.BINARY),
-    "packed.pcd": lambda p, xyz, rgb, _: pcd(p, xyz, rgb, Encoding.BINARY_COMPRESSED),
-    "text.pcd": lambda p, xyz, rgb, _: p.write_text(
-        "# .PCD v0.7\nVERSION 0.7\nFIELDS x y z rgb\nSIZE 4 4 4 4\nTYPE F F F U\nCOUNT 1 1 1 1\n"
-        f"WIDTH {len(xyz)}\nHEIGHT 1\nVIEWPOINT 0 0 0 1 0 0 0\nPOINTS {len(xyz)}\nDATA ascii\n"
-        + "".join(
-            f"{x} {y} {z} {c}\n" for (x, y, z), c in zip(xyz, rgb @ [65536, 256, 1], strict=True)
-        )
-    ),
-    "bytes.npy": lambda p, xyz, rgb, _: np.save(p, np.hstack([xyz, rgb])),
-    "unit.npy": lambda p, xyz, rgb, _: np.save(p, np.hstack([xyz, rgb / 255])),
-    "points.bin": lambda p, xyz, rgb, _: np.hstack([xyz, rgb]).astype("f4").tofile(p),
-}
 
 
 @pytest.fixture(scope="module")
@@ -83,8 +42,10 @@ def mesh(folder):
 def test_each_form_gives_the_same_points_and_colours(mesh, tmp_path, name):
     WRITERS[name](tmp_path / name, *mesh)
     own = read_own_scan(tmp_path / name)
-    np.testing.assert_allclose(own.frame.to_input(own.scan.points), mesh[0], atol=1e-5)
-    assert np.array_equal(own.scan.colors, mesh[1]) and not own.warnings
+    # A texture holds more than its vertices do, so points on the faces follow them.
+    given = slice(len(mesh[0]) if "textured" in name else None)
+    np.testing.assert_allclose(own.frame.to_input(own.scan.points[given]), mesh[0], atol=1e-5)
+    assert np.array_equal(own.scan.colors[given], mesh[1]) and not own.warnings
     floor = own.scan.normals[own.scan.points[:, 2] < 0.03]
     assert np.median(floor[:, 2]) > 0.9
 
@@ -133,8 +94,9 @@ def test_odd_scans_are_named(mesh, tmp_path):
     xyz[:3] = np.nan
     np.save(path := tmp_path / "room.npy", xyz)
     said = " ".join(read_own_scan(path).warnings)
-    assert all(words in said for words in ("millimetres", "y-up", "no colour", "3 points with NaN"))
-    own = read_own_scan(path, up="y", units="mm")
+    assert all(words in said for words in ("millimetres", "no colour", "3 points with NaN"))
+    assert "took y as up" in read_own_scan(path).steps
+    own = read_own_scan(path, up="y", units="mm", align=False)
     assert len(own.warnings) == 2
     np.testing.assert_allclose(
         np.ptp(own.scan.points, axis=0), np.ptp(mesh[0][3:], axis=0), atol=1e-4
@@ -210,6 +172,8 @@ def test_each_limit_refuses_by_name(mesh, tmp_path, monkeypatch):
         lambda: read_references(rows),
     )
     readers["objects"] = lambda: read_boxes_of_scan(boxes, "s")
+    WRITERS["textured.glb"](painted := tmp_path / "a.glb", *mesh)
+    readers["pixels in a texture"] = lambda: read_own_scan(painted)
     assert readers.keys() == limits.LIMITS.keys()
     for unit, read in readers.items():
         read()
@@ -226,6 +190,7 @@ def test_each_limit_refuses_by_name(mesh, tmp_path, monkeypatch):
         read_submission(tmp_path / "bomb.zip")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WRITERS)
 @given(place=st.floats(0, 1), junk=st.binary(max_size=4), cut=st.booleans())
 def test_a_damaged_scan_is_read_or_refused_by_name(tmp_path_factory, name, place, junk, cut):
@@ -239,12 +204,19 @@ def test_a_damaged_scan_is_read_or_refused_by_name(tmp_path_factory, name, place
     content = path.read_bytes()
     start = int(place * len(content))
     path.write_bytes(content[:start] + junk + (b"" if cut else content[start + len(junk) :]))
+    faulthandler.dump_traceback_later(120, exit=True)  # a reader that hangs ends the run
+    tracemalloc.start()
     try:
         scan = read_own_scan(path).scan
     except UserError as error:
         assert path.name in str(error)
     else:
         assert np.isfinite(scan.points).all() and np.isfinite(scan.normals).all()
+    finally:
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        faulthandler.cancel_dump_traceback_later()
+    assert peak < 2**30
 
 
 _KEYS = st.sampled_from(

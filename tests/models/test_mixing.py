@@ -100,8 +100,9 @@ MIXES = {
 
 
 @pytest.mark.parametrize("name", MIXES)
+@pytest.mark.slow
 def test_each_mix_learns_and_is_scored(rooms, tmp_path, name):
-    options = {**MIXES[name], **epochs(12), "default_hooks.checkpoint.interval": 12}
+    options = {**MIXES[name], **epochs(16), "default_hooks.checkpoint.interval": 16}
     options |= dict.fromkeys(("val_dataloader", "val_cfg", "val_evaluator"))
     for loader in ("train_dataloader", "test_dataloader"):
         options |= {f"{loader}.num_workers": 0, f"{loader}.dataset.indices": 2}

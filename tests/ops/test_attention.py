@@ -6,6 +6,7 @@ import torch
 from torch.testing import assert_close
 
 from mmlang3d.ops import (
+    Neighbors,
     dot_product_attention,
     lorentz_attention,
     oblique_attention,
@@ -193,3 +194,17 @@ def test_bad_tensors_are_named(op):
         op(q, k.to("meta"), v)
     with pytest.raises(ValueError, match="neighbors are for"):
         op(q, k, v, neighbors=radius_neighbors(torch.rand(2, 5, 3), 1))
+
+
+@pytest.mark.parametrize("columns", [2, 6])
+def test_neighbors_built_by_hand_are_checked(columns):
+    x = torch.randn(1, 1, 5, 8)
+    with pytest.raises(ValueError, match="3"):
+        oblique_attention(x, x, x, neighbors=Neighbors(torch.rand(1, 5, columns), 0.6))
+
+
+def test_the_dot_product_reference_has_a_second_derivative():
+    x = torch.randn(1, 1, 3, 4, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradgradcheck(
+        lambda x: dot_product_attention(x, x, x, backend="reference"), x
+    )

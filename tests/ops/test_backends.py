@@ -84,6 +84,7 @@ def test_second_derivatives_are_refused_rather_than_wrong():
 
 
 @pytest.mark.skipif(DEVICE.type == "cuda", reason="on a GPU the other tests compile them")
+@pytest.mark.slow
 def test_triton_kernels_compile_for_ampere_and_hopper(kernels):
     env = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
     command = [sys.executable, Path(__file__).with_name("compile_kernels.py")]

@@ -111,6 +111,7 @@ def test_cpu_kernel_on_random_cases(monkeypatch, instruction_set, seeds):
 
 
 @pytest.mark.parametrize("seed", range(12 if HAS_GPU else 45))  # a GPU compiles each case anew
+@pytest.mark.slow
 def test_triton_kernel_on_random_cases(seed):
     # The interpreter computes in NumPy, which has no bfloat16.
     check_random_case(seed, "triton", [torch.float32, *TOLERANCES][: 4 if HAS_GPU else 3])
@@ -220,6 +221,7 @@ def test_triton_point_kernels_equal_the_references(count):
             assert torch.equal(found, expected)
 
 
+@pytest.mark.slow
 def test_the_ops_stay_in_one_compiled_graph():
     device = "cuda" if HAS_GPU else "cpu"
 
@@ -239,3 +241,12 @@ def test_the_ops_stay_in_one_compiled_graph():
         out, groups = function(x, xyz, tau)
         results.append([out, groups, *torch.autograd.grad(out, (x, tau), x.detach())])
     assert_close(*results, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("kernel", ["reference", "cpu", "triton"])
+@pytest.mark.parametrize("score", ["exp", "neg_distance"])
+def test_lorentz_attention_keeps_its_digits_where_keys_equal_queries(kernel, score):
+    x = 7 * torch.randn(1, 2, 40, 64, device=device_of(kernel))
+    exact = ops.lorentz_attention(*[x.double()] * 3, score=score, backend="reference")
+    error = ops.lorentz_attention(x, x, x, score=score, backend=kernel) - exact
+    assert error.norm() < 0.01 * exact.norm()

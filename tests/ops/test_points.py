@@ -5,7 +5,13 @@ import sys
 import pytest
 import torch
 
-from mmlang3d.ops import ball_query, furthest_point_sample, gather_points, radius_neighbors
+from mmlang3d.ops import (
+    ball_query,
+    furthest_point_sample,
+    gather_points,
+    neighbor_max,
+    radius_neighbors,
+)
 
 both_backends = pytest.mark.parametrize("backend", ["cpu", "reference"])
 CLOUDS = {
@@ -104,3 +110,20 @@ def test_without_a_compiler_the_reference_serves_and_torch_is_all_that_is_needed
     assert done.returncode == 0, done.stderr
     assert done.stdout == "[[0, 1]]\n" * 2
     assert done.stderr.count("falls back") == 1
+
+
+@pytest.mark.parametrize("backend", ["reference", "cpu"])
+def test_neighbor_max_is_the_maximum_over_each_group(backend):
+    values, groups = torch.randn(2, 50, 19, requires_grad=True), torch.randint(50, (2, 7, 5))
+    ours = neighbor_max(values, groups, backend=backend)
+    plain = gather_points(values, groups).max(2).values
+    assert torch.equal(ours, plain)
+    assert torch.equal(*(torch.autograd.grad(out.sum(), values)[0] for out in (ours, plain)))
+
+
+@pytest.mark.parametrize("index", [4, -1])
+def test_no_index_reaches_another_cloud(index):
+    clouds, indices = torch.arange(8.0).view(2, 4, 1), torch.tensor([[[index]], [[0]]])
+    for op in (gather_points, neighbor_max):
+        with pytest.raises(IndexError):
+            op(clouds, indices)

@@ -70,6 +70,7 @@ def test_a_reply_is_cut_down_to_its_sentence(reply, sentence):
 
 
 @pytest.mark.parametrize("name", ["google/flan-t5-base", "HuggingFaceTB/SmolLM2-135M-Instruct"])
+@pytest.mark.slow
 def test_a_local_model_answers_alike_in_a_batch_and_alone(name):
     prompts = [
         "Which colour is grass? Answer with one word.",
@@ -153,6 +154,7 @@ def test_foreign_and_newer_caches_are_refused_and_left_alone(tmp_path):
         assert path.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_training_without_a_cache_names_the_command(rooms, tmp_path, capsys):
     assert run("train", "viewsrd-small_rooms", rooms, tmp_path) == 1
     assert f"mmlang3d decouple {rooms}/referit3d/sr3d.csv --cache" in capsys.readouterr().err

@@ -153,6 +153,7 @@ def test_rows_are_averaged_within_a_sample_first():
     assert loss.item() == pytest.approx(((1 + 2) / 2 + 3) / 2 * math.log(2))
 
 
+@pytest.mark.slow
 def test_a_cut_text_encoder_keeps_its_pretrained_weights_through_init_weights():
     parent = BaseModule(init_cfg={"type": "Constant", "layer": "Linear", "val": 1})
     settings = {"name": TINY_BERT, "out_channels": 128, "num_layers": 1}
@@ -217,6 +218,7 @@ def test_the_view_tokens_are_plotted(viewsrd_run, tmp_path):
     assert places.shape == (11, 4, 2) and (tmp_path / "views.png").read_bytes()[1:4] == b"PNG"
 
 
+@pytest.mark.slow
 def test_summaries_in_groups_equal_those_of_one_padded_batch():
     encoder = MODELS.build({"type": "HuggingFaceTextEncoder", "name": TINY_BERT, "out_channels": 8})
     names = [f"chair {number} " * (number % 5 + 1) for number in range(150)]

@@ -22,11 +22,11 @@ GOOD = "The chair is near it."
 
 
 class Faulty(BaseHTTPRequestHandler):
-    """Answers by the server's ``script``: a status, a reply, or "slow". After it, all is well."""
+    """Answers by the server's ``script``: a status, a reply, a whole body, "slow" or "drip"."""
 
     def do_POST(self):
         server = self.server
-        self.rfile.read(int(self.headers["Content-Length"]))
+        server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         with server.lock:
             step = server.script.pop(0) if server.script else GOOD
             server.keys.append(self.headers["Authorization"])
@@ -40,10 +40,15 @@ class Faulty(BaseHTTPRequestHandler):
         body = {"choices": [{"index": 0, "message": {"role": "assistant", "content": step}}]}
         if isinstance(step, int):
             body = {"error": {"message": f"refused {self.headers['Authorization']}"}}
+        if isinstance(step, dict):
+            body = step
         self.send_response(step if isinstance(step, int) else 200)
         self.send_header("Content-Type", "application/json")
         self.send_header("Retry-After-Ms", "10")
         self.end_headers()
+        for _ in range(30 if step == "drip" else 0):
+            self.wfile.write(b"\n")
+            time.sleep(0.1)
         self.wfile.write(json.dumps(body).encode())
 
     def log_message(self, *args):
@@ -54,7 +59,9 @@ class Faulty(BaseHTTPRequestHandler):
 def server(monkeypatch):
     monkeypatch.setenv("TEST_LLM_KEY", KEY)
     with ThreadingHTTPServer(("127.0.0.1", 0), Faulty) as httpd:
-        vars(httpd).update(script=[], keys=[], running=0, most=0, lock=threading.Lock())
+        vars(httpd).update(
+            script=[], requests=[], keys=[], running=0, most=0, lock=threading.Lock()
+        )
         threading.Thread(target=httpd.serve_forever, daemon=True).start()
         yield httpd
         httpd.shutdown()
@@ -118,6 +125,45 @@ def test_only_the_named_variable_is_ever_sent(server, decouple, monkeypatch):
         assert KEY not in str(caught.value)
     decouple(server.server_port, key_variable=None)
     assert set(server.keys) == {"Bearer none"}
+
+
+def test_a_cut_reply_is_never_kept(server, decouple):
+    cut = {
+        "choices": [{"finish_reason": "length", "message": {"content": "The chair is close to"}}]
+    }
+    server.script += [cut] * 12
+    assert decouple(server.server_port).rewrites == []
+    assert decouple(server.server_port).rewrites == ["the chair is near it"] * 2
+
+
+def test_a_refused_sentence_is_named_and_left_whole(server, decouple, package_log):
+    server.script += [400] * 12
+    assert decouple(server.server_port).rewrites == []
+    assert any(f"refused {QUERY!r}" in message for message in package_log)
+
+
+def test_an_error_under_status_200_is_an_error(server, decouple):
+    server.script += [{"error": {"message": "Quota exceeded."}}]
+    with pytest.raises(UserError, match="Quota exceeded"):
+        decouple(server.server_port)
+
+
+@pytest.mark.parametrize("content", [[{"type": "text", "text": GOOD}], GOOD + " \ud83d"])
+def test_replies_in_parts_or_with_half_an_emoji_are_used(server, decouple, content):
+    server.script += [content] * 12
+    assert decouple(server.server_port).rewrites == ["the chair is near it"] * 2
+
+
+def test_the_timeout_bounds_a_reply_that_drips(server, decouple):
+    server.script += ["drip"] * 12
+    with pytest.raises(UserError, match="no whole reply within 1 s"):
+        decouple(server.server_port, timeout=1, retries=0)
+
+
+def test_parameters_can_be_set_and_removed(server, decouple):
+    parameters = {"temperature": None, "max_tokens": None, "max_completion_tokens": 99}
+    decouple(server.server_port, parameters=parameters)
+    assert server.requests[0].keys() == {"model", "messages", "max_completion_tokens"}
 
 
 def test_a_real_server(decouple, tmp_path):

@@ -37,6 +37,7 @@ def test_captions_in_the_png_stay_apart_and_inside(count):
     assert all(figure.bbox.contains(*corner) for frame in frames for corner in frame.corners())
 
 
+@pytest.mark.slow
 def test_the_page_works_offline_and_text_stays_text(tmp_path):
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from mmlang3d.utils.errors import DataError, MissingDataError
+from mmlang3d.utils.files import DEBIAN_FURNITURE
 
 from .solids import MAIN, TRIM, Solid, stretched
 
-DEBIAN_FOLDER = Path("/usr/share/sweethome3d/furniture")
 _CATALOG = "PluginFurnitureCatalog.properties"
 # From y up and facing +z, to z up and facing +y.
 _UPRIGHT = np.array([[-1.0, 0, 0], [0, 0, 1], [0, 1, 0]])
@@ -42,7 +42,7 @@ def read_library(folder: Path) -> dict[str, Model]:
     if not archives:
         raise MissingDataError(
             f"{folder} holds no .sh3f furniture library. On Debian or Ubuntu, "
-            f"`apt install sweethome3d-furniture` puts five into {DEBIAN_FOLDER}."
+            f"`apt install sweethome3d-furniture` puts five into {DEBIAN_FURNITURE}."
         )
     models: dict[str, Model] = {}
     for archive in archives:

@@ -1,0 +1,157 @@
+"""The shipped weights, on generated rooms that they have not seen."""
+
+import json
+import os
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+from mmlang3d.apis import CaptionInferencer, GroundingInferencer
+from mmlang3d.apis.explore import Explorer
+from mmlang3d.io.mesh import write_ply
+from mmlang3d.structures import box_of_points
+from mmlang3d.structures.boxes import iou_matrix
+from mmlang3d.synthetic.furnished.export import generate_furnished_room
+from mmlang3d.synthetic.furnished.sentences import Narrator
+from mmlang3d.utils.errors import DataError, UserError
+
+pytestmark = pytest.mark.slow
+FURNITURE = ("bed", "chair", "sofa", "table", "desk", "toilet")
+
+
+@pytest.fixture(scope="module")
+def truths():
+    return [generate_furnished_room(np.random.default_rng([77, number])) for number in range(4)]
+
+
+@pytest.fixture(scope="module")
+def ground():
+    return GroundingInferencer()
+
+
+@pytest.fixture(scope="module")
+def asked_rooms(ground, truths):
+    return [ground.room(bare(truth)) for truth in truths]
+
+
+def bare(truth):
+    return np.hstack([truth.scan.points, truth.scan.colors])
+
+
+def boxes_of(objects):
+    return box_of_points(np.reshape([item["corners"] for item in objects], (-1, 8, 3)))
+
+
+def share_found(truth_boxes, labels, objects):
+    overlaps = iou_matrix(truth_boxes, boxes_of(objects)) >= 0.25
+    is_alike = np.array(labels)[:, None] == np.array([item["label"] for item in objects])
+    return (overlaps & is_alike).any(1).tolist()
+
+
+def test_the_detector_finds_and_names_the_furniture(truths, asked_rooms):
+    found, named = [], []
+    for truth, room in zip(truths, asked_rooms, strict=True):
+        wanted = [item for item in truth.objects if item.label in FURNITURE]
+        found += share_found([i.box for i in wanted], [i.label for i in wanted], room.objects)
+        named += [i["label"] in i["caption"] for i in room.objects if i["label"] in FURNITURE]
+        assert len(room.objects) < 3 * len(truth.objects)
+    assert len(found) > 10 and np.mean(found) > 0.7 and np.mean(named) > 0.7
+
+
+def test_the_grounder_finds_what_is_meant(truths, asked_rooms):
+    hits = []
+    for truth, room in zip(truths, asked_rooms, strict=True):
+        for sentence in Narrator(truth, np.random.default_rng(0)).sentences(60):
+            if len(sentence.targets) == 1 and sentence.label in FURNITURE:
+                best = boxes_of(room.ask(sentence.text)["objects"][:1])
+                hits.append(iou_matrix(best, truth.objects[sentence.targets[0]].box)[0, 0] >= 0.25)
+    assert len(hits) > 40 and np.mean(hits) > 0.55
+
+
+def test_an_answer_may_be_none_or_several_and_has_its_points(truths, asked_rooms):
+    def chairs(room):
+        return {item["id"] for item in room.objects if item["label"] == "chair"}
+
+    truth, room = max(zip(truths, asked_rooms, strict=True), key=lambda pair: len(chairs(pair[1])))
+    assert room.ask("the bathtub next to the toilet")["matches"] == []
+    answer = room.ask("all the chairs")
+    assert len(answer["matches"]) > 1 and set(answer["matches"]) <= chairs(room)
+    owners = truth.scan.object_ids[np.concatenate(list(answer["points"].values()))]
+    assert np.isin(owners, [i.id for i in truth.objects if i.label == "chair"]).mean() > 0.6
+
+
+def test_an_array_a_tensor_and_a_file_give_the_same(truths, tmp_path):
+    write_ply(tmp_path / "room.ply", truths[0].scan.points, truths[0].scan.colors)
+    caption, points = CaptionInferencer(), bare(truths[0])
+    forms = [tmp_path / "room.ply", {"points": points}, torch.from_numpy(points)]
+    first, *others = (result["objects"] for result in caption(forms)["predictions"])
+    assert first and others == [first, first]
+    (sample,) = caption(points, return_datasamples=True, batch_size=4)["predictions"]
+    assert sample.pred_instances_3d.captions == [item["caption"] for item in first]
+    centers = sample.pred_instances_3d.bboxes_3d.gravity_center
+    np.testing.assert_allclose(centers, [item["center"] for item in first], atol=1e-3)
+
+
+def test_a_floor_of_rooms_is_read_in_parts(truths):
+    wanted = [item for item in truths[1].objects if item.label in FURNITURE]
+    shifts = np.outer(range(3), [9, 0, 0, 0, 0, 0])
+    points, labels = bare(truths[1]), [item.label for item in wanted]
+    one, three = CaptionInferencer()([points, np.vstack(points + shifts[:, None])])["predictions"]
+    alone = np.mean(share_found([item.box for item in wanted], labels, one["objects"]))
+    boxes = [item.box + shift for shift in shifts for item in wanted]
+    assert np.mean(share_found(boxes, labels * 3, three["objects"])) >= 0.8 * alone > 0
+    assert len(three["objects"]) < 4 * len(one["objects"])
+
+
+def test_given_boxes_keep_their_yaw_and_must_hold_points(ground, truths, tmp_path):
+    points = bare(truths[0])
+    center = truths[0].objects[0].box[:3].tolist()
+    couch = {"center": center, "size": [2, 0.5, 1], "yaw": np.pi / 2, "label": "couch"}
+    (turned,) = ground.room(points, [couch]).objects
+    np.testing.assert_allclose(turned["size"], [0.5, 2, 1], atol=1e-4)
+    with pytest.raises(DataError, match="own frame and unit"):
+        ground.room(points, [couch | {"center": [2000, 1500, 400]}])
+    with pytest.raises(DataError, match="too large"):
+        ground.room(points, [couch | {"size": [1e15] * 3}])
+    with pytest.raises(UserError, match="one scan"):
+        ground.room([points, points])
+    ground(points, "the couch", tmp_path, [couch])
+    assert json.loads((tmp_path / "result.json").read_text())["objects"][0]["label"] == "couch"
+    assert (tmp_path / "scene.png").exists()
+
+
+def test_the_explorer_answers_what_is_typed(asked_rooms):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        assert not os.environ.get("CI"), "CI must have Chromium"
+        pytest.skip("needs chromium on PATH")
+    from playwright.sync_api import expect, sync_playwright
+    from support import free_port
+
+    room = asked_rooms[0]
+    sentence = f"the {room.objects[0]['label']} <b>here</b>"
+    explorer = Explorer(room, port=free_port())
+    flags = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--no-proxy-server"]
+    try:
+        with sync_playwright() as driver:
+            browser = driver.chromium.launch(executable_path=chromium, args=flags)
+            page = browser.new_page(viewport={"width": 800, "height": 400})
+            page.set_default_timeout(180_000)
+            page.route(lambda url: not url.startswith(explorer.url), lambda route: route.abort())
+            page.goto(explorer.url)
+            for typed, shown in (
+                (sentence, f"for: {sentence}"),
+                ("?", "The sentence has no words"),
+                ("a " * 3000, "the limit is"),
+            ):
+                page.locator("form input").first.fill(typed)
+                page.locator("form input").first.press("Enter")
+                expect(page.locator("#answer")).to_contain_text(shown, timeout=180_000)
+                if typed == sentence:
+                    for number in room.ask(sentence)["matches"]:
+                        assert f"Object {number}:" in page.locator("#answer").inner_text()
+            browser.close()
+    finally:
+        explorer.stop()

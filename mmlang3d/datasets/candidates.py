@@ -75,12 +75,11 @@ def _candidates(
     members: Sequence[np.ndarray],
     with_points: bool,
 ) -> Candidates:
+    # An empty box is still a candidate, with one grey point.
     clouds = [
         np.concatenate([scan.points[rows], scan.colors[rows]], axis=1, dtype=np.float32)
         if len(rows)
-        else np.array(
-            [[*box[:3], GRAY, GRAY, GRAY]], dtype=np.float32
-        )  # an empty box is still a candidate
+        else np.array([[*box[:3], GRAY, GRAY, GRAY]], dtype=np.float32)
         for rows, box in zip(members, boxes, strict=True)
     ]
     colors = np.array([cloud[:, 3:].mean(0, dtype=np.float64) for cloud in clouds], np.float32)

@@ -211,9 +211,8 @@ def _lit(
     """(N, 3) uint8, under uneven and tinted light, with the grain of real surfaces."""
     light = rng.uniform(0.7, 1.1) * np.exp(rng.uniform(0.04, 0.2) * _waves(points, 2.5, rng))
     light *= 1 + rng.uniform(0, 0.2) * (normals[:, 2:] - 0.3)
-    light *= 1 - rng.uniform(0, 0.35) * np.exp(
-        -2 * points[:, 2:].clip(0)
-    )  # shadows gather low down
+    # Shadows gather low down.
+    light *= 1 - rng.uniform(0, 0.35) * np.exp(-2 * points[:, 2:].clip(0))
     grain = np.exp(rng.uniform(0.02, 0.1) * _waves(points, 0.3, rng))
     pattern = 35 * _waves(points, 0.35, rng, 3) * (materials == MOTLEY)[:, None]
     warmth = 1 + rng.normal(0.04, 0.06) * np.array([1, 0, -1.5])

@@ -38,17 +38,25 @@ class MatchHead(nn.Module):
     Args:
         channels: of the fused objects and the text.
         loss_weight: of both its losses.
+        min_presence: there is no match unless some object is at least this likely to be meant.
+        min_fit: where several are meant, those are the objects at least this likely to fit.
     """
 
-    def __init__(self, channels: int, loss_weight: float = 1.0) -> None:
+    def __init__(
+        self,
+        channels: int,
+        loss_weight: float = 1.0,
+        min_presence: float = 0.5,
+        min_fit: float = 0.5,
+    ) -> None:
         super().__init__()
+        self.min_presence, self.min_fit = min_presence, min_fit
         self.fit = perceptron(channels, channels, 1, 0.0)
         self.count = perceptron(2 * channels, channels, 3, 0.0)
         self.reduce = CountedLoss(loss_weight)
 
     def forward(self, objects: Tensor, is_object: Tensor, summary: Tensor) -> MatchLogits:
-        """From fused ``objects`` (B, M, C), ``is_object`` (B, M) and the text's ``summary`` (B,
-        C)."""
+        """From fused ``objects`` (B, M, C), ``is_object`` (B, M) and the text's (B, C)."""
         fits = self.fit(objects)[..., 0].float()
         shares = fits.masked_fill(~is_object, -torch.inf).softmax(1)
         best = (shares[..., None] * objects).sum(1)
@@ -73,6 +81,6 @@ class MatchHead(nn.Module):
     def decide(self, fits: Tensor, count: Tensor) -> Tensor:
         """(M,) bool, from one query's logits, with its objects ranked best first."""
         is_best = torch.arange(len(fits), device=fits.device) == 0
-        choice = count.argmax()
-        several = torch.where((fits > 0).any(), fits > 0, is_best)
-        return torch.where(choice == SEVERAL, several, is_best & (choice == ONE))
+        is_fit = fits.sigmoid() >= self.min_fit
+        meant = torch.where((count[SEVERAL] > count[ONE]) & is_fit.any(), is_fit, is_best)
+        return meant & (1 - count.softmax(0)[NONE] >= self.min_presence)

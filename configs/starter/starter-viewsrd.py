@@ -12,7 +12,8 @@ model = dict(
     text_module=layer,
     scene_module=layer,
     fusion=dict(layer, pairwise_bias=dict(type="PairwiseBias")),
-    match_head=dict(type="MatchHead", loss_weight=0.5),
+    # In real rooms, it too readily takes a like object for one that is absent.
+    match_head=dict(type="MatchHead", loss_weight=0.5, min_presence=0.95, min_fit=0.4),
 )
 
 # The detector errs more on real scans than on generated ones, and users bring labels of their own.

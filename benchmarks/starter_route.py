@@ -30,6 +30,7 @@ def main() -> None:
     ground = GroundingInferencer()
     hits: list[float] = []
     controls: list[float] = []
+    detected: list[bool] = []
     first: list[float] = []
     later: list[float] = []
     for number in range(options.rooms):
@@ -50,9 +51,12 @@ def main() -> None:
                     item is not None
                     and pair_iou(box_of_points(np.array(item["corners"])), true_box) >= HIT
                 )
+            boxes = box_of_points(np.array([item["corners"] for item in room.objects]))
+            detected.append(bool((pair_iou(boxes, true_box) >= HIT).any()))
             started = time.perf_counter()
     print(f"Acc@0.25 {np.mean(hits):.1%} of {len(hits)} sentences about furniture")
     print(f"The surest box of the right class would score {np.mean(controls):.1%}")
+    print(f"The detector has a box for {np.mean(detected):.1%} of the targets")
     slow, quick = np.median(first[1:]), np.median(later)
     print(
         f"First question {slow:.2f} s, a later one {quick:.4f} s: {slow / quick:.0f} times faster"

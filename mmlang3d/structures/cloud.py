@@ -117,7 +117,7 @@ class Cloud:
         cloud = replace(self, textures=textures)
         faces = np.arange(len(self.triangles)).repeat(3)
         # A little way into the face, since a vertex may lie on the very edge of its patch.
-        weights = np.tile(0.97 * np.eye(3) + 0.01, (len(self.triangles), 1))
+        weights = np.tile(0.997 * np.eye(3) + 0.001, (len(self.triangles), 1))
         colors = (
             np.full(self.points.shape, GRAY, np.uint8)
             if self.colors is None

@@ -14,7 +14,7 @@ from real_scans import FURNITURE, HIT
 
 from mmlang3d.apis import GroundingInferencer
 from mmlang3d.structures import box_of_points
-from mmlang3d.structures.boxes import pair_iou
+from mmlang3d.structures.boxes import iou_matrix, pair_iou
 from mmlang3d.synthetic.furnished.export import generate_furnished_room
 from mmlang3d.synthetic.furnished.sentences import Narrator
 from mmlang3d.utils.files import DEBIAN_FURNITURE
@@ -52,7 +52,7 @@ def main() -> None:
                     and pair_iou(box_of_points(np.array(item["corners"])), true_box) >= HIT
                 )
             boxes = box_of_points(np.array([item["corners"] for item in room.objects]))
-            detected.append(bool((pair_iou(boxes, true_box) >= HIT).any()))
+            detected.append(bool((iou_matrix(boxes, true_box) >= HIT).any()))
             started = time.perf_counter()
     print(f"Acc@0.25 {np.mean(hits):.1%} of {len(hits)} sentences about furniture")
     print(f"The surest box of the right class would score {np.mean(controls):.1%}")

@@ -4,6 +4,7 @@ Importing this package loads nothing heavy. Configs fill the registries with
 ``custom_imports = dict(imports=["mmlang3d.cac"])``.
 """
 
+import os
 from functools import partial
 
 from .compat.moved_modules import moved_attribute, serve_old_paths
@@ -11,4 +12,7 @@ from .compat.moved_modules import moved_attribute, serve_old_paths
 __version__ = "0.1.0"
 __getattr__ = partial(moved_attribute, __name__)
 
+# OpenMP's idle threads spin, and so fight any other busy process for the cores. It reads this when
+# torch is first imported.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 serve_old_paths()

@@ -4,9 +4,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 
 from mmlang3d.commands.cli import TOOLS, main
-from mmlang3d.commands.environment import mmcv_build
+from mmlang3d.commands.environment import gpu, mmcv_build
 
 ROOT = Path(__file__).parents[2]
 STOCK_TOOLS = ("train", "test")
@@ -76,3 +77,23 @@ def test_doctor_in_a_broken_environment(tmp_path):
         "not installed",
     ):
         assert finding in done.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(torch.cuda.is_available(), reason="torch must be unable to use a GPU")
+def test_doctor_notices_a_gpu_that_torch_cannot_use(tmp_path, monkeypatch):
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'Tesla V100-SXM2-16GB, 7.0, 535.104.05'")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    assert "cannot use the Tesla V100" in (problem := gpu.gpu_problem()) and "whl/cu126" in problem
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    assert gpu.gpu_problem() is None
+
+
+@pytest.mark.parametrize(
+    ("capability", "driver", "advice"),
+    [((9, 0), 580, "cu130"), ((7, 0), 580, "cu126"), ((8, 6), 470, "cu118"), ((12, 0), 570, "580")],
+)
+def test_the_torch_that_fits_a_card_and_its_driver(capability, driver, advice):
+    assert advice in gpu.fitting_torch(capability, driver)

@@ -9,7 +9,16 @@ from dataclasses import dataclass, field
 
 from mmlang3d import __version__
 
-from .probe import installed_version, probe_mmcv, probe_opencv, run_command, run_python
+from .gpu import gpu_problem
+from .probe import (
+    installed_version,
+    probe_mmcv,
+    probe_opencv,
+    probe_transformers,
+    release_of,
+    run_command,
+    run_python,
+)
 
 PACKAGES = [
     "torch",
@@ -53,6 +62,7 @@ def examine() -> Report:
         "device": (lambda: run_python(_DEVICE), "Install torch 2.1 or later."),
         "kernels": (lambda: run_python(_BACKENDS), "Install torch 2.1 or later."),
         "OpenCV": (probe_opencv, "Run `mmlang3d setup`."),
+        "text models": (probe_transformers, "Run `mmlang3d setup`."),
         "mmcv ops": (probe_mmcv, "Run `mmlang3d setup`."),
         "plugin": (
             lambda: run_python("import mmlang3d.cac; print('imports')"),
@@ -65,6 +75,9 @@ def examine() -> Report:
         report.facts[name] = answer.text if answer.ok else "broken"
         if not answer.ok:
             report.problems.append(f"{name}: {answer.text}. {remedy}")
+
+    if problem := gpu_problem():
+        report.problems.append(problem)
 
     java = run_command(["java", "-version"], timeout=30, line=0)
     report.facts["Java"] = java.text if java.ok else f"unusable, so no METEOR ({java.text})"
@@ -87,5 +100,4 @@ def version_conflicts() -> list[str]:
 
 
 def _release(distribution: str) -> tuple[int, ...]:
-    parts = (installed_version(distribution) or "0.0").split(".")[:2]
-    return tuple(int(part) if part.isdigit() else 0 for part in parts)
+    return release_of(installed_version(distribution))

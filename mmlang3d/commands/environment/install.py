@@ -9,12 +9,13 @@ from importlib import util
 from mmlang3d.utils.errors import SetupError
 
 from .mmcv_build import mmcv_wheel
-from .probe import installed_version, probe_mmcv, probe_opencv
+from .probe import installed_version, probe_mmcv, probe_opencv, probe_transformers, release_of
 
 
 def complete_environment(cuda: bool = False, rebuild: bool = False) -> None:
-    """Make OpenCV and mmcv import. Whatever already works is left alone."""
+    """Make OpenCV, transformers and mmcv work. Whatever already works is left alone."""
     _ensure_opencv()
+    _ensure_transformers()
     mmcv = probe_mmcv()
     if mmcv.ok and not (rebuild or cuda):
         print(f"mmcv {mmcv.text} works; left alone.")
@@ -42,6 +43,14 @@ def _ensure_opencv() -> None:
     opencv = probe_opencv()
     if not opencv.ok:
         raise SetupError(f"OpenCV does not import, even as {requirement}: {opencv.text}")
+
+
+def _ensure_transformers() -> None:
+    """pip takes the newest, which does not declare that it needs a recent torch."""
+    is_old = (0, 0) < release_of(installed_version("torch")) < (2, 6)
+    if is_old and not probe_transformers().ok:
+        print("This transformers needs a newer torch, so an older one takes its place.")
+        _pip("install", "transformers<4.50")
 
 
 def _ensure_build_tools() -> None:

@@ -5,20 +5,22 @@ from __future__ import annotations
 import json
 import os
 import platform
+import re
 import shlex
 import shutil
 import subprocess
 import sys
 import sysconfig
 import tempfile
+from collections import deque
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from mmlang3d.utils.errors import SetupError
 from mmlang3d.utils.files import cache_root
 from mmlang3d.utils.parallel import usable_cores
 
-from .probe import run_python
+from .probe import release_of, run_python
 
 MMCV_VERSION = "2.1.0"
 
@@ -60,19 +62,37 @@ def mmcv_wheel(cuda: bool = False, rebuild: bool = False) -> Path:
     log = folder / "build.log"
     print(f"Building mmcv {MMCV_VERSION}: a few minutes on two cores. Log: {log}", flush=True)
     with tempfile.TemporaryDirectory(dir=folder) as scratch, log.open("w") as stream:
-        command = [sys.executable, "-m", "pip", "wheel", f"mmcv=={MMCV_VERSION}", "--verbose"]
-        command += ["--no-deps", "--no-build-isolation", "--no-binary", "mmcv", "--no-cache-dir"]
-        done = subprocess.run(
-            [*command, "--wheel-dir", scratch],
-            env=_build_environment(torch_info, Path(scratch), cuda),
-            stdout=stream,
-            stderr=subprocess.STDOUT,
-        )
-        if done.returncode:
-            tail = "\n".join(log.read_text(errors="replace").splitlines()[-20:])
-            raise SetupError(f"mmcv did not build. {log} ends:\n{tail}")
+        env = _build_environment(torch_info, Path(scratch), cuda)
+        options = ["--no-deps", "--no-build-isolation", "--no-cache-dir", "--verbose"]
+        download = ["download", f"mmcv=={MMCV_VERSION}", "--no-binary", "mmcv", "--dest", scratch]
+        _pip_with_progress([*download, *options], env, stream)
+        shutil.unpack_archive(next(Path(scratch).glob("mmcv-*.tar.gz")), scratch)
+        # mmcv's own flag comes last on each command line, so no variable can overrule it.
+        script = Path(scratch, f"mmcv-{MMCV_VERSION}", "setup.py")
+        script.write_text(script.read_text().replace("c++17", language_standard(torch_info)))
+        _pip_with_progress(["wheel", str(script.parent), "-w", scratch, *options], env, stream)
         built = next(Path(scratch).glob("mmcv-*.whl"))
         return built.replace(folder / built.name)
+
+
+def language_standard(torch_info: dict[str, Any]) -> str:
+    """What torch's headers need."""
+    return "c++20" if release_of(torch_info["version"]) >= (2, 14) else "c++17"
+
+
+def _pip_with_progress(arguments: list[str], env: dict[str, str], log: IO[str]) -> None:
+    """Its output goes to the ``log``, but for the count of compiled files."""
+    command, recent = [sys.executable, "-m", "pip", *arguments], deque[str](maxlen=20)
+    with subprocess.Popen(
+        command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace"
+    ) as process:
+        for line in process.stdout or ():
+            log.write(line)
+            recent.append(line)
+            if count := re.match(r"\s*\[(\d*0)/(\d+)\]", line):
+                print(f"  compiled {count[1]} of {count[2]} files", flush=True)
+    if process.returncode:
+        raise SetupError(f"mmcv did not build. {log.name} ends:\n{''.join(recent)}")
 
 
 def _build_environment(torch_info: dict[str, Any], scratch: Path, cuda: bool) -> dict[str, str]:
@@ -99,7 +119,14 @@ def _precompile_torch_header(
     header.write_text("#include <torch/types.h>\n")
     includes = [*torch_info["includes"], sysconfig.get_path("include")]
     defines = [f"-D_GLIBCXX_USE_CXX11_ABI={torch_info['abi']}"]
-    command = [*shlex.split(compiler), *flags, *defines, "-std=c++17", "-x", "c++-header"]
+    command = [
+        *shlex.split(compiler),
+        *flags,
+        *defines,
+        f"-std={language_standard(torch_info)}",
+        "-x",
+        "c++-header",
+    ]
     command += [*(f"-I{path}" for path in includes), str(header), "-o", f"{header}.gch"]
     failed = subprocess.run(command, capture_output=True).returncode
     return [] if failed else [*defines, "-include", str(header)]

@@ -42,6 +42,22 @@ def installed_version(distribution: str) -> str | None:
         return None
 
 
+def release_of(version: str | None) -> tuple[int, ...]:
+    """The major and minor number; (0, 0) for None."""
+    return tuple(int(part) if part.isdigit() else 0 for part in (version or "0.0").split(".")[:2])
+
+
+def probe_transformers() -> Answer:
+    """A transformers that finds torch too old imports all the same, and then loads no model."""
+    return run_python(
+        "import transformers\n"
+        "if not transformers.is_torch_available():\n"
+        "    raise SystemExit(f'transformers {transformers.__version__} refuses this torch')\n"
+        "from transformers import BertModel\n"
+        "print('import')"
+    )
+
+
 def probe_opencv() -> Answer:
     return run_python("import cv2; print(cv2.__version__)")
 

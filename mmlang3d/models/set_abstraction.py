@@ -16,7 +16,10 @@ from mmengine.model import BaseModule
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mmlang3d.ops import ball_query, furthest_point_sample, gather_points, neighbor_max
+from mmlang3d.compat.torch_compile import is_compiling
+from mmlang3d.ops import ball_query, furthest_point_sample, gather_points
+
+from .neighbor_rows import NeighborRows
 
 
 @MODELS.register_module()
@@ -35,6 +38,8 @@ class SetAbstraction(BaseModule):
         normalize_xyz: divide each neighbour's offset by the radius.
         skip_origin: never sample a point within 0.032 of the origin, as the CUDA kernel of the
             original PointNet++ does not. For imported weights.
+        backend: "reference" runs the plain layers on every neighbour. They give the same results
+            more slowly, and have second derivatives. ``torch.compile`` and SyncBN always get them.
     """
 
     def __init__(
@@ -48,15 +53,19 @@ class SetAbstraction(BaseModule):
         init_cfg: dict[str, Any] | None = None,
         normalize_xyz: bool = True,
         skip_origin: bool = False,
+        backend: str = "auto",
     ) -> None:
         super().__init__(init_cfg)
+        if backend not in ("auto", "reference"):
+            raise ValueError(f"backend must be 'auto' or 'reference', not {backend!r}")
+        self.backend = backend
         self.unit = radius if normalize_xyz else 1.0
         self.in_channels, self.num_centers, self.presorted = in_channels, num_centers, presorted
         self.skip_origin = skip_origin
         self.radius, self.num_neighbors = radius, num_neighbors
         self.first = nn.Linear(3 + in_channels, widths[0], bias=False)
-        self.rest = nn.ModuleList(nn.Linear(*pair, bias=False) for pair in pairwise(widths))
-        self.norms = nn.ModuleList(nn.BatchNorm1d(width) for width in widths)
+        self.rest: Any = nn.ModuleList(nn.Linear(*pair, bias=False) for pair in pairwise(widths))
+        self.norms: Any = nn.ModuleList(nn.BatchNorm1d(width) for width in widths)
         for module in self.modules():
             if isinstance(module, nn.Linear):
                 nn.init.kaiming_normal_(module.weight)
@@ -83,19 +92,44 @@ class SetAbstraction(BaseModule):
         indices = self.pick_centers(xyz) if indices is None else indices
         centers = gather_points(xyz, indices)
         groups = ball_query(0, self.radius, self.num_neighbors, xyz, centers)
-        offsets = (gather_points(xyz, groups) - centers[:, :, None]) / self.unit
-        hidden = self.norms[0](self._first_layer(offsets, features, groups).flatten(0, 2))
-        for depth, linear in enumerate(self.rest, 1):
-            hidden = self.norms[depth](linear(F.relu(hidden, inplace=True)))
-        rows = torch.arange(len(hidden), device=hidden.device, dtype=torch.int32)
-        pooled = neighbor_max(hidden[None], rows.view(1, -1, self.num_neighbors))
+        has_plain_norms = all(type(norm) is nn.BatchNorm1d for norm in self.norms)
+        is_fused = self.backend == "auto" and has_plain_norms and not is_compiling()
+        pool = self._pool_fused if is_fused else self._pool_plainly
         # ReLU commutes with the maximum, and after it has K times less to do.
-        return centers, F.relu(pooled.view(*groups.shape[:2], -1)), indices
+        return centers, F.relu(pool(xyz, features, centers, groups)), indices
 
-    def _first_layer(self, offsets: Tensor, features: Tensor, groups: Tensor) -> Tensor:
-        if self.in_channels < self.first.out_features:
-            return self.first(torch.cat([offsets, gather_points(features, groups)], dim=-1))
+    def _pool_plainly(
+        self, xyz: Tensor, features: Tensor, centers: Tensor, groups: Tensor
+    ) -> Tensor:
+        offsets = (gather_points(xyz, groups) - centers[:, :, None]) / self.unit
+        inputs = torch.cat([offsets, gather_points(features, groups)], dim=-1)
+        hidden = self.norms[0](self.first(inputs.flatten(0, 2)))
+        for linear, norm in zip(self.rest, self.norms[1:], strict=True):
+            hidden = norm(linear(F.relu(hidden)))
+        return hidden.unflatten(0, groups.shape).max(dim=2).values
+
+    def _pool_fused(self, xyz: Tensor, features: Tensor, centers: Tensor, groups: Tensor) -> Tensor:
+        first_points = torch.arange(len(xyz), device=xyz.device)[:, None, None] * xyz.shape[1]
+        rows = NeighborRows((groups + first_points).flatten(0, 1))
+        offsets = _rows_at(xyz, rows.points) - _rows_at(centers, rows.owners)
+        weights = [linear.weight for linear in (self.first, *self.rest)]
+        signs = 1 - 2 * (self.norms[-1].weight < 0).to(weights[-1].dtype)
+        weights[-1] = weights[-1] * signs[:, None]
+        hidden = self._first_layer(weights[0], offsets / self.unit, features, rows.points)
+        for weight, norm in zip(weights[1:], self.norms, strict=False):
+            hidden = F.linear(F.relu(rows.normalized(hidden, norm), inplace=True), weight)
+        return rows.pooled(hidden, signs, self.norms[-1]).unflatten(0, groups.shape[:2])
+
+    def _first_layer(
+        self, weight: Tensor, offsets: Tensor, features: Tensor, points: Tensor
+    ) -> Tensor:
+        if self.in_channels < len(weight):
+            return F.linear(torch.cat([offsets, _rows_at(features, points)], dim=-1), weight)
         # The same sum, but wide features are mapped once per point, not once per neighbour.
-        for_offsets, for_features = self.first.weight.split([3, self.in_channels], dim=1)
-        mapped = gather_points(F.linear(features, for_features), groups)
-        return mapped + F.linear(offsets, for_offsets)
+        for_offsets, for_features = weight.split([3, self.in_channels], dim=1)
+        mapped = _rows_at(F.linear(features, for_features), points)
+        return torch.addmm(mapped, offsets, for_offsets.T)
+
+
+def _rows_at(values: Tensor, rows: Tensor) -> Tensor:
+    return values.flatten(0, 1).index_select(0, rows)

@@ -1,0 +1,128 @@
+"""BatchNorm and the maximum over groups of neighbours, with fewer passes than the plain layers.
+
+Shapes: G groups of K members, R rows, C channels.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
+from torch.nn import functional as F
+
+from mmlang3d.ops.points.functions import neighbor_argmax
+
+_WORTH_PACKING = (
+    0.8  # the share of distinct members, above which leaving out the rest saves nothing
+)
+
+
+class NeighborRows:
+    """Lays out the members of ``groups`` (G, K), as a ball query gives them, as rows.
+
+    A short group repeats its first member. On a CPU those repeats get no rows, and count only in
+    BatchNorm's statistics. A GPU keeps them, since finding their number would make the host wait.
+
+    Attributes:
+        points, owners: (R,), each row's point and its group.
+    """
+
+    def __init__(self, groups: Tensor) -> None:
+        self.num_groups, self.size = groups.shape
+        places = torch.arange(groups.numel(), device=groups.device)
+        self.members: Tensor | None = None  # (G, K), each member's row, if repeats are left out
+        if groups.device.type == "cpu":
+            is_new = groups != groups[:, :1]
+            is_new[:, 0] = True
+            if is_new.sum() < _WORTH_PACKING * groups.numel():
+                rows = is_new.flatten().cumsum(0).view_as(groups) - 1
+                self.members = rows.where(is_new, rows[:, :1])
+                self.repeats = self.size - is_new.sum(1, keepdim=True)
+                places = is_new.flatten().nonzero()[:, 0]
+        self.points, self.owners = groups.flatten()[places], places // self.size
+
+    def normalized(self, rows: Tensor, norm: nn.BatchNorm1d) -> Tensor:
+        """``norm`` of the ``rows`` (R, C), as if the repeats were among them."""
+        if self.members is None or not norm.training:
+            return norm(rows)
+        mean, variance, _ = _Moments.apply(rows, self, rows.new_empty(0, rows.shape[1]).long())
+        scale, shift = self._affine(norm, mean, variance)
+        # One fused kernel for scale * rows + shift, and one for its three gradients.
+        unit = (torch.zeros_like(mean), torch.ones_like(mean))
+        return F.batch_norm(rows, *unit, scale, shift, eps=1e-30)
+
+    def pooled(self, rows: Tensor, signs: Tensor, norm: nn.BatchNorm1d) -> Tensor:
+        """(G, C): each group's maximum of ``norm(rows * signs)``.
+
+        BatchNorm keeps a channel's order or reverses it, so only the winners need normalising.
+        ``signs`` (C,) must be those of its weights.
+        """
+        with torch.no_grad():
+            winners = self._winners(rows)
+        if not norm.training:
+            return norm(rows.gather(0, winners) * signs.to(rows.dtype))
+        mean, variance, best = _Moments.apply(rows, self, winners)
+        scale, shift = self._affine(norm, mean * signs, variance)
+        return torch.addcmul(shift, best, scale * signs).to(rows.dtype)
+
+    def _winners(self, rows: Tensor) -> Tensor:
+        every_row = torch.arange(len(rows), device=rows.device)
+        if rows.device.type != "cpu":
+            places = rows.unflatten(0, (-1, self.size)).argmax(1)
+            return every_row[:: self.size, None] + places
+        members = every_row.view(-1, self.size) if self.members is None else self.members
+        return neighbor_argmax(rows[None], members[None])[0]
+
+    def _affine(
+        self, norm: nn.BatchNorm1d, mean: Tensor, variance: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The scale and the shift of a training step. It updates the running statistics."""
+        count = self.num_groups * self.size
+        with torch.no_grad():
+            steps = norm.get_buffer("num_batches_tracked").add_(1)
+            rate = 1 / steps if norm.momentum is None else norm.momentum
+            norm.get_buffer("running_mean").lerp_(mean, rate)
+            norm.get_buffer("running_var").lerp_(variance * count / max(1, count - 1), rate)
+        scale = norm.weight * (variance + norm.eps).rsqrt()
+        return scale, norm.bias - mean * scale
+
+
+class _Moments(torch.autograd.Function):
+    """Each channel's mean and variance over all members, and the rows' values at ``winners``.
+
+    Taken together, their gradients need one tensor of the rows' size, and not three.
+    """
+
+    @staticmethod
+    def forward(
+        context: Any, rows: Tensor, layout: NeighborRows, winners: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        # Running statistics, though unused, make the results float32 for rows of half precision.
+        wide = torch.promote_types(rows.dtype, torch.float32)
+        unused = rows.new_zeros(2, rows.shape[1], dtype=wide)
+        mean, variance = torch.batch_norm_update_stats(rows, unused[0], unused[1], 0.0)
+        if layout.members is not None:
+            count = layout.num_groups * layout.size
+            apart = rows[layout.members[:, 0]] - mean
+            shift = (layout.repeats * apart).sum(0) / count
+            squares = len(rows) * variance + (layout.repeats * apart.square()).sum(0)
+            mean, variance = mean + shift, squares / count - shift.square()
+        context.save_for_backward(rows, winners, mean)
+        context.layout = layout
+        return mean, variance, rows.gather(0, winners)
+
+    @staticmethod
+    @once_differentiable
+    def backward(
+        context: Any, of_mean: Tensor, of_variance: Tensor, of_best: Tensor
+    ) -> tuple[Tensor, None, None]:
+        (rows, winners, mean), layout = context.saved_tensors, context.layout
+        count = layout.num_groups * layout.size
+        slope = 2 * of_variance / count
+        gradient = torch.empty_like(rows)
+        torch.addcmul(of_mean / count - slope * mean, rows, slope, out=gradient)
+        if layout.members is not None:
+            gradient[layout.members[:, 0]] *= 1 + layout.repeats
+        return gradient.scatter_add_(0, winners, of_best), None, None

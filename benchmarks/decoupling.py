@@ -3,6 +3,7 @@
 It trains the target classifier on the Nr3D and Sr3D training rows at hand, then reports its
 accuracy, how often target and anchors are found in Sr3D's two-anchor rows, and how often the LLM's
 chosen sentence keeps the relation: that is, has the same kinds of spatial phrase as the query.
+It times that against asking every question, and checks the rewrites of "between" in their rooms.
 """
 
 from __future__ import annotations
@@ -19,11 +20,14 @@ import numpy as np
 from measure import describe_machine, verdict
 
 from mmlang3d.io import read_references
+from mmlang3d.io.boxes import read_boxes_by_scan
+from mmlang3d.language.mentions import MentionFinder
 from mmlang3d.language.sentence_cache import open_sentence_cache
 from mmlang3d.structures import Reference
 from mmlang3d.utils.files import shipped, write_json
 
 TRAIN_FILES = ("sr3d_train_part", "nr3d_train_sampled1000")
+NEAR = 0.5  # metres between two boxes
 KINDS = {
     "near": r"close(st|r)?|near(est|er)?|next to|beside",
     "far": r"far|f[au]rthe(st|r)|away",
@@ -74,21 +78,79 @@ def train_classifier(data: Path, work: Path, name: str, rate: float) -> None:
     RUNNERS.build(config).train()
 
 
-def report_relations(decoupler: Any, classifier: Any, rows: list[Reference], cache: Path) -> None:
-    started = time.process_time()
-    with open_sentence_cache(cache) as opened:
-        results = decoupler([row.query for row in rows], classifier, opened)
-    kept = defaultdict(list)
-    for row in rows:
-        rewrites = results[row.query].rewrites
-        same = bool(rewrites) and all(kinds_in(text) == kinds_in(row.query) for text in rewrites)
-        copied = same and all(text == row.query for text in rewrites)
-        for group in ("all", str(row.relation)):
-            kept[group].append((same, copied))
-    print(f"{decoupler.llm.name}, {time.process_time() - started:.0f} core-seconds; relation kept:")
-    for group, flags in kept.items():
-        same, copied = 100 * np.mean(flags, axis=0)
-        print(f"  {group:<14}{same:5.1f}% of {len(flags)}; {copied:.1f}% by copying the query")
+def decoupled(
+    settings: dict[str, Any], classifier: Any, rows: list[Reference]
+) -> tuple[Any, float]:
+    """Each query's result, and the core-seconds that all took once the LLM was loaded."""
+    from mmlang3d.apis.loading import build_decoupler
+
+    decoupler = build_decoupler(settings)
+    with open_sentence_cache(None) as cache:
+        decoupler(["the chair near the bed"], classifier, cache)
+        started = time.process_time()
+        results = decoupler([row.query for row in rows], classifier, cache)
+    return results, time.process_time() - started
+
+
+def keeps_relation(query: str, rewrites: list[str]) -> bool:
+    return bool(rewrites) and all(kinds_in(text) == kinds_in(query) for text in rewrites)
+
+
+def splits_truly(row: Reference, rewrites: list[str], boxes: dict[int, np.ndarray]) -> bool:
+    """Whether each anchor of a "between" row has a rewrite that names it alone, and is true.
+
+    Sr3D vouches for "between it and another object". "Near" must hold of the boxes.
+    """
+    finder, anchors = MentionFinder([*row.anchors[0].labels, str(row.target_label)]), row.anchors[0]
+    ids, said = dict(zip(anchors.labels, anchors.ids, strict=True)), set()
+    for text in rewrites:
+        named = {mention.label for mention in finder.find(text)} & set(ids)
+        if len(named) != 1 or text == row.query:
+            return False
+        said |= named
+        target, anchor = boxes[row.target_id], boxes[ids[named.pop()]]
+        gaps = np.abs(target[:3] - anchor[:3]) - (target[3:] + anchor[3:]) / 2
+        is_near = np.linalg.norm(gaps.clip(0)) <= NEAR and not re.search(r"closest|nearest", text)
+        is_between = kinds_in(text) == {"between"} and text.endswith("and another object")
+        if not (is_between or (kinds_in(text) == {"near"} and is_near)):
+            return False
+    return said == set(ids)
+
+
+def report_rewrites(
+    settings: dict[str, Any], classifier: Any, rows: list[Reference], count: int, data: Path
+) -> bool:
+    rows = [rows[i] for i in np.random.default_rng(0).permutation(len(rows))]
+    between = [row for row in rows if row.relation == "between"][:100]
+    layouts = read_boxes_by_scan(data / "scannet/layouts.json")
+    contenders = {
+        "every question": {**settings, "stop_early": False},
+        "as configured": settings,
+        "in int8": {**settings, "llm": {**settings["llm"], "type": "QuantizedLanguageModel"}},
+    }
+    seconds, kept, met = {}, {}, []
+    for name, own in contenders.items():
+        results, seconds[name] = decoupled(own, classifier, rows[:count])
+        flags = [keeps_relation(row.query, results[row.query].rewrites) for row in rows[:count]]
+        kept[name] = 100 * float(np.mean(flags))
+        print(f"{name}: {seconds[name]:.0f} core-seconds; {kept[name]:.1f}% keep the relation")
+        if name == "every question":
+            continue
+        results, _ = decoupled(own, classifier, between)
+        flags = [
+            splits_truly(
+                row,
+                results[row.query].rewrites,
+                {box.id: np.array(box.box) for box in layouts[row.scan_id]},
+            )
+            for row in between
+        ]
+        met += [
+            verdict("times as fast", seconds["every question"] / seconds[name], at_least=4),
+            verdict("% that keep the relation", kept[name], at_least=kept["every question"]),
+            verdict(f"% of {len(flags)} 'between' rows", 100 * float(np.mean(flags)), at_least=80),
+        ]
+    return all(met)
 
 
 def main() -> int:
@@ -97,8 +159,9 @@ def main() -> int:
     parser.add_argument("--work-dir", type=Path, default=Path("work_dirs/decoupling"))
     parser.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L6-v2")
     parser.add_argument("--rate", type=float, default=3e-4)
+    parser.add_argument("--classifier", type=Path, help="use this checkpoint, and train none")
     parser.add_argument("--config", help="of the decoupler; default: the shipped one")
-    parser.add_argument("--rows", type=int, default=200)
+    parser.add_argument("--rows", type=int, default=100)
     parser.add_argument("--tuning", action="store_true", help="use training rows only")
     options = parser.parse_args()
     if options.data is None:
@@ -107,9 +170,9 @@ def main() -> int:
 
     data, work = options.data.resolve(), options.work_dir.resolve()
     print(describe_machine("cpu"), flush=True)
-    if not (work / "epoch_3.pth").exists():
+    if not (options.classifier or (work / "epoch_3.pth").exists()):
         train_classifier(data, work, options.encoder, options.rate)
-    classifier = loading.load_classifier(work, "cpu")
+    classifier = loading.load_classifier(options.classifier or work, "cpu")
     settings = (
         loading.decoupler_in(options.config) if options.config else loading.default_decoupler()
     )
@@ -128,12 +191,8 @@ def main() -> int:
     ]
     what = f"% of {len(pairs)} two-anchor rows with the target and just both anchors found"
     met = verdict(what, 100 * float(np.mean(whole)), at_least=95)
-    drawn = np.random.default_rng(0).permutation(len(sr3d))[: options.rows]
-    for title, changes in (("As configured", {}), ("Examples only", {"plain_prompt": None})):
-        if len(drawn):
-            print(title, end=": ")
-            decoupler = loading.build_decoupler({**settings, **changes})
-            report_relations(decoupler, classifier, [sr3d[i] for i in drawn], work / "cache.sqlite")
+    if options.rows:
+        met &= report_rewrites(settings, classifier, sr3d, options.rows, data)
     return int(not met)
 
 

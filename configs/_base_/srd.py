@@ -4,4 +4,6 @@ decoupler = dict(
     llm=dict(type="LocalLanguageModel", name="google/flan-t5-base"),
     plain_prompt="Description: {query}. Write one short sentence saying only how the {target} "
     "relates to the {anchor}.",
+    stop_early=True,
+    split_between=True,
 )

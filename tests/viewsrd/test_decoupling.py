@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 from mmlang3d.viewsrd import LocalLanguageModel
-from mmlang3d.viewsrd.srd.matching import best_candidate, length_weight, similarity
+from mmlang3d.viewsrd.srd.matching import best_candidate, is_good_enough, length_weight, similarity
 from mmlang3d.viewsrd.srd.questions import Question, sentence_of_reply
 from support import config_path, run
 
@@ -87,6 +87,34 @@ def test_a_local_model_answers_alike_in_a_batch_and_alone(name):
     assert "green" in together[prompts[0]].lower() and prompts[0] not in together[prompts[0]]
 
 
+@pytest.mark.parametrize(
+    ("reply", "is_good"),
+    [
+        ("the chair is near the bed", True),
+        ("the chair is far from the bed", False),
+        ("the bed is near the chair", False),
+        ("the chair is near the bed and left of the desk", False),
+        ("the chair and the bed", False),
+    ],
+)
+def test_a_reply_is_good_enough_in_the_querys_own_relation(reply, is_good):
+    query = "the chair next to the bed and left of the desk"
+    assert is_good_enough(reply, query, "chair", "bed", ["desk"]) == is_good
+
+
+@pytest.mark.parametrize("name", ["_base_/srd", "srd-int8"])
+@pytest.mark.slow
+def test_the_default_llm_splits_between_in_few_calls(viewsrd_run, name):
+    decoupler = build_decoupler(decoupler_in(config_path(name)))
+    asked, answer = [], decoupler.llm.answer
+    decoupler.llm.answer = lambda questions: asked.extend(questions) or answer(questions)
+    with open_sentence_cache(None) as cache:
+        found = decoupler([BETWEEN], load_classifier(viewsrd_run / "viewsrd/classifier"), cache)
+    for rewrite, anchor in zip(found[BETWEEN].rewrites, ("bed", "desk"), strict=True):
+        assert rewrite.endswith(f"between the {anchor} and another object")
+    assert len(asked) <= 4
+
+
 def test_the_demo_answers_a_two_anchor_sentence_through_the_llm(viewsrd_run):
     result = json.loads((viewsrd_run / "viewsrd/result.json").read_text())
     assert len(result["anchors"]) >= 2 and len(result["decoupled"]) == len(result["anchors"])
@@ -105,7 +133,7 @@ def test_one_sentence_is_printed_and_a_dry_run_stores_nothing(
     ]
     words = list(map(str, [*words, "--cache", tmp_path / "cache"]))
     assert main([*words, "--dry-run"]) == 0
-    assert "1 sentences need 14 calls to google/flan-t5" in package_log[-1]
+    assert "1 sentences need at most 16 calls to google/flan-t5" in package_log[-1]
     assert main([*words, "--config", str(config_path("srd-rules"))]) == 0
     assert json.loads(capsys.readouterr().out.splitlines()[-1]) == {
         "query": BETWEEN,

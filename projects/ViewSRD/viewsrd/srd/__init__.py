@@ -2,12 +2,14 @@
 
 from .decoupler import QueryParaphraser, RelationDecoupler
 from .local import LocalLanguageModel
+from .quantized import QuantizedLanguageModel
 from .rules import ClauseRewriter
 from .server import ServedLanguageModel
 
 __all__ = [
     "ClauseRewriter",
     "LocalLanguageModel",
+    "QuantizedLanguageModel",
     "QueryParaphraser",
     "RelationDecoupler",
     "ServedLanguageModel",

@@ -14,8 +14,9 @@ from mmlang3d.language.sentence_cache import Decoupled, SentenceCache
 from mmlang3d.structures.reference import plain_sentence
 from mmlang3d.utils.log import logger
 
-from .matching import best_candidate
+from .matching import best_candidate, is_good_enough
 from .questions import LanguageModel, Question, sentence_of_reply
+from .rules import ANOTHER_OBJECT, relation_before, without_partner
 
 PROMPT = (
     "Description: {query}. Target: {target}. Anchor: {anchor}. Write one short sentence saying "
@@ -28,6 +29,8 @@ RELATIONS = (
     *("on the right of", "in front of", "behind"),
 )
 _CLASSIFIER_BATCH = 256
+
+Group = tuple[Question, ...]  # all that may be asked about one anchor
 
 
 @TASK_UTILS.register_module()
@@ -42,6 +45,11 @@ class RelationDecoupler:
         max_anchors: further classes that a query names are passed over.
         plain_prompt: one more call for each anchor, without an example. Not in the paper: a small
             LLM tends to copy the example's relation.
+        stop_early: ask one question at a time, and keep the first reply that names the target and
+            this anchor alone, in a relation of the query's. The plain prompt is asked first, and
+            then an example in the query's own words. Not in the paper.
+        split_between: where the target is between two anchors, a question about one calls the
+            other "another object". Not in the paper.
     """
 
     def __init__(
@@ -52,7 +60,10 @@ class RelationDecoupler:
         min_anchors: int = 1,
         max_anchors: int = 7,
         plain_prompt: str | None = None,
+        stop_early: bool = False,
+        split_between: bool = False,
     ) -> None:
+        self.prompt, self.stop_early, self.split_between = prompt, stop_early, split_between
         self.variants = [(prompt, relation) for relation in relations]
         self.variants += [(plain_prompt, "")] if plain_prompt else []
         try:
@@ -73,24 +84,42 @@ class RelationDecoupler:
         """
         mentions = self.mentions(queries, classifier)
         asked = {query: self.questions(query, *found) for query, found in mentions.items()}
-        unique = {q.prompt: q for groups in asked.values() for group in groups for q in group}
-        pending = [q for q in unique.values() if cache.reply(self.llm.name, q.prompt) is None]
+        prompts = {q.prompt for groups in asked.values() for group in groups for q in group}
+        cached = sum(cache.reply(self.llm.name, prompt) is not None for prompt in prompts)
         logger.info(
-            "%d sentences need %d calls to %s; %d replies are cached.",
-            *(len(asked), len(pending), self.llm.name, len(unique) - len(pending)),
+            "%d sentences need %s%d calls to %s; %d replies are cached.",
+            *(
+                len(asked),
+                "at most " * self.stop_early,
+                len(prompts) - cached,
+                self.llm.name,
+                cached,
+            ),
         )
         if dry_run:
             return {}
-        self._ask(pending, cache)
-        replies = {p: plain_sentence(cache.reply(self.llm.name, p) or "") for p in unique}
-        classes = _classes(classifier, filter(None, replies.values()))
+        chosen: dict[Group, str] = {}
+        # Each group of questions, with all the anchors of its query.
+        groups = {tuple(group): mentions[query][1] for query in asked for group in asked[query]}
+        if self.stop_early:
+            chosen = self._first_good_replies(groups, cache)
+        else:
+            self._ask([question for group in groups for question in group], cache)
+        candidates = {
+            group: [text for question in group if (text := self._reply(question, cache))]
+            for group in groups
+            if group not in chosen
+        }
+        classes = _classes(classifier, (text for own in candidates.values() for text in own))
         results = {}
         for query, (target, anchors) in mentions.items():
             rewrites = []
-            for group in asked[query]:
-                if candidates := [replies[q.prompt] for q in group if replies[q.prompt]]:
-                    keeps = [classes[text] == target.label for text in candidates]
-                    rewrites.append(best_candidate(query, candidates, keeps, len(asked[query])))
+            for group in map(tuple, asked[query]):
+                if group in chosen:
+                    rewrites.append(chosen[group])
+                elif texts := candidates[group]:
+                    keeps = [classes[text] == target.label for text in texts]
+                    rewrites.append(best_candidate(query, texts, keeps, len(asked[query])))
             results[query] = Decoupled(target.label, [item.label for item in anchors], rewrites)
         cache.add_sentences(self.llm.name, results)
         return results
@@ -111,12 +140,40 @@ class RelationDecoupler:
         """One group for each sentence to be chosen."""
         if len(anchors) < self.min_anchors:
             return []
-        return [
-            [_question(query, target.phrase, anchor.phrase, *variant) for variant in self.variants]
-            for anchor in anchors
-        ]
+        phrases = [anchor.phrase for anchor in anchors]
+        return [self._group(query, target.phrase, anchor, phrases) for anchor in phrases]
 
-    def _ask(self, pending: list[Question], cache: SentenceCache) -> None:
+    def _group(self, query: str, target: str, anchor: str, anchors: list[str]) -> list[Question]:
+        variants = self.variants
+        if self.split_between:
+            query = without_partner(query, anchor, [other for other in anchors if other != anchor])
+        if self.stop_early:
+            own = relation_before(query, anchor)
+            plain = [variant for variant in variants if not variant[1]]
+            variants = [*plain, *([(self.prompt, own)] if own else []), *variants]
+        return [_question(query, target, anchor, *variant) for variant in dict.fromkeys(variants)]
+
+    def _first_good_replies(
+        self, groups: dict[Group, list[Mention]], cache: SentenceCache
+    ) -> dict[Group, str]:
+        chosen, turn = {}, 0
+        while waiting := [group for group in groups if group not in chosen and group[turn:]]:
+            self._ask([group[turn] for group in waiting], cache)
+            for group in waiting:
+                _, query, target, anchor = group[turn]
+                others = [item.phrase for item in groups[group] if item.phrase != anchor]
+                reply = self._reply(group[turn], cache)
+                if is_good_enough(reply, query, target, anchor, others):
+                    chosen[group] = reply
+            turn += 1
+        return chosen
+
+    def _reply(self, question: Question, cache: SentenceCache) -> str:
+        return plain_sentence(cache.reply(self.llm.name, question.prompt) or "")
+
+    def _ask(self, questions: list[Question], cache: SentenceCache) -> None:
+        unique = {question.prompt: question for question in questions}
+        pending = [q for q in unique.values() if cache.reply(self.llm.name, q.prompt) is None]
         if not pending:
             return
         empty = 0
@@ -157,6 +214,8 @@ class QueryParaphraser(RelationDecoupler):
 
 def _question(query: str, target: str, anchor: str, template: str, relation: str) -> Question:
     example = f"The {target} is {relation} the {anchor}"
+    if relation == "between":
+        example += f" and {ANOTHER_OBJECT}"
     prompt = template.format(query=query, target=target, anchor=anchor, example=example)
     return Question(prompt, query, target, anchor)
 

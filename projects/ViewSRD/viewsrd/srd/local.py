@@ -11,7 +11,7 @@ from mmdet3d.registry import TASK_UTILS
 
 from mmlang3d.utils.hub import load_pretrained
 
-from .questions import Question
+from .questions import Question, batches_by_length
 
 _KNOWN_MODELS = ("google/flan-t5-small", "google/flan-t5-base", "google/flan-t5-large")
 
@@ -41,9 +41,7 @@ class LocalLanguageModel:
         return stored if stored.get("name") in _KNOWN_MODELS else None
 
     def answer(self, questions: Sequence[Question]) -> Iterator[dict[str, str]]:
-        prompts = sorted((question.prompt for question in questions), key=len)
-        for start in range(0, len(prompts), self.batch_size):
-            batch = prompts[start : start + self.batch_size]
+        for batch in batches_by_length(questions, self.batch_size):
             yield dict(zip(batch, self._generate(batch), strict=True))
 
     @cached_property

@@ -23,6 +23,13 @@ class LanguageModel(Protocol):
         """Yield replies by prompt as they arrive, in any order."""
 
 
+def batches_by_length(questions: Sequence[Question], size: int) -> Iterator[list[str]]:
+    """The prompts, in batches that need little padding."""
+    prompts = sorted((question.prompt for question in questions), key=len)
+    for start in range(0, len(prompts), size):
+        yield prompts[start : start + size]
+
+
 def sentence_of_reply(reply: str) -> str:
     """The first line after any reasoning, without quotes or emphasis; "" if there is none."""
     # Some servers drop the opening tag, and a reply cut short lacks the closing one.

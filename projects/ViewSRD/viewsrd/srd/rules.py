@@ -11,11 +11,14 @@ from mmlang3d.language.mentions import words_of
 
 from .questions import Question
 
+ANOTHER_OBJECT = "another object"
 _RELATION = re.compile(
     r"\b(?:(?:closest|closer|close|nearest|nearer|next) to|(?:far|farthest|farther)(?: away)? from"
     r"|(?:in the (?:middle|center)|(?:on|to) the (?:left|right)(?: side)?|in front|on top) of"
     r"|near|beside|between|behind|above|below|beneath|under(?:neath)?|over|facing|supporting|on)\b"
 )
+
+_NOUN_PHRASE = r"(?:the|an?) (?:(?!and\b|the\b)\w+ ){0,3}?"
 
 
 @TASK_UTILS.register_module()
@@ -31,6 +34,26 @@ class ClauseRewriter:
         yield {question.prompt: self._rewrite(question) for question in questions}
 
     def _rewrite(self, question: Question) -> str:
-        text = f" {' '.join(words_of(question.query))} "
-        relations = _RELATION.findall(text.partition(f" {question.anchor} ")[0]) or ["with"]
-        return f"the {question.target} is {relations[-1]} the {question.anchor}"
+        relation = relation_before(question.query, question.anchor) or "with"
+        return f"the {question.target} is {relation} the {question.anchor}"
+
+
+def relation_before(query: str, anchor: str) -> str | None:
+    """The query's last spatial phrase before the anchor."""
+    text = f" {' '.join(words_of(query))} "
+    relations = _RELATION.findall(text.partition(f" {anchor} ")[0])
+    return relations[-1] if relations else None
+
+
+def without_partner(query: str, anchor: str, others: Sequence[str]) -> str:
+    """Turns "between the bed and the desk" into "between the desk and another object".
+
+    A small LLM cannot do that itself. It copies both anchors, or makes up another relation.
+    """
+    own = f"({_NOUN_PHRASE}{re.escape(anchor)})"
+    for other in others:
+        partner = _NOUN_PHRASE + re.escape(other)
+        for pair in (f"{own} and {partner}", f"{partner} and {own}"):
+            pattern = rf"\b(?:(?:in )?between|in the (?:middle|center|centre) of) {pair}\b"
+            query = re.sub(pattern, rf"between \1 and {ANOTHER_OBJECT}", query)
+    return query

@@ -3,7 +3,7 @@
 from mmlang3d import engine, models
 from mmlang3d.compat.external_configs import serve_our_configs
 from mmlang3d.datasets import grounding_datasets, scene_datasets
-from mmlang3d.datasets.transforms import augmentation, loading
+from mmlang3d.datasets.transforms import augmentation, imitation, loading
 from mmlang3d.datasets.transforms import grounding as grounding_transforms
 from mmlang3d.evaluation import metrics
 from mmlang3d.evaluation.metrics import grounding as grounding_metric
@@ -18,6 +18,7 @@ __all__ = [
     "grounding_datasets",
     "grounding_metric",
     "grounding_transforms",
+    "imitation",
     "loading",
     "metrics",
     "models",

@@ -23,7 +23,7 @@ _REPLACEMENTS: dict[str, Callable[..., Any]] = {
         for name in (
             *("ball_query", "furthest_point_sample_with_dist", "gather_points"),
             *("grouping_operation", "knn", "points_in_boxes_all", "points_in_boxes_part"),
-            *("three_interpolate", "three_nn"),
+            *("sigmoid_focal_loss", "three_interpolate", "three_nn"),
         )
     },
 }
@@ -48,8 +48,9 @@ def _install() -> None:
         theirs = getattr(mmcv.ops, name)
         op = _either(theirs, ours)
         for module in users:
-            if vars(module).get(name) is theirs:
-                setattr(module, name, op)
+            for alias in (name, f"_{name}"):
+                if vars(module).get(alias) is theirs:
+                    setattr(module, alias, op)
 
 
 _install()

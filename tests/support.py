@@ -100,3 +100,29 @@ def weights_of(path):
 
 def metrics_in(folder):
     return json.loads((folder / "metrics.json").read_text())
+
+
+def fewer_points(prefix, train_step=3, test_step=1):
+    sizes = {"num_points": [128, 96, 32, 16], "num_samples": [8, 8, 8, 8]}
+    options = {f"{prefix}.backbone.{key}": value for key, value in sizes.items()}
+    options |= {f"train_dataloader.dataset.pipeline.{train_step}.num_points": 1024}
+    return options | {f"test_dataloader.dataset.pipeline.{test_step}.num_points": 1024}
+
+
+MIXES = {
+    "groupfree3d-oblique_scannet": fewer_points("model")
+    | {"train_dataloader.dataset.pipeline.5.num_points": 1024, "model.bbox_head.num_proposal": 32}
+    | {"model.bbox_head.num_decoder_layers": 2},
+    "votenet-caption_scanrefer": fewer_points("model.detector")
+    | {
+        "model.detector.bbox_head.vote_aggregation_cfg.num_point": 32,
+        "test_evaluator.0.meteor": False,
+    },
+    "viewsrd-pointnet2-minilm_sr3d": {
+        "model.loss_object.loss_weight": 0.1,
+        "model.fusion.num_layers": 1,
+    }
+    | {f"{split}_dataloader.dataset.pipeline.2.num_points": 64 for split in ("train", "test")},
+    "viewsrd-votenet_sr3d": fewer_points("model.object_encoder", 2, 2)
+    | {"model.loss_object.loss_weight": 0.1, "model.fusion.num_layers": 1},
+}

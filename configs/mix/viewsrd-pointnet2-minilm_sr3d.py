@@ -5,7 +5,7 @@ custom_imports = dict(imports=["mmlang3d.viewsrd", "mmlang3d.point_ops"])
 
 model = dict(
     channels=384,
-    text_encoder=dict(name="sentence-transformers/all-MiniLM-L6-v2"),
+    text_encoder=dict(name="sentence-transformers/all-MiniLM-L6-v2", summary="mean"),
     object_encoder=dict(
         _delete_=True,
         type="BackboneObjectEncoder",

@@ -17,13 +17,13 @@ from mmengine.dataset import Compose
 
 from mmlang3d.datasets.candidates import proposed_objects, true_objects
 from mmlang3d.io.boxes import BoxRow, box_rows, read_boxes_of_scan
+from mmlang3d.io.labelled_scans import place_boxes
 from mmlang3d.io.own_scan import OwnScan
 from mmlang3d.language.mentions import MentionFinder
 from mmlang3d.language.sentence_cache import Decoupled, open_sentence_cache
 from mmlang3d.models.contracts import GroundingModel
-from mmlang3d.structures.boxes import iou_matrix, points_in_box
-from mmlang3d.structures.frame import UPRIGHT
-from mmlang3d.utils.errors import DataError, MissingDataError, UserError
+from mmlang3d.structures.boxes import iou_matrix
+from mmlang3d.utils.errors import MissingDataError, UserError
 from mmlang3d.utils.files import PathLike
 from mmlang3d.visualization.picture import beside_truth
 from mmlang3d.zoo.index import STARTER_GROUNDER
@@ -38,7 +38,6 @@ Boxes = PathLike | Sequence[Any] | np.ndarray
 
 _DATASET_STEPS = ("LoadCandidates", "SelectContext")  # here all the objects are at hand
 _SAMPLING_SEED = 2020
-_LARGEST_BOX = 1000  # metres
 
 
 @INFERENCERS.register_module()
@@ -171,6 +170,7 @@ class GroundingInferencer(ScanInferencer):
             raise UserError(f"{own.path}: the {found.source} hold no object to choose from.")
         results = {
             "candidates": found.candidates,
+            "scan": own.scan,
             "scan_id": own.scan.id,
             "sampling_seed": _SAMPLING_SEED,
         }
@@ -181,18 +181,7 @@ class GroundingInferencer(ScanInferencer):
             place, rows = str(boxes), read_boxes_of_scan(Path(boxes), own.name)
         else:
             place, rows = "the call", box_rows(_as_list(boxes), "boxes")
-        rows = [_in_model_frame(row, own, place) for row in rows]
-        empty = [
-            row.id for row in rows if not len(points_in_box(own.scan.points, np.array(row.box)))
-        ]
-        doubt = f"hold no point of {own.path}. Boxes must be in the scan's own frame and unit."
-        if rows and len(empty) == len(rows):
-            raise DataError(f"{place}: its {len(rows)} boxes {doubt}")
-        warnings = (
-            [f"{len(empty)} of the {len(rows)} boxes, such as box {empty[0]}, {doubt}"]
-            if empty
-            else []
-        )
+        rows, warnings = place_boxes(rows, own, place)
         if self.loaded.reads_labels and not all(row.label for row in rows):
             rows = _labelled(rows, _detected_objects(own, self._starter_detector))
             warnings.append(
@@ -248,16 +237,6 @@ def _detected_objects(own: OwnScan, detector: CaptionInferencer) -> RoomObjects:
 
 def _as_list(boxes: Any) -> Any:
     return boxes.tolist() if isinstance(boxes, np.ndarray | torch.Tensor) else list(boxes)
-
-
-def _in_model_frame(row: BoxRow, own: OwnScan, place: str) -> BoxRow:
-    box = own.frame.enclose(row.corners_about(UPRIGHT[own.frame.up][2]))
-    if box[3:].max() > _LARGEST_BOX:
-        raise DataError(
-            f"{place}: box {row.id} is {box[3:].max():.3g} m across. "
-            "Boxes must be in the scan's own frame and unit."
-        )
-    return replace(row, box=tuple(box.tolist()))
 
 
 def _labelled(rows: list[BoxRow], detected: RoomObjects) -> list[BoxRow]:

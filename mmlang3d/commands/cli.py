@@ -21,6 +21,8 @@ TOOLS = {
     "browse_dataset": "draw a config's samples after augmentation",
     "train": "train a config, with MMDetection3D's script",
     "test": "score a checkpoint, with MMDetection3D's script",
+    "ablate": "train and test named overrides with several seeds, and write a table",
+    "compare": "set two tests side by side, with confidence intervals",
     "infer": "caption your own scan, or ground a sentence in it",
     "explore": "open a local page in which to orbit a room and ask it questions",
     "zoo": "list, import or pack weights",

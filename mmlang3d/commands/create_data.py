@@ -6,11 +6,14 @@ import argparse
 import sys
 from pathlib import Path
 
+from .scan_options import add_reading_options, reading_options
+
 _SOURCES = {
     "scannet": "raw ScanNet v2: ROOT holds scans/ and scans_test/, or scan folders",
     "scanrefer": "ScanRefer or Vote2Cap-DETR arrays: ROOT holds <scan>_aligned_vert.npy",
     "mmdet3d": "MMDetection3D's export: ROOT holds points/, the masks and the info files",
     "boxes": "labelled boxes without points: ROOT is a JSON file, from scan id to objects",
+    "own": "your own scans with labelled boxes: ROOT holds a PLY, GLB or other file for each",
 }
 
 
@@ -32,6 +35,10 @@ def _parser() -> argparse.ArgumentParser:
     commands.choices["scannet"].add_argument(
         "--labels", type=Path, help="scannetv2-labels.combined.tsv; default: in or above ROOT"
     )
+    commands.choices["own"].add_argument(
+        "--boxes", type=Path, required=True, help="JSON, from each file's stem to its objects"
+    )
+    add_reading_options(commands.choices["own"])
     text = "generate furnished rooms with sentences under ROOT, and convert them"
     rooms = commands.add_parser("rooms", help=text, description=text)
     rooms.add_argument("root", type=Path, metavar="ROOT")
@@ -95,6 +102,8 @@ def main(arguments: list[str]) -> int:
         jobs = convert.scannet_jobs(options.root, options.labels)
     elif options.source == "scanrefer":
         jobs = convert.scanrefer_jobs(options.root)
+    elif options.source == "own":
+        jobs = convert.labelled_jobs(options.root, options.boxes, **reading_options(options))
     elif options.source == "boxes":
         jobs = convert.boxes_jobs(options.root)
     else:

@@ -1,4 +1,4 @@
-"""The flags that ``infer`` and ``explore`` share."""
+"""The flags that the commands which read a user's scans share."""
 
 from __future__ import annotations
 
@@ -20,6 +20,10 @@ def add_scan_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--config", metavar="FILE", help="for a model with parts that are not ours")
     parser.add_argument("--device", help="default: a GPU, if there is one")
+    add_reading_options(parser)
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--up",
         choices=["x", "y", "z", "-x", "-y", "-z"],

@@ -22,7 +22,9 @@ __getattr__, __all__ = lazy_exports(
         ".transforms": [
             "CropOrRepeatScan",
             "DisturbCandidates",
+            "ImitateDetector",
             "LoadCandidates",
+            "LoadPredictedLabels",
             "PoolScanCells",
             "RandomScanColor",
             "RandomScanPose",
@@ -30,6 +32,7 @@ __getattr__, __all__ = lazy_exports(
             "PackGroundingInputs",
             "PackScanInputs",
             "RandomCuboidCrop",
+            "RandomMirror",
             "RandomQuarterTurn",
             "RandomScanFlip",
             "RandomScanRotation",

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mmlang3d.io.boxes import BoxRow
+from mmlang3d.io.boxes import NO_POINTS, BoxRow
 from mmlang3d.structures import Scan, boxes_of
 from mmlang3d.structures.boxes import points_in_box
 from mmlang3d.structures.classes import plain_label
@@ -59,7 +59,9 @@ def true_objects(scan: Scan, with_points: bool = True) -> Candidates:
 def proposed_objects(scan: Scan, rows: Sequence[BoxRow], with_points: bool = True) -> Candidates:
     """Each box with the scan's points inside it."""
     boxes = np.array([row.box for row in rows]).reshape(-1, 6)
-    members = [points_in_box(scan.points, box) for box in boxes]
+    # The corners of the true boxes are no points of the room, and would give their colours away.
+    points = scan.points[:0] if NO_POINTS in scan.lacks else scan.points
+    members = [points_in_box(points, box) for box in boxes]
     ids = np.array([row.id for row in rows], dtype=np.int64)
     found = _candidates(scan, ids, boxes, [row.label for row in rows], members, with_points)
     for color, row in zip(found.colors, rows, strict=True):

@@ -45,7 +45,7 @@ class SentenceDataset(BaseDataset):
         split_file: keeps the rows about these scans; None keeps every row.
         data_root: what the other paths are relative to.
         scan_ids: narrows the data to these scans.
-        label_table: its raw labels, sorted, are the classes.
+        label_table: its raw labels, sorted, are the classes, unless ``metainfo`` lists those.
     """
 
     def __init__(
@@ -78,7 +78,8 @@ class SentenceDataset(BaseDataset):
 
     def _rows(self) -> list[Reference]:
         rows = read_references(self.ann_file)
-        self._metainfo.setdefault("classes", tuple(sorted(read_label_table(self.label_table))))
+        classes = self._metainfo.get("classes") or sorted(read_label_table(self.label_table))
+        self._metainfo["classes"] = tuple(map(plain_label, classes))
         known = {row.scan_id for row in rows}
         listed = scans_of_split(self.split_file, known, self.ann_file) if self.split_file else None
         for wanted in (listed, self.scan_ids):

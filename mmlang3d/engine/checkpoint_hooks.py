@@ -18,6 +18,7 @@ from mmlang3d.datasets.wrappers import data_roots, metainfo_of
 from mmlang3d.models.contracts import SentenceClassifier
 from mmlang3d.synthetic.data_root import holds_generated_rooms
 from mmlang3d.utils.log import logger
+from mmlang3d.zoo.fine_tuning import adapt_to_classes
 from mmlang3d.zoo.format import (
     FORMAT_KEY,
     FORMAT_VERSION,
@@ -51,6 +52,11 @@ class CheckpointContentHook(Hook):
         if is_main_process():
             for leftover in Path(runner.work_dir).glob(".*.pth.*.partial"):
                 leftover.unlink()  # of a run that was killed while it saved
+
+    def after_load_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
+        if is_training(runner) and not is_resuming(runner):
+            classes = metainfo_of(built_dataset(runner)).get("classes", ())
+            adapt_to_classes(checkpoint, bare_model(runner), classes)
 
     def after_load_weights(self, runner: Any, checkpoint: dict[str, Any], path: Path) -> None:
         meta, model = checkpoint.get("meta", {}), bare_model(runner)

@@ -15,12 +15,14 @@ from mmengine.hooks import Hook
 from mmengine.logging import print_log
 
 from mmlang3d.compat.runner import drop_fixed_worker_seeds, is_training
+from mmlang3d.evaluation.rows import ROWS_FILE, ScoresRows, write_scored_rows
 from mmlang3d.models.contracts import NeedsTrainingData
 from mmlang3d.utils.errors import DivergenceError
 from mmlang3d.utils.files import write_json
 from mmlang3d.utils.log import logger
 
 from .checkpoint_hooks import SafeCheckpointHook
+from .loops import SeededTestLoop
 
 __all__ = [
     "EpochSeedHook",
@@ -44,17 +46,24 @@ class TrainingDataHook(Hook):
 
 
 class ReportHook(Hook):
-    """Passes the package's log on to the run's, and writes a test's scores to ``metrics.json``."""
+    """Passes the package's log on to the run's, and writes a test's ``metrics.json`` and rows."""
 
     def __init__(self) -> None:
         logger.handlers, logger.propagate = [_IntoRunLog()], False
         logger.setLevel(logging.INFO)
 
-    @master_only
     def after_test_epoch(self, runner: Any, metrics: dict[str, Any] | None = None) -> None:
-        write_json(Path(runner.work_dir, "metrics.json"), metrics, indent=1)
+        loop = runner.test_loop
+        if not (isinstance(loop, SeededTestLoop) and loop.seeds):
+            self.after_test_seeds(runner, metrics)
 
-    after_test_seeds = after_test_epoch
+    @master_only
+    def after_test_seeds(self, runner: Any, metrics: dict[str, Any] | None = None) -> None:
+        for metric in runner.test_evaluator.metrics:
+            if isinstance(metric, ScoresRows) and metric.rows:
+                write_scored_rows(Path(runner.work_dir, ROWS_FILE), metric.rows)
+        # Last, so that a test which has this file is whole.
+        write_json(Path(runner.work_dir, "metrics.json"), metrics, indent=1)
 
 
 class _IntoRunLog(logging.Handler):
@@ -78,11 +87,12 @@ class EpochSeedHook(Hook):
 class FiniteStateHook(Hook):
     """Stops a run that has diverged, before its weights are saved."""
 
-    priority = "HIGH"
+    priority = "HIGHEST"  # before mmengine reads the losses for its log
 
     def after_train_iter(
         self, runner: Any, batch_idx: int, data_batch: Any = None, outputs: Any = None
     ) -> None:
+        _bring_to_host(outputs or {})
         losses = {name: value for name, value in (outputs or {}).items() if "loss" in name}
         if not math.isfinite(torch.as_tensor(losses.get("loss", 0.0)).detach()):
             broken = [name for name, value in losses.items() if not value.isfinite()]
@@ -92,6 +102,14 @@ class FiniteStateHook(Hook):
         for name, value in checkpoint["state_dict"].items():
             if torch.is_tensor(value) and value.is_floating_point() and not value.isfinite().all():
                 raise divergence(runner, f"NaN or infinity in {name}")
+
+
+def _bring_to_host(outputs: dict[str, Any]) -> None:
+    """In one transfer. mmengine would wait for a GPU once for each number that it logs."""
+    names = [name for name, value in outputs.items() if torch.is_tensor(value) and not value.ndim]
+    if names:
+        values = torch.stack([outputs[name].detach().float() for name in names]).cpu()
+        outputs.update(zip(names, values, strict=True))
 
 
 def divergence(runner: Any, cause: str) -> DivergenceError:

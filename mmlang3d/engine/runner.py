@@ -28,7 +28,7 @@ class Lang3DRunner(OpenRunner):
       folder stands for its best checkpoint, and a name from the zoo for its weights.
     - A resumed run continues exactly, from the last whole checkpoint. A diverged one stops.
     - A model gets its vocabulary or class list from the training set.
-    - Testing writes ``metrics.json`` to the work folder.
+    - Testing writes ``metrics.json`` and ``rows.csv`` to the work folder.
     """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

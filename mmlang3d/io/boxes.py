@@ -11,12 +11,14 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from mmlang3d.structures import Scan, ScanObject, box_corners, box_of_points
+from mmlang3d.structures.classes import plain_label
 from mmlang3d.structures.cloud import GRAY
 from mmlang3d.utils.errors import DataError
 from mmlang3d.utils.limits import check_limit
 
 from .text import read_json, whole_number
 
+NO_POINTS = "points (only the label encoder can use it)"  # what a scan of boxes lacks
 _FARTHEST = 1e11  # the globe, in millimetres, lies well within this
 _OTHER_PROP = 40
 
@@ -56,6 +58,23 @@ def read_boxes_by_scan(path: Path) -> dict[str, list[BoxRow]]:
     return {scan_id: box_rows(items, f"{path}, {scan_id}") for scan_id, items in content.items()}
 
 
+def read_labels_by_scan(path: Path) -> dict[str, dict[int, str]]:
+    """From scan id to object id to a classifier's label."""
+    content = read_json(path)
+    if not isinstance(content, dict) or not content:
+        raise DataError(f"{path}: expected an object from scan id to object id to label")
+    labels = {}
+    for scan_id, by_id in content.items():
+        place = f"{path}, {scan_id}"
+        if not isinstance(by_id, dict) or not all(isinstance(v, str) for v in by_id.values()):
+            raise DataError(f"{place}: expected an object from object id to label")
+        labels[scan_id] = {
+            whole_number(key, "an object id", place): plain_label(label)
+            for key, label in by_id.items()
+        }
+    return labels
+
+
 def read_boxes_of_scan(path: Path, scan_id: str) -> list[BoxRow]:
     """One scan's boxes: from a bare list, a ``result.json``, or a file of several scans."""
     content = read_json(path)
@@ -74,19 +93,28 @@ def scan_of_boxes(scan_id: str, rows: list[BoxRow], path: Path) -> Scan:
     rows = sorted(rows, key=lambda row: row.id)
     boxes = np.array([row.box for row in rows])
     points = box_corners(boxes).reshape(-1, 3).astype(np.float32)
-    objects = tuple(
-        ScanObject(row.id, row.label, _OTHER_PROP if row.nyu40id is None else row.nyu40id, *halves)
-        for row, halves in zip(rows, boxes.reshape(-1, 2, 3), strict=True)
-    )
     return Scan(
         scan_id,
         points,
         np.rint([row.rgb or (GRAY,) * 3 for row in rows]).astype(np.uint8).repeat(8, axis=0),
         np.zeros_like(points),
         np.array([row.id for row in rows], dtype=np.int32).repeat(8),
-        objects,
+        scan_objects(rows),
         np.eye(4),
-        ("points (only the label encoder can use it)",),
+        (NO_POINTS,),
+    )
+
+
+def scan_objects(rows: list[BoxRow]) -> tuple[ScanObject, ...]:
+    """In order of id. An object without a ``nyu40id`` is of ScanRefer's class "others"."""
+    return tuple(
+        ScanObject(
+            row.id,
+            row.label,
+            _OTHER_PROP if row.nyu40id is None else row.nyu40id,
+            *np.reshape(row.box, (2, 3)),
+        )
+        for row in sorted(rows, key=lambda row: row.id)
     )
 
 

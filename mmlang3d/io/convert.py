@@ -8,13 +8,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from mmlang3d.structures import Scan
-from mmlang3d.utils.errors import MissingDataError, UserError
+from mmlang3d.utils.errors import MissingDataError, UserError, abridged
+from mmlang3d.utils.log import logger
 from mmlang3d.utils.parallel import map_with_progress
 
 from . import arrays, boxes, scannet, store
+from .labelled_scans import read_labelled_scan
 from .metadata import LABEL_TABLE_NAME, find_label_table, read_label_table
+from .own_scan import scans_in
 from .text import SCANNET_SOURCE
 
 _CONVERTER_VERSION = 2  # raised when the same source gives more, so that converting again adds it
@@ -100,6 +104,28 @@ def boxes_jobs(path: Path) -> list[Job]:
     return [
         Job(scan_id, partial(boxes.scan_of_boxes, scan_id, rows, path), [], repr(rows))
         for scan_id, rows in boxes.read_boxes_by_scan(path).items()
+    ]
+
+
+def labelled_jobs(folder: Path, boxes_file: Path, **reading: Any) -> list[Job]:
+    """A user's scans, each named by its file's stem. ``reading`` is for ``read_own_scan``."""
+    by_scan, paths = boxes.read_boxes_by_scan(boxes_file), scans_in(folder)
+    stems = {path.stem for path in paths}
+    if absent := sorted(by_scan.keys() - stems):
+        raise MissingDataError(
+            f"{boxes_file} has boxes of {abridged(absent)}, which {folder} lacks."
+        )
+    if bare := sorted(stems - by_scan.keys()):
+        logger.warning("%s has no boxes of %s, so they are left out.", boxes_file, abridged(bare))
+    return [
+        Job(
+            path.stem,
+            partial(read_labelled_scan, path, rows, f"{boxes_file}, {path.stem}", **reading),
+            [path],
+            repr((rows, reading)),
+        )
+        for path in paths
+        if (rows := by_scan.get(path.stem)) is not None
     ]
 
 

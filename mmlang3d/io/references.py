@@ -1,4 +1,4 @@
-"""ScanRefer, Nr3D and Sr3D annotation files."""
+"""The annotation files of ScanRefer, Nr3D, Sr3D, Multi3DRefer and ViGiL3D."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _OPTIONAL = {
     "scanrefer_tokens": ("token",),
     "referit3d_tokens": ("tokens",),
     "label": ("instance_type", "object_name", "target_class", "target_label"),
-    "ann_id": ("ann_id", "assignmentid"),
+    "ann_id": ("ann_id", "assignmentid", "prompt_id"),
     "distractors": ("distractor_ids", "distractors_ids"),
     "stimulus": ("stimulus_id",),
     "relation": ("reference_type",),
@@ -54,8 +54,8 @@ _MAX_LIST_CHARACTERS = 20_000
 
 
 def read_references(path: PathLike) -> list[Reference]:
-    """Every row of a ScanRefer, Nr3D or Sr3D file, in order. Nothing is filtered or merged."""
-    rows = read_rows(Path(path), _REQUIRED, _OPTIONAL)
+    """Every row of a file of sentences, in order. Nothing is filtered or merged."""
+    rows = read_rows(Path(path), _REQUIRED, _OPTIONAL, may_be_empty=["target"])
     return [_reference(row, number) for number, row in enumerate(rows)]
 
 
@@ -69,7 +69,7 @@ def _reference(row: Row, number: int) -> Reference:
     tokens = _words(fields.get("referit3d_tokens"), place) or caption_tokens
     for text in (fields["scan"], fields["text"], "".join(caption_tokens), "".join(tokens)):
         check_sentence(text, place)
-    target_ids = _ids(fields["targets"], place, "object_ids") if "targets" in fields else None
+    target_ids = _target_ids(row)
     if target_ids is None:
         target_id = whole_number(fields["target"], "the object id", place)
     else:
@@ -92,6 +92,17 @@ def _reference(row: Row, number: int) -> Reference:
         mentions_target_class=_flag(fields, "mentions_target_class", place),
         correct_guess=_flag(fields, "correct_guess", place),
     )
+
+
+def _target_ids(row: Row) -> tuple[int, ...] | None:
+    """None in a file whose sentences each mean one object."""
+    # ViGiL3D, which its prompt_id gives away, lists its targets under object_id.
+    if "object_ids" in row.record or "prompt_id" in row.record:
+        cell = row.fields.get("targets", row.fields.get("target", []))
+        return _ids(cell, row.place, "object_ids")
+    if "target" not in row.fields:
+        raise DataError(f"{row.place}: no value for {' or '.join(_REQUIRED['target'])}")
+    return None
 
 
 def _flag(fields: dict[str, Any], name: str, place: str) -> bool:

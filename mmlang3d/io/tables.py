@@ -6,7 +6,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -23,16 +23,21 @@ Columns = Mapping[str, Sequence[str]]
 
 @dataclass(frozen=True)
 class Row:
-    """``fields`` holds the wanted columns that have a value; ``place`` is the file and row."""
+    """``fields`` holds the wanted columns that have a value, and ``record`` every column as it
+    stands. ``place`` is the file and row."""
 
     place: str
     fields: dict[str, Any]
+    record: Mapping[str, Any] = field(default_factory=dict)
 
 
-def read_rows(path: Path, required: Columns, optional: Columns | None = None) -> list[Row]:
+def read_rows(
+    path: Path, required: Columns, optional: Columns | None = None, may_be_empty: Sequence[str] = ()
+) -> list[Row]:
     """Read a table. Each field lists the column names it may go by, in order of preference.
 
     Letter case, spacing, column order, other columns, a title and empty rows make no difference.
+    Of the required fields in ``may_be_empty``, only the column must be there.
     """
     text = read_text(path)
     is_json = path.suffix.lower() in (".json", ".jsonl") or _JSON_START.match(text)
@@ -41,13 +46,13 @@ def read_rows(path: Path, required: Columns, optional: Columns | None = None) ->
     rows = []
     for place, record in records:
         fields = {}
-        for field, names in columns.items():
+        for key, names in columns.items():
             values = (record.get(name) for name in names)
             if (value := next((v for v in values if v not in (None, "")), None)) is not None:
-                fields[field] = value
-            elif field in required:
+                fields[key] = value
+            elif key in required and not (key in may_be_empty and set(names) & set(record)):
                 raise DataError(f"{place}: no value for {' or '.join(names)}")
-        rows.append(Row(place, fields))
+        rows.append(Row(place, fields, record))
     return rows
 
 

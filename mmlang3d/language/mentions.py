@@ -73,7 +73,7 @@ class MentionFinder:
         """
         label, mentions = plain_label(target_label), self.find(sentence)
         named = [m for m in mentions if m.label == label]
-        named += [m for m in mentions if _head(m.label) == _head(label)]
+        named += [m for m in mentions if head_word(m.label) == head_word(label)]
         anchors: dict[str, Mention] = {}
         for mention in mentions:
             # "The chair ... this chair" names one object twice far more often than two chairs.
@@ -83,5 +83,6 @@ class MentionFinder:
         return target, list(anchors.values())[:max_anchors]
 
 
-def _head(label: str) -> str:
+def head_word(label: str) -> str:
+    """A label's last word without a final "s": "cabinet" for "kitchen cabinets"."""
     return label.rpartition(" ")[2].removesuffix("s")

@@ -7,13 +7,19 @@ from .attention import (
     ProjectedAttention,
     build_attention,
 )
-from .object_encoders import BackboneObjectEncoder, LabelObjectEncoder, PointNetObjectEncoder
+from .object_encoders import (
+    BackboneObjectEncoder,
+    DetectorFeatureEncoder,
+    LabelObjectEncoder,
+    PointNetObjectEncoder,
+)
 from .pooling_stage import PoolingStage
 from .set_abstraction import SetAbstraction
 from .text_encoder import HuggingFaceTextEncoder
 
 __all__ = [
     "BackboneObjectEncoder",
+    "DetectorFeatureEncoder",
     "DotProductAttention",
     "HuggingFaceTextEncoder",
     "LabelObjectEncoder",

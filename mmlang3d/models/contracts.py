@@ -6,7 +6,7 @@ A part need not inherit from these: it is enough to have the methods.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from mmdet3d.structures import Det3DDataSample
 from torch import Tensor
@@ -20,6 +20,27 @@ class NeedsTrainingData(Protocol):
 
     def bind_training_data(self, dataset: Any) -> None:
         """Called before any checkpoint is loaded. To resize a parameter, replace its ``data``."""
+
+
+class ClassRows(NamedTuple):
+    """A tensor's rows are ``blocks`` runs of one row for each class, with others at the ends."""
+
+    blocks: int = 1
+    before: int = 0
+    after: int = 0
+
+
+@runtime_checkable
+class HasClassWeights(Protocol):
+    """Any module with weights for each class. Fine-tuning matches those by the class's name."""
+
+    def class_weights(self) -> dict[str, ClassRows]:
+        """By their keys in the module's own state dict."""
+
+
+def layer_with_classes(name: str, rows: ClassRows) -> dict[str, ClassRows]:
+    """The ``class_weights`` of a module whose linear layer ``name`` scores the classes."""
+    return {f"{name}.weight": rows, f"{name}.bias": rows}
 
 
 @runtime_checkable

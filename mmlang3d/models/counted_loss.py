@@ -22,6 +22,6 @@ class CountedLoss(nn.Module):
         self.loss_weight = loss_weight
 
     def weighted_mean(self, terms: Tensor, count: Tensor | int) -> Tensor:
-        total = torch.as_tensor(count, dtype=torch.float32, device=terms.device).clone()
+        total = terms.new_zeros((), dtype=torch.float32) + count
         all_reduce(total)
         return self.loss_weight * terms.sum() * get_world_size() / total.clamp_min(1)

@@ -10,13 +10,15 @@ from mmdet3d.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
+from .box_pooling import pool_in_boxes
+from .contracts import ClassRows
 from .mlp import BatchNormMLP
 
 _MIN_SIDE = 0.01  # metres
 
 
 class Objects(NamedTuple):
-    """What an encoder may read. Only those with ``reads_labels`` get the last three."""
+    """What an encoder may read. Only those with ``reads_labels`` get the label fields."""
 
     points: Tensor | None  # (K, P, 6): xyz in the unit ball, and colour
     sizes: Tensor  # (K, 3), metres
@@ -24,6 +26,8 @@ class Objects(NamedTuple):
     classes: Tensor | None = None  # (K,); -1 where the label is not a known class
     label_vectors: Tensor | None = None  # (K, C), from the text encoder's word embeddings
     scores: Tensor | None = None  # (K,), how sure a detector is; 1 for a true object
+    scenes: Tensor | None = None  # (B, N, 3 + features), if the pipeline loads whole scans
+    boxes: Sequence[Tensor] = ()  # each scene's share of the K objects, as (M, 6)
 
     def distinct(self) -> tuple[Objects, Tensor]:
         """The objects without exact repeats, and each original's row (K,) among them."""
@@ -33,7 +37,8 @@ class Objects(NamedTuple):
         first = rows.new_zeros(len(found)).scatter(0, places, rows)
         if not torch.equal(points[first[places]], points):
             return self, rows
-        return Objects._make(None if part is None else part[first] for part in self), places
+        fields = (None if part is None else part[first] for part in self[:6])
+        return Objects(*fields), places
 
 
 def _points_of(objects: Objects) -> Tensor:
@@ -98,6 +103,35 @@ class BackboneObjectEncoder(BaseModule):
 
 
 @MODELS.register_module()
+class DetectorFeatureEncoder(BaseModule):
+    """Runs a detector's PointNet++ backbone on the whole scan, and pools its features at each box.
+
+    The pipeline needs ``LoadStoredScan`` and ``SampleScanPoints``, before any turn or mirror.
+
+    Args:
+        backbone: its config, as in VoteNet or GroupFree3D. Its ``init_cfg`` can name their weights.
+        out_channels: the width of its last features.
+        init_cfg: mmengine's initialisation.
+    """
+
+    reads_labels = False
+
+    def __init__(
+        self, backbone: dict[str, Any], out_channels: int, init_cfg: dict[str, Any] | None = None
+    ) -> None:
+        super().__init__(init_cfg)
+        self.backbone, self.out_channels = MODELS.build(backbone), out_channels
+
+    def forward(self, objects: Objects) -> Tensor:
+        if objects.scenes is None:
+            raise ValueError("This object encoder needs LoadStoredScan in the pipeline.")
+        levels = self.backbone(objects.scenes)
+        seeds = levels["fp_features"][-1].transpose(1, 2)
+        scenes = zip(levels["fp_xyz"][-1], seeds, objects.boxes, strict=True)
+        return torch.cat([pool_in_boxes(*scene) for scene in scenes])
+
+
+@MODELS.register_module()
 class LabelObjectEncoder(BaseModule):
     """Reads an object's label, colour and size in place of its points. Not in the paper.
 
@@ -127,6 +161,9 @@ class LabelObjectEncoder(BaseModule):
         self.looks = nn.Sequential(
             nn.Linear(9 + with_scores, channels), nn.GELU(), nn.Linear(channels, channels)
         )
+
+    def class_weights(self) -> dict[str, ClassRows]:
+        return {"offsets.weight": ClassRows(before=1)}
 
     def forward(self, objects: Objects) -> Tensor:
         assert objects.classes is not None and objects.label_vectors is not None

@@ -5,22 +5,24 @@ from __future__ import annotations
 import json
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
 from mmdet3d.registry import MODELS
 from torch import Tensor, nn
+from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
 from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.hub import load_pretrained
 
+from .padding import leading_mask
 from .stored_text import stored_text, text_to_tensor
 
 # Keys with which a Hugging Face config can pull in code. None is needed to rebuild a BERT.
 _CODE_KEYS = ("auto_map", "implementation", "quantization", "_name_or_path")
-_MAX_GROUPS, _MIN_GROUP = 8, 64
+_MAX_GROUPS, _MIN_GROUP = 8, 16
 
 
 @MODELS.register_module()
@@ -37,6 +39,11 @@ class HuggingFaceTextEncoder(nn.Module):
         overrides: of the model's own config, such as its dropout rates.
         noise_rate: in training, the chance that a few random tokens are put in after each token.
         noise_tokens: the range of their ids; by default the whole vocabulary.
+        skip_padding: encode sentences in groups of like length, on a CPU, which is faster. The
+            features at the padding then mean nothing.
+        summary: "first" takes the first token as it is. "mean" puts the mean of all the tokens in
+            its place. The first layers of MiniLM need that: their first token is the same for
+            every sentence.
     """
 
     recipe: Tensor
@@ -51,8 +58,13 @@ class HuggingFaceTextEncoder(nn.Module):
         overrides: dict[str, Any] | None = None,
         noise_rate: float = 0.0,
         noise_tokens: tuple[int, int] | None = None,
+        skip_padding: bool = False,
+        summary: str = "first",
     ) -> None:
         super().__init__()
+        if summary not in ("first", "mean"):
+            raise ValueError(f"summary must be 'first' or 'mean', not {summary!r}")
+        self.skip_padding, self.summary = skip_padding, summary
         self.name, self.out_channels = name, out_channels
         self.max_tokens, self.freeze_embeddings = max_tokens, freeze_embeddings
         self.noise_rate, self.noise_tokens = noise_rate, noise_tokens
@@ -87,34 +99,53 @@ class HuggingFaceTextEncoder(nn.Module):
 
     def forward(self, sentences: Sequence[str]) -> tuple[Tensor, Tensor]:
         """Features (S, T, C), and which tokens (S, T) are not padding."""
-        ids, mask = self._token_ids(sentences, special=True)
-        hidden = self.model(input_ids=ids, attention_mask=mask.long()).last_hidden_state
-        return self.projection(hidden), mask
+        ids, lengths = self._token_ids(sentences, special=True)
+        # Others' weights may have learned to read the features at the padding.
+        groups = self._encode(ids, lengths, _MIN_GROUP if self.skip_padding else len(ids))
+        width = ids.shape[1]
+        hidden = [F.pad(group, (0, 0, 0, width - group.shape[1])) for group in groups]
+        return self._in_order(hidden, lengths), leading_mask(lengths, ids.device)
 
     def summaries(self, sentences: Sequence[str]) -> Tensor:
-        """(S, C): each one's first token. Many sentences go in groups of like length."""
-        ids, mask = self._token_ids(sentences, special=True)
+        """(S, C): each one's first token."""
+        ids, lengths = self._token_ids(sentences, special=True)
+        groups = self._encode(ids, lengths, _MIN_GROUP)
+        return self._in_order([group[:, 0] for group in groups], lengths)
+
+    def _encode(self, ids: Tensor, lengths: list[int], min_group: int) -> Iterator[Tensor]:
+        """Hidden states in groups of like length, shortest first, so that little is padding."""
         # Looked up once: each look-up's backward pass fills a gradient as large as the table.
         words = self.model.get_input_embeddings()(ids)
-        order = mask.sum(1).argsort(stable=True)
-        parts = []
-        for rows in order.chunk(min(_MAX_GROUPS, math.ceil(len(order) / _MIN_GROUP))):
-            width = int(mask[rows[-1]].sum())
+        order = torch.tensor(lengths).argsort(stable=True)
+        words = words.index_select(0, order.to(ids.device, non_blocking=True))
+        # A GPU takes them all at once: transformers makes the host wait for it in each call.
+        groups = min(_MAX_GROUPS if ids.is_cpu else 1, math.ceil(len(ids) / min_group))
+        for group, rows in zip(words.chunk(groups), order.chunk(groups), strict=True):
+            mask = leading_mask([lengths[row] for row in rows.tolist()], ids.device)
             hidden = self.model(
-                inputs_embeds=words[rows, :width], attention_mask=mask[rows, :width].long()
-            )
-            parts.append(hidden.last_hidden_state[:, 0])
-        return self.projection(torch.cat(parts)[order.argsort()])
+                inputs_embeds=group[:, : mask.shape[1]], attention_mask=mask.long()
+            ).last_hidden_state
+            if self.summary == "mean":
+                mean = (hidden * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+                hidden = torch.cat([mean[:, None], hidden[:, 1:]], dim=1)
+            yield hidden
+
+    def _in_order(self, groups: list[Tensor], lengths: list[int]) -> Tensor:
+        places = torch.tensor(lengths).argsort(stable=True).argsort()
+        hidden = torch.cat(groups)
+        return self.projection(hidden.index_select(0, places.to(hidden.device, non_blocking=True)))
 
     def word_vectors(self, phrases: Sequence[str]) -> Tensor:
         """(S, C): the normalised mean of each phrase's word embeddings, without context."""
-        ids, mask = self._token_ids(phrases, special=False)
+        ids, lengths = self._token_ids(phrases, special=False)
+        mask = leading_mask(lengths, ids.device, ids.shape[1])
         summed = (self.model.get_input_embeddings()(ids) * mask[..., None]).sum(1)
-        vectors = nn.functional.layer_norm(summed, summed.shape[-1:])
+        vectors = F.layer_norm(summed, summed.shape[-1:])
         # ALBERT and ELECTRA keep their embeddings narrower than their layers.
-        return self.projection(nn.functional.pad(vectors, (0, self._width - vectors.shape[1])))
+        return self.projection(F.pad(vectors, (0, self._width - vectors.shape[1])))
 
-    def _token_ids(self, texts: Sequence[str], special: bool) -> tuple[Tensor, Tensor]:
+    def _token_ids(self, texts: Sequence[str], special: bool) -> tuple[Tensor, list[int]]:
+        """The padded ids (S, T), and each text's length."""
         if not len(self.recipe):
             raise UserError("The text encoder has no name, and no checkpoint has been loaded.")
         rows = [self.tokenizer.encode(text, add_special_tokens=special).ids for text in texts]
@@ -122,8 +153,7 @@ class HuggingFaceTextEncoder(nn.Module):
             rows = [self._with_noise(row) for row in rows]
         pad = self.model.config.pad_token_id or 0
         ids = pad_sequence([torch.tensor(row or [pad]) for row in rows], True, pad)
-        mask = torch.arange(ids.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]
-        return ids.to(self.recipe.device), mask.to(self.recipe.device)
+        return ids.to(self.recipe.device, non_blocking=True), [len(row) for row in rows]
 
     def _with_noise(self, ids: list[int]) -> list[int]:
         span = self.noise_tokens or (0, self.tokenizer.get_vocab_size())

@@ -22,10 +22,13 @@ def find_fault(op: str, device: torch.device, variant: dict[str, Any]) -> str | 
             torch.inference_mode(False),
             torch.enable_grad(),
             torch.autocast(device.type, enabled=False),
+            torch.autocast("cpu", enabled=False),
         ):
-            results = [
-                TRIALS[op](backend, device, **variant) for backend in ("triton", "reference")
-            ]
+            # The reference runs on the CPU, where TF32 cannot make it the one that is off.
+            results = (
+                [item.cpu() for item in TRIALS[op]("triton", device, **variant)],
+                TRIALS[op]("reference", torch.device("cpu"), **variant),
+            )
             for ours, expected in zip(*results, strict=True):
                 error = (ours - expected).abs().max() / expected.abs().max()
                 if not error <= _TOLERANCES.get(ours.dtype, 0):

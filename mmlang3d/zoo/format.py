@@ -24,7 +24,7 @@ def check_classes(meta: Mapping[str, Any], dataset_meta: Mapping[str, Any], path
         pair = pairs[place]
         raise DataError(
             f"{path} has another class list than the dataset: class {place} is {pair[0]!r} there "
-            f"and {pair[1]!r} here. To fine-tune from it, save its `state_dict` alone."
+            f"and {pair[1]!r} here. Our own models can be fine-tuned from it, with load_from."
         )
 
 

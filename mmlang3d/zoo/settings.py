@@ -20,8 +20,8 @@ _OUR_PACKAGES = ("mmlang3d.", "projects.")
 # These change how a model is trained, started or decoded, and not what its weights mean.
 _FREE_KEYS = re.compile(
     r"loss_.*|.*_weight|.*dropout|.*_drop|init_cfg|data_preprocessor|backend|freeze_.*|noise_.*|"
-    r"matcher|reward|max_rewarded|beam_size|max_length|first_step|vocabulary|min_.*|.*_iou|"
-    r"test_.*|train_.*|name|overrides|max_tokens"
+    r"matcher|reward|max_rewarded|beam_size|max_length|first_step|.*vocabulary|min_.*|.*_iou|"
+    r"test_.*|train_.*|name|overrides|max_tokens|skip_padding"
 )
 
 

@@ -1,22 +1,24 @@
-"""Every config and documented ablation, at its full width, on a generated room."""
+"""Every config and shipped ablation, at its full width, on a generated room."""
 
-import re
 import shutil
 
 import pytest
 import torch
-from mmengine import DictAction
 from mmengine.optim import build_optim_wrapper
 from support import ROOT, batch_of, build, config_path, load_config
 
+from mmlang3d.experiments.ablation import read_ablation
+
 CONFIGS = sorted(path.stem for path in (ROOT / "configs/cac").glob("*.py"))
-_SECTION = (ROOT / "projects/CAC/README.md").read_text().split("## Ablations")[1].split("\n## ")[0]
+FILES = {"cac-detector": "cac_detection_scannet", "cac-context": "cac-oh_mle_scanrefer"}
 ABLATIONS = {
-    row[1].strip(): (row[2].strip("` "), re.findall(r"`(.+?)=(.+?)`", row[3]))
-    for row in (line.split("|") for line in _SECTION.splitlines())
-    if len(row) == 5 and "`" in row[2]
+    row.name: (row.config.stem, row.overrides)
+    for file, config in FILES.items()
+    for row in read_ablation(config_path(config), config_path(file)).variants
+    if row.overrides or row.config.stem not in CONFIGS
+    if not row.name.endswith("with captions")  # the same layers as the row that it starts from
 }
-CASES = {name: (name, []) for name in CONFIGS} | ABLATIONS
+CASES = {name: (name, {}) for name in CONFIGS} | ABLATIONS
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +31,7 @@ def data_root(rooms, tmp_path_factory):
 def test_the_tables_are_whole():
     assert (len(CONFIGS), len(ABLATIONS)) == (14, 21)
     listed = {name for name, _ in ABLATIONS.values()}
-    assert {f"ablations/{p.stem}" for p in (ROOT / "configs/cac/ablations").glob("*.py")} <= listed
+    assert {p.stem for p in (ROOT / "configs/cac/ablations").glob("*.py")} <= listed
     names = [path.name for path in (ROOT / "configs").rglob("*.py")]
     assert len(names) == len(set(names))
 
@@ -37,8 +39,7 @@ def test_the_tables_are_whole():
 @pytest.mark.parametrize(("name", "overrides"), CASES.values(), ids=CASES)
 @pytest.mark.slow
 def test_takes_a_step_with_a_gradient_for_every_parameter(data_root, name, overrides):
-    parsed = {key: DictAction._parse_iterable(value) for key, value in overrides}
-    config = load_config(name, data_root, **parsed)
+    config = load_config(name, data_root, **overrides)
     config.train_dataloader.dataset.pipeline[-2].num_points = 3000  # for speed
     model, dataset = build(config)
     optimizer = build_optim_wrapper(model, config.optim_wrapper)

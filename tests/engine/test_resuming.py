@@ -13,7 +13,7 @@ from mmengine.hooks import Hook
 from mmengine.registry import RUNNERS
 from support import ROOT, child_env, config_path, epochs, load_config, run, weights_of
 
-from mmlang3d.utils.errors import DataError, DivergenceError
+from mmlang3d.utils.errors import DivergenceError
 
 pytestmark = pytest.mark.slow
 
@@ -148,19 +148,13 @@ def test_another_class_list_vocabulary_or_stage_is_named(both_runs, rooms, tmp_p
     checkpoint = torch.load(both_runs / "cac/model.pth", weights_only=True)
     checkpoint["meta"]["dataset_meta"]["classes"] = ["cabinet", "cot"]
     torch.save(checkpoint, tmp_path / "other.pth")
-    with pytest.raises(DataError, match=r"another class list.*class 1 is 'cot'"):
-        runner_of(rooms, tmp_path, load_from=str(tmp_path / "other.pth")).train()
+    assert run("test", "cac-small_scst", rooms, tmp_path, tmp_path / "other.pth") == 1
+    assert "class 1 is 'cot' there and 'bed' here" in capsys.readouterr().err
     assert run("test", "cac-small_scst", rooms, tmp_path, both_runs / "cac/detection") == 1
     assert "another stage or config" in capsys.readouterr().err
     words = {"model.caption_head.vocabulary": "[wardrobe,bed]"}
     assert run("test", "cac-small_scst", rooms, tmp_path, both_runs / "cac/model.pth", **words) == 0
     assert "has another vocabulary" in capsys.readouterr().out
-
-    grounder = shutil.copy(both_runs / "viewsrd/model.pth", tmp_path)
-    (table := tmp_path / "labels.tsv").write_text("raw_category\tnyu40id\nchair\t5\n")
-    options = {"load_from": grounder, "train_dataloader.dataset.label_table": table}
-    assert run("train", "viewsrd-small_rooms", both_runs / "data", tmp_path, **options) == 1
-    assert "model.pth: The checkpoint has another class list" in capsys.readouterr().err
 
 
 def test_a_stop_during_validation_leaves_the_same_best_checkpoint(rooms, tmp_path, monkeypatch):

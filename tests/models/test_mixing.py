@@ -6,11 +6,12 @@ import mmcv.ops
 import pytest
 import torch
 from mmcv.cnn.bricks.transformer import BaseTransformerLayer, MultiheadAttention
+from mmdet.models.losses.focal_loss import py_sigmoid_focal_loss, sigmoid_focal_loss
 from mmengine.registry import init_default_scope
-from support import config_path, epochs, metrics_in, run
+from support import MIXES, config_path, epochs, metrics_in, run
 
 import mmlang3d.point_ops  # noqa: F401
-from mmlang3d.apis import CaptionInferencer
+from mmlang3d.apis import CaptionInferencer, GroundingInferencer
 from mmlang3d.models import DotProductAttention
 from mmlang3d.utils.errors import DataError
 from mmlang3d.zoo.checkpoints import find_checkpoint, read_checkpoint
@@ -75,30 +76,6 @@ def test_points_in_boxes_equal_mmcvs_cpu_op():
     assert torch.equal(mmcv.ops.points_in_boxes_part(points, boxes).long(), first)
 
 
-def fewer_points(prefix):
-    sizes = {"num_points": "[128,96,32,16]", "num_samples": "[8,8,8,8]"}
-    options = {f"{prefix}.backbone.{key}": value for key, value in sizes.items()}
-    options |= {"train_dataloader.dataset.pipeline.3.num_points": 1024}
-    return options | {"test_dataloader.dataset.pipeline.1.num_points": 1024}
-
-
-MIXES = {
-    "groupfree3d-oblique_scannet": fewer_points("model")
-    | {"train_dataloader.dataset.pipeline.5.num_points": 1024, "model.bbox_head.num_proposal": 32}
-    | {"model.bbox_head.num_decoder_layers": 2},
-    "votenet-caption_scanrefer": fewer_points("model.detector")
-    | {
-        "model.detector.bbox_head.vote_aggregation_cfg.num_point": 32,
-        "test_evaluator.0.meteor": False,
-    },
-    "viewsrd-pointnet2-minilm_sr3d": {
-        "model.loss_object.loss_weight": 0.1,
-        "model.fusion.num_layers": 1,
-    }
-    | {f"{split}_dataloader.dataset.pipeline.2.num_points": 64 for split in ("train", "test")},
-}
-
-
 @pytest.mark.parametrize("name", MIXES)
 @pytest.mark.slow
 def test_each_mix_learns_and_is_scored(rooms, tmp_path, name):
@@ -120,3 +97,15 @@ def test_each_mix_learns_and_is_scored(rooms, tmp_path, name):
             rooms / "scannet/store/valroom0000_00.npz"
         )
         assert output["predictions"][0]["objects"][0]["caption"]
+    if name == "viewsrd-votenet_sr3d":
+        ground = GroundingInferencer(tmp_path / config_path(name).name, tmp_path)
+        output = ground(rooms / "scannet/store/valroom0000_00.npz", "the chair near the bed")
+        assert output["predictions"][0]["matches"]
+
+
+def test_the_focal_loss_equals_mmdetections_plain_one():
+    logits, labels = torch.randn(20, 3), torch.randint(4, (20,))
+    one_hot = torch.nn.functional.one_hot(labels, 4)[:, :3]
+    torch.testing.assert_close(
+        sigmoid_focal_loss(logits, labels), py_sigmoid_focal_loss(logits, one_hot)
+    )

@@ -1,37 +1,45 @@
 import math
-import re
 
 import pytest
 import torch
 from mmdet3d.registry import DATASETS, MODELS
-from mmengine import DictAction
 from mmengine.dataset import pseudo_collate
 from mmengine.model import BaseModule
 from mmengine.optim import build_optim_wrapper
 from mmlang3d.viewsrd import RowCrossEntropyLoss, TextualAggregation
 from mmlang3d.viewsrd.modules import view_weights
 from mmlang3d.viewsrd.views import centers_in_views
-from support import ROOT, batch_of, build, load_config, losses_and_gradients, metrics_in, run
+from support import (
+    batch_of,
+    build,
+    config_path,
+    load_config,
+    losses_and_gradients,
+    metrics_in,
+    run,
+)
 from transformers import AutoModel
 
 from mmlang3d.apis.view_tokens import plot_view_tokens
+from mmlang3d.experiments.ablation import read_ablation
 from mmlang3d.utils.errors import UserError
 from mmlang3d.zoo.checkpoints import read_checkpoint
 
 TINY_BERT = "google/bert_uncased_L-2_H-128_A-2"
 SMALL = "viewsrd-small_rooms"
-_SECTION = (
-    (ROOT / "projects/ViewSRD/README.md").read_text().split("## Ablations")[1].split("\n## ")[0]
-)
 ABLATIONS = {
-    row[1].strip(): re.findall(r"`(\S+?)=(\S+?)`", row[2])
-    for row in (line.split("|") for line in _SECTION.splitlines())
-    if len(row) == 4 and "=" in row[2]
+    row.name: row.overrides
+    for row in read_ablation(config_path("viewsrd_nr3d"), config_path("viewsrd-paper")).variants
 }
 VARIANTS = {
     "points": (SMALL, {}),
     "bias": (SMALL, {"model.fusion.pairwise_bias.type": "PairwiseBias"}),
     "labels": ("viewsrd-small_layouts", {}),
+    "relations": (
+        "viewsrd-small_layouts",
+        {"model.fusion": {"_delete_": True, "type": "RelationFusion"}}
+        | {"model.text_encoder.skip_padding": True, "model.text_encoder.summary": "mean"},
+    ),
 }
 
 
@@ -110,14 +118,14 @@ def test_five_seeds_give_a_mean_and_a_spread(viewsrd_run, tmp_path):
 
 
 def test_the_ablation_table_is_whole():
-    assert len(ABLATIONS) == 19
+    assert len(ABLATIONS) == 20
 
 
-@pytest.mark.parametrize("overrides", [[], *ABLATIONS.values()], ids=["whole", *ABLATIONS])
+@pytest.mark.parametrize("overrides", ABLATIONS.values(), ids=ABLATIONS)
 def test_each_ablation_steps_every_parameter_and_predicts(viewsrd_run, overrides):
     parsed = {
-        key: "srd/sr3d.sqlite" if value.endswith(".sqlite") else DictAction._parse_iterable(value)
-        for key, value in overrides
+        key: "srd/sr3d.sqlite" if value == "srd/other.sqlite" else value
+        for key, value in overrides.items()
         if not key.startswith("val_")
     }
     config = load_config(SMALL, viewsrd_run / "data", **parsed)

@@ -13,21 +13,26 @@ from .grounding import (
     DisturbCandidates,
     LoadCandidates,
     PackGroundingInputs,
+    RandomMirror,
     RandomQuarterTurn,
     SampleObjectPoints,
     SelectContext,
 )
+from .imitation import ImitateDetector, LoadPredictedLabels
 from .loading import LoadStoredScan, PackScanInputs
 
 __all__ = [
     "CropOrRepeatScan",
     "DisturbCandidates",
+    "ImitateDetector",
     "LoadCandidates",
+    "LoadPredictedLabels",
     "LoadStoredScan",
     "PackGroundingInputs",
     "PackScanInputs",
     "PoolScanCells",
     "RandomCuboidCrop",
+    "RandomMirror",
     "RandomQuarterTurn",
     "RandomScanColor",
     "RandomScanFlip",

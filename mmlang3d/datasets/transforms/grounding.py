@@ -5,6 +5,7 @@ A sample with a ``sampling_seed`` is drawn from that seed and its own content al
 
 from __future__ import annotations
 
+import re
 import zlib
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
@@ -21,6 +22,7 @@ from mmengine.structures import InstanceData
 
 from mmlang3d.datasets.candidates import Candidates, proposed_objects, true_objects
 from mmlang3d.io.store import read_stored_scan
+from mmlang3d.language.mentions import head_word
 from mmlang3d.structures.boxes import iou_matrix
 
 from .loading import MEAN_COLOR, Results
@@ -90,19 +92,25 @@ class SelectContext(BaseTransform):
 
     Args:
         max_objects: how many are kept.
+        keep_named: before the random others, keep those whose label's last word is in the
+            sentence. A small context then still holds what the sentence speaks of.
     """
 
-    def __init__(self, max_objects: int | None = None) -> None:
+    def __init__(self, max_objects: int | None = None, keep_named: bool = False) -> None:
         if max_objects is not None and max_objects < 1:
             raise ValueError(f"max_objects must be positive, got {max_objects}")
-        self.max_objects = max_objects
+        self.max_objects, self.keep_named = max_objects, keep_named
 
     def transform(self, results: Results) -> Results:
         candidates, testing = results["candidates"], results.get("sampling_seed") is not None
-        rng = _generator(results, results["sentences"][0])
+        rng = sample_generator(results, results["sentences"][0])
         priority = rng.random(len(candidates))
         if testing and "proposals" in results:
             return results
+        if self.keep_named:
+            text = results["sentences"][0].lower()
+            is_named = [head_word(label) in text for label in candidates.labels]
+            priority = (priority + is_named) / 2
         priority += candidates.labels == results["target_label"]
         for match_id in results.get("match_ids", ()):
             priority[candidates.ids == match_id] = 2
@@ -132,9 +140,9 @@ class SampleObjectPoints(BaseTransform):
         candidates, testing = results["candidates"], results.get("sampling_seed") is not None
         if candidates.clouds is None:
             raise ValueError("SampleObjectPoints needs LoadCandidates(with_points=True)")
-        shared, drawn = _generator(results), []
+        shared, drawn = sample_generator(results), []
         for object_id, cloud in zip(candidates.ids, candidates.clouds, strict=True):
-            rng = _generator(results, object_id) if testing else shared
+            rng = sample_generator(results, object_id) if testing else shared
             drawn.append(
                 cloud[rng.choice(len(cloud), self.num_points, len(cloud) < self.num_points)]
             )
@@ -158,6 +166,40 @@ class RandomQuarterTurn(BaseTransform):
         results["candidates"] = replace(results["candidates"], boxes=boxes)
         if "object_points" in results:
             results["object_points"][..., :2] = results["object_points"][..., :2] @ matrix
+        if "points" in results:
+            scan = results["points"].tensor
+            scan[:, :2] = scan[:, :2] @ torch.from_numpy(matrix)
+            if normal := results["points"].attribute_dims.get("normal"):
+                scan[:, normal[:2]] = scan[:, normal[:2]] @ torch.from_numpy(matrix)
+        return results
+
+
+@TRANSFORMS.register_module()
+class RandomMirror(BaseTransform):
+    """Half the time, mirror the room and swap "left" with "right" in its English sentences."""
+
+    # "Right next to the bed" names no side.
+    _SIDE = re.compile(
+        r"\b(left|right(?! (?:next|beside|by|in|above|below|under|behind|on top|near|against)))"
+        r"(?=\b|most|hand|side)",
+        re.IGNORECASE,
+    )
+
+    def transform(self, results: Results) -> Results:
+        if np.random.rand() < 0.5:
+            return results
+        boxes = results["candidates"].boxes.copy()
+        boxes[:, 0] *= -1
+        results["candidates"] = replace(results["candidates"], boxes=boxes)
+        if "object_points" in results:
+            results["object_points"][..., 0] *= -1
+        if "points" in results:
+            normal = results["points"].attribute_dims.get("normal", [])
+            results["points"].tensor[:, [0, *normal[:1]]] *= -1
+        results["sentences"] = [
+            self._SIDE.sub(lambda side: "right" if side[0].lower() == "left" else "left", text)
+            for text in results["sentences"]
+        ]
         return results
 
 
@@ -188,7 +230,7 @@ class DisturbCandidates(BaseTransform):
         self.score_noise, self.certain = score_noise, certain
 
     def transform(self, results: Results) -> Results:
-        candidates, rng = results["candidates"], _generator(results)
+        candidates, rng = results["candidates"], sample_generator(results)
         count, labels = len(candidates), candidates.labels.copy()
         for row in np.flatnonzero(rng.random(count) < self.label_rate):
             options = self.mistaken_for.get(labels[row], [labels[row]])
@@ -214,7 +256,7 @@ class DisturbCandidates(BaseTransform):
 
 @TRANSFORMS.register_module()
 class PackGroundingInputs(BaseTransform):
-    """Pack ``inputs["object_points"]``, if there are any, and a Det3DDataSample.
+    """Pack ``object_points`` and ``points`` as ``inputs``, if there are any, and a Det3DDataSample.
 
     Its ``candidates`` has ``boxes`` (M, 6), ``colors`` (M, 3), ``object_ids``, ``labels`` and
     ``scores``; and ``is_match``, which is 1, 0, or -1 where that is unknown. Its metainfo has
@@ -256,6 +298,8 @@ class PackGroundingInputs(BaseTransform):
         inputs = {}
         if "object_points" in results:
             inputs["object_points"] = torch.from_numpy(results["object_points"])
+        if "points" in results:
+            inputs["points"] = results["points"].tensor
         return {"inputs": inputs, "data_samples": sample}
 
 
@@ -272,7 +316,8 @@ def _matches(results: Results) -> tuple[np.ndarray, int]:
     return is_match, count
 
 
-def _generator(results: Results, subject: Any = "") -> np.random.Generator:
+def sample_generator(results: Results, subject: Any = "") -> np.random.Generator:
+    """Random in training. In testing it depends on the seed, the scan and ``subject`` alone."""
     if (seed := results.get("sampling_seed")) is None:
         return np.random.default_rng(np.random.randint(2**31))
     return np.random.default_rng([seed, zlib.crc32(f"{results['scan_id']} {subject}".encode())])

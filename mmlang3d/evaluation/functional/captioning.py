@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from pycocoevalcap.bleu.bleu import Bleu
@@ -30,6 +30,7 @@ class CaptionedScan:
     true_boxes: np.ndarray
     true_ids: Sequence[int]
     descriptions: Descriptions
+    true_classes: Mapping[int, str] = field(default_factory=dict)  # by object id
 
     def matched_captions(self, threshold: float) -> dict[int, str | None]:
         """Each described object's caption, or None if it was missed.
@@ -82,6 +83,12 @@ def caption_scores(
         else:
             scores |= {f"METEOR@{t}": 100 * v for t, v in zip(thresholds, values, strict=True)}
     return scores
+
+
+def object_ciders(scans: Sequence[CaptionedScan], threshold: float) -> list[float]:
+    """Each described object's CIDEr in percent, scan by scan."""
+    candidates = _candidates(_matched(scans, threshold))
+    return (100 * Cider().compute_score(_references(scans), candidates)[1]).tolist()
 
 
 def shuffled_cider(scans: Sequence[CaptionedScan], threshold: float, rounds: int) -> float:

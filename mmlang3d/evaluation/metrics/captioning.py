@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from mmdet3d.registry import METRICS
@@ -13,8 +13,10 @@ from mmlang3d.evaluation.functional.captioning import (
     METEOR_TIMEOUT,
     CaptionedScan,
     caption_scores,
+    object_ciders,
     shuffled_cider,
 )
+from mmlang3d.evaluation.rows import ScoredRow
 from mmlang3d.evaluation.submissions.captioning import submission_entries
 from mmlang3d.evaluation.submissions.export import export_captioning, keeping_scores
 
@@ -51,6 +53,7 @@ class DenseCaptionMetric(BaseMetric):
         self.iou_thresholds, self.control_rounds = iou_thresholds, control_rounds
         self.meteor, self.meteor_timeout = meteor, meteor_timeout
         self.submission_file = submission_file
+        self.rows: list[ScoredRow] = []
 
     def process(self, data_batch: Any, data_samples: Sequence[dict[str, Any]]) -> None:
         for sample in data_samples:
@@ -62,6 +65,7 @@ class DenseCaptionMetric(BaseMetric):
                 true_boxes=boxes_in(true),
                 true_ids=true["object_ids"].tolist(),
                 descriptions=sample["descriptions"],
+                true_classes=self._class_names(true),
             )
             entries = None
             if self.submission_file:
@@ -69,10 +73,18 @@ class DenseCaptionMetric(BaseMetric):
                 entries = submission_entries(scan.boxes, scan.captions, *odds)
             self.results.append((sample["scan_id"], scan, entries))
 
+    def _class_names(self, true: dict[str, Any]) -> dict[int, str]:
+        names = (self.dataset_meta or {}).get("classes")
+        if not names or "labels_3d" not in true:
+            return {}
+        pairs = zip(true["object_ids"].tolist(), true["labels_3d"].tolist(), strict=True)
+        return {object_id: names[label] for object_id, label in pairs}
+
     def compute_metrics(self, results: list[tuple[str, CaptionedScan, Any]]) -> dict[str, float]:
         scans = [scan for _, scan, _ in results]
         metrics: dict[str, float] = {"described": sum(len(scan.descriptions) for scan in scans)}
         if metrics["described"]:
+            self.rows = list(self._rows(results))
             metrics |= caption_scores(scans, self.iou_thresholds, self.meteor, self.meteor_timeout)
             for k in self.iou_thresholds if self.control_rounds else ():
                 metrics[f"control/CIDEr@{k}"] = shuffled_cider(scans, k, self.control_rounds)
@@ -83,3 +95,21 @@ class DenseCaptionMetric(BaseMetric):
                     submission, self.submission_file, (self.dataset_meta or {}).get("rows")
                 )
         return metrics
+
+    def _rows(self, results: list[tuple[str, CaptionedScan, Any]]) -> Iterator[ScoredRow]:
+        """An object is right if it has a box at the first threshold."""
+        scans = [scan for _, scan, _ in results]
+        ciders = {k: iter(object_ciders(scans, k)) for k in self.iou_thresholds}
+        for scan_id, scan, _ in results if self.iou_thresholds else ():
+            for object_id, caption in scan.matched_captions(self.iou_thresholds[0]).items():
+                label = scan.true_classes.get(object_id, "object")
+                yield ScoredRow(
+                    scan_id=scan_id,
+                    key=f"object {object_id}",
+                    text=" | ".join(" ".join(words) for words in scan.descriptions[object_id]),
+                    truth=f"{label} {object_id}",
+                    prediction="nothing" if caption is None else caption,
+                    is_right=caption is not None,
+                    groups=(label,),
+                    scores={f"CIDEr@{k}": next(values) for k, values in ciders.items()},
+                )

@@ -140,7 +140,8 @@ def checked_positive(name: str, value: float | Tensor) -> float | Tensor:
     """``value``, as a float or a tensor without axes, once it is known to be positive."""
     if isinstance(value, Tensor) and value.numel() != 1:
         raise ValueError(f"{name} must be one number, got shape {tuple(value.shape)}")
-    if isinstance(value, Tensor) and is_compiling():  # reading it would break the graph
+    # Reading it would break the graph, or make the host wait for a GPU.
+    if isinstance(value, Tensor) and (is_compiling() or value.device.type != "cpu"):
         return _widened(value.reshape(()))
     number = value.item() if isinstance(value, Tensor) else float(value)
     if not 0 < number < math.inf:

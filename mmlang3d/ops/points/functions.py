@@ -32,7 +32,11 @@ def furthest_point_sample(xyz: Tensor, num_points: int, *, backend: str = "auto"
     xyz = checked_cloud("xyz", xyz)
     if num_points < 0:
         raise ValueError(f"num_points must not be negative, got {num_points}")
+    is_auto = backend == "auto"
     backend = choose_backend("furthest_point_sample", backend, xyz.device)
+    if is_auto and backend == "reference" and xyz.device.type == "cuda":
+        # Without Triton, a trip to the CPU's kernel beats launching several ops for each point.
+        return furthest_point_sample(xyz.cpu(), num_points).to(xyz.device)
     if backend == "reference" or not len(xyz) * num_points:
         return reference.furthest_point_sample(xyz, num_points)
     return torch.ops.mmlang3d.furthest_point_sample(xyz, num_points, backend)
@@ -101,6 +105,11 @@ def neighbor_max(values: Tensor, groups: Tensor, *, backend: str = "auto") -> Te
     Returns:
         (B, M, C).
     """
+    return values.gather(1, neighbor_argmax(values, groups, backend=backend))
+
+
+def neighbor_argmax(values: Tensor, groups: Tensor, *, backend: str = "auto") -> Tensor:
+    """(B, M, C): where along N the values of :func:`neighbor_max` lie."""
     if values.ndim != 3 or groups.ndim != 3 or len(values) != len(groups) or not groups.shape[2]:
         shapes = f"{tuple(values.shape)} and {tuple(groups.shape)}"
         raise ValueError(f"values and groups must be (B, N, C) and (B, M, K), got {shapes}")
@@ -113,10 +122,8 @@ def neighbor_max(values: Tensor, groups: Tensor, *, backend: str = "auto") -> Te
     with torch.no_grad():
         if backend == "reference":
             members = gather_points(values, groups).max(dim=2).indices
-            winners = groups.long().gather(2, members)
-        else:
-            winners = torch.ops.mmlang3d.neighbor_argmax(values.float(), groups.int())
-    return values.gather(1, winners)
+            return groups.long().gather(2, members)
+        return torch.ops.mmlang3d.neighbor_argmax(values.float(), groups.int())
 
 
 def _check_indices(indices: Tensor, count: int) -> None:

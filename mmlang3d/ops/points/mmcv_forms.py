@@ -1,4 +1,4 @@
-"""mmcv's other point ops, in plain PyTorch and with mmcv's arguments and results.
+"""mmcv's other point ops and its focal loss, in plain PyTorch with mmcv's arguments and results.
 
 Shapes: B clouds of N points with C channels, M centres, T boxes.
 """
@@ -87,6 +87,26 @@ def points_in_boxes_part(points: Tensor, boxes: Tensor) -> Tensor:
     """(B, N) int32: the first box that holds each point, or -1."""
     inside = points_in_boxes_all(points, boxes)
     return (torch.nn.functional.pad(inside, (1, 0)).argmax(-1) - 1).int()
+
+
+def sigmoid_focal_loss(
+    logits: Tensor,
+    target: Tensor,
+    gamma: float = 2.0,
+    alpha: float = 0.25,
+    weight: Tensor | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    """Of ``logits`` (rows, classes). In ``target`` (rows,), the number of classes is background."""
+    is_true = target[:, None] == torch.arange(logits.shape[1], device=logits.device)
+    margins = logits.where(is_true, -logits)
+    shares = torch.where(is_true, alpha, 1 - alpha)
+    loss = -shares * (-margins).sigmoid() ** gamma * torch.nn.functional.logsigmoid(margins)
+    if weight is not None:
+        loss = loss * weight[target, None]
+    if reduction == "none":
+        return loss
+    return loss.sum() / (len(logits) if reduction == "mean" else 1)
 
 
 def _distances(a: Tensor, b: Tensor) -> Tensor:

@@ -8,6 +8,8 @@ from torch import Tensor
 from .language_model import PrefixLanguageModel
 from .vocabulary import END, PAD, START
 
+_WORDS_BETWEEN_WAITS = 4  # asking a GPU which objects are done makes the host wait for it
+
 
 @torch.no_grad()
 def beam_search(
@@ -67,7 +69,9 @@ def beam_search(
 
         # A total only falls, so at best it is kept and spread over the longest sentence.
         totals = totals.masked_fill(ended, -torch.inf)
-        hopeful = (totals.amax(1) / max_length > pool[:, -1]).nonzero()[:, 0]
+        hopeful = torch.arange(len(active), device=device)
+        if device.type == "cpu" or length % _WORDS_BETWEEN_WAITS == 0:
+            hopeful = (totals.amax(1) / max_length > pool[:, -1]).nonzero()[:, 0]
         if not len(hopeful):
             break
         active, words, totals = active[hopeful], words[hopeful], totals[hopeful]
@@ -83,7 +87,7 @@ def _extend(
     if must_end:
         parents = torch.arange(totals.shape[1], device=totals.device).expand_as(totals)
         return totals + log_probs[..., END], parents, torch.full_like(parents, END)
-    log_probs[..., [PAD, START]] = -torch.inf
+    log_probs[..., PAD] = log_probs[..., START] = -torch.inf
     candidates = log_probs.add_(totals[..., None]).flatten(1)
     totals, best = candidates.topk(min(beam_size, candidates.shape[1]))
     return totals, best // log_probs.shape[-1], best % log_probs.shape[-1]

@@ -9,6 +9,7 @@ from mmengine.structures import InstanceData
 from torch import Tensor
 
 from mmlang3d.compat.depth_boxes import to_depth_boxes
+from mmlang3d.models.contracts import ClassRows, layer_with_classes
 from mmlang3d.models.mlp import BatchNormMLP
 from mmlang3d.ops import box_nms, count_points_in_boxes
 
@@ -61,6 +62,9 @@ class QueryBoxHead(BaseModule):
         self.matcher = TASK_UTILS.build(matcher)
         self.loss_class, self.loss_giou = MODELS.build(loss_class), MODELS.build(loss_giou)
         self.loss_center, self.loss_size = MODELS.build(loss_center), MODELS.build(loss_size)
+
+    def class_weights(self) -> dict[str, ClassRows]:
+        return layer_with_classes(f"classify.{len(self.classify) - 1}", ClassRows(after=1))
 
     def forward(
         self, queries: Tensor, positions: Tensor, bounds: SceneBounds

@@ -164,6 +164,9 @@ class PrefixCaptionHead(BaseModule):
         greedy, beams = self._explore(scene, chosen)
         baseline, rewards = self._rewards(greedy, references), self._rewards(beams, references)
         advantage = rewards - baseline if drawn else rewards.new_zeros(1, 1)
+        advantage, baseline = (
+            x.to(chosen.device, non_blocking=True) for x in (advantage, baseline)
+        )
         return {
             "loss_caption": self.loss_caption(*self._score(scene, chosen, beams), advantage),
             "reward": baseline.sum() / max(1, len(drawn)),
@@ -183,7 +186,7 @@ class PrefixCaptionHead(BaseModule):
         finally:
             self.train(was_training)
             torch.clear_autocast_cache()  # it now holds weight casts that carry no gradient
-        return greedy, beams
+        return greedy.cpu(), beams.cpu()
 
     def _rewards(self, words: Tensor, references: Sequence[Sequence[Sentence]]) -> Tensor:
         assert self.reward is not None
@@ -191,16 +194,16 @@ class PrefixCaptionHead(BaseModule):
             [self.reward(self.vocabulary.decode(ids), group) for ids in sentences]
             for sentences, group in zip(words.tolist(), references, strict=True)
         ]
-        return torch.tensor(values, device=words.device).view(words.shape[:2])
+        return torch.tensor(values).view(words.shape[:2])
 
     def _score(self, scene: SceneFeatures, chosen: Tensor, words: Tensor) -> tuple[Tensor, Tensor]:
-        """Log-probabilities of ``words`` (n, G, T), and where they are not padding."""
-        words = words.to(chosen.device)
+        """Log-probabilities of the host's ``words`` (n, G, T), and where they are not padding."""
         if not len(chosen):
             # A blank sentence costs nothing, yet gives every parameter the gradient DDP expects.
             chosen, words = chosen.new_zeros(1, 2), words.new_full((1, *words.shape[1:]), PAD)
         words = words[..., : max(1, int((words != PAD).sum(-1).max()))]
-        return self.language_model.sentence_log_probs(*self(scene, chosen), words), words != PAD
+        log_probs = self.language_model.sentence_log_probs(*self(scene, chosen), words)
+        return log_probs, (words != PAD).to(chosen.device, non_blocking=True)
 
 
 @runtime_checkable

@@ -10,6 +10,7 @@ from mmdet3d.models import Base3DDetector
 from mmdet3d.registry import MODELS
 from mmdet3d.structures import Det3DDataSample
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 
 from .caption_head import SceneFeatures
 from .detector import DetectorOutput
@@ -80,8 +81,8 @@ class CAC(Base3DDetector):
         if not self.freeze_detector:
             losses |= self.detector.loss(output, batch_data_samples, targets, matches)
         if self.caption_head is not None:
-            matches = self.detector.matches_to_describe(output, matches)
-            described = _described(matches, batch_data_samples)
+            is_learner = self.detector.learns_sentences(output, matches)
+            described = _described(matches, is_learner, batch_data_samples)
             losses |= self.caption_head.loss(scene_features(output), *described)
         return losses
 
@@ -118,12 +119,16 @@ def scene_features(output: DetectorOutput) -> SceneFeatures:
     )
 
 
-def _described(matches: Matches, samples: Sequence[Det3DDataSample]) -> tuple[Tensor, list[Any]]:
+def _described(
+    matches: Matches, is_learner: Tensor, samples: Sequence[Det3DDataSample]
+) -> tuple[Tensor, list[Any]]:
     """The (scene, query) pairs (n, 2) whose object has sentences, and those sentences."""
-    ids = [sample.gt_instances_3d.object_ids.tolist() for sample in samples]
+    ids = pad_sequence([sample.gt_instances_3d.object_ids for sample in samples], batch_first=True)
+    columns = [is_learner.long(), matches.scene, matches.query, ids[matches.scene, matches.target]]
+    table = torch.stack(columns, dim=1).cpu()  # one transfer
     pairs, references = [], []
-    for scene, query, target in torch.stack(matches[1:], dim=1).tolist():
-        if sentences := samples[scene].get("descriptions", {}).get(ids[scene][target]):
+    for scene, query, object_id in table[table[:, 0] == 1, 1:].tolist():
+        if sentences := samples[scene].get("descriptions", {}).get(object_id):
             pairs.append((scene, query))
             references.append(sentences)
-    return matches.scene.new_tensor(pairs).view(-1, 2), references
+    return table.new_tensor(pairs).view(-1, 2).to(ids.device, non_blocking=True), references

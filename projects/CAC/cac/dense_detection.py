@@ -19,6 +19,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from mmlang3d.compat.depth_boxes import to_depth_boxes
+from mmlang3d.models.contracts import ClassRows, layer_with_classes
 from mmlang3d.models.counted_loss import CountedLoss
 from mmlang3d.models.mlp import BatchNormMLP
 from mmlang3d.ops import box_giou, box_iou, box_nms
@@ -50,18 +51,15 @@ class DenseQueryDetector(VoteQueryDetector):
         is_match = masks.gather(1, seed_points)[:, :, None] == of_boxes[:, None]
         return Matches(*is_match.expand(len(output.boxes), -1, -1, -1).nonzero().unbind(1))
 
-    def matches_to_describe(self, output: DetectorOutput, matches: Matches) -> Matches:
+    def learns_sentences(self, output: DetectorOutput, matches: Matches) -> Tensor:
         """Of each object's queries the surest, which is the one that prediction would keep."""
-        last = super().matches_to_describe(output, matches)
-        order = output.logits[-1].softmax(-1)[last.scene, last.query, -1].argsort()
-        objects, places = (last.target * len(output.xyz) + last.scene)[order].unique(
-            return_inverse=True
-        )
-        ranks = torch.arange(len(order), device=order.device)
-        first = torch.zeros_like(objects).scatter_reduce(
-            0, places, ranks, "amin", include_self=False
-        )
-        return Matches(*(indices[order[first]] for indices in last))
+        is_last = super().learns_sentences(output, matches)
+        doubt = output.logits[-1].softmax(-1)[matches.scene, matches.query, -1]
+        order = doubt.where(is_last, torch.inf).argsort()
+        objects = matches.target * len(output.xyz) + matches.scene
+        objects, by_object = objects[order].sort(stable=True)
+        is_first = objects.diff(prepend=objects[:1] - 1) != 0
+        return torch.zeros_like(is_last).scatter(0, order[by_object], is_first)
 
 
 @MODELS.register_module()
@@ -105,6 +103,9 @@ class DenseBoxHead(BaseModule):
         self.loss_class, self.loss_giou, self.loss_l1 = map(
             CountedLoss, (class_weight, giou_weight, l1_weight)
         )
+
+    def class_weights(self) -> dict[str, ClassRows]:
+        return layer_with_classes(f"classify.{len(self.classify) - 1}", ClassRows(after=1))
 
     def forward(
         self, queries: Tensor, positions: Tensor, bounds: SceneBounds
@@ -152,9 +153,8 @@ class DenseBoxHead(BaseModule):
         """One scene's merged detections, best first, from (Q, 6) and (Q, K + 1)."""
         probs = logits.softmax(-1)[:, :-1]
         sureness, labels = probs.max(-1)
-        queries = ((probs.sum(-1) > self.min_objectness) | (sureness == sureness.max())).nonzero()[
-            :, 0
-        ]
+        is_candidate = (probs.sum(-1) > self.min_objectness) | (sureness == sureness.max())
+        queries = is_candidate.nonzero()[:, 0]
         boxes, probs, sureness, labels = (
             part[queries] for part in (boxes, probs, sureness, labels)
         )

@@ -41,7 +41,8 @@ class VoteQueryDetector(BaseModule):
         query_generator: makes the queries from the tokens' votes.
         decoder: lets the queries read each other and the tokens.
         box_head: gives each query a box and a class, and has their losses.
-        loss_vote: called with the votes (P, 3), their objects' centres, and their number.
+        loss_vote: called with the votes (P, 3), their objects' centres, and how many lie on
+            objects. Any other vote is given as its own target.
         loss_refine: likewise with the queries' positions after each decoder layer.
         init_cfg: mmengine's initialisation.
     """
@@ -90,9 +91,9 @@ class VoteQueryDetector(BaseModule):
         labels."""
         return self.match(output, targets)
 
-    def matches_to_describe(self, output: DetectorOutput, matches: Matches) -> Matches:
-        """The matches whose queries learn their objects' sentences."""
-        return matches.in_layer(len(output.boxes) - 1)
+    def learns_sentences(self, output: DetectorOutput, matches: Matches) -> Tensor:
+        """For each match, whether its query learns its object's sentences."""
+        return matches.layer == len(output.boxes) - 1
 
     def loss(
         self,
@@ -107,11 +108,14 @@ class VoteQueryDetector(BaseModule):
         votes, seeds = output.queries.votes, output.queries.seeds
         seed_centers, seed_on_object = gather_points(centers, seeds), on_object.gather(1, seeds)
         # All layers count, so the last refinement weighs as much as the layers that follow it.
-        refined = output.decoded.positions[1:, seed_on_object]
+        refined = output.decoded.positions[1:].where(seed_on_object[..., None], seed_centers)
+        votes = votes.where(on_object[..., None], centers)
         return {
-            "loss_vote": self.loss_vote(votes[on_object], centers[on_object], on_object.sum()),
+            "loss_vote": self.loss_vote(
+                votes.flatten(0, 1), centers.flatten(0, 1), on_object.sum()
+            ),
             "loss_refine": self.loss_refine(
-                refined, seed_centers[seed_on_object], refined.shape[1]
+                refined.flatten(1, 2), seed_centers.flatten(0, 1), seed_on_object.sum()
             ),
             **self.box_head.loss(output.boxes, output.logits, output.bounds, targets, matches),
         }

@@ -58,6 +58,8 @@ class PrefixLanguageModel(nn.Module):
         feedforward_channels: the hidden width of each feed-forward branch.
         dropout: the dropout rate.
         max_positions: the longest sequence, prefix included.
+        extend_vocabulary: a checkpoint's vocabulary keeps its embeddings, and gains the words that
+            only the model's own has. Without this, it replaces the model's own.
     """
 
     positions: Tensor
@@ -71,8 +73,10 @@ class PrefixLanguageModel(nn.Module):
         feedforward_channels: int = 1024,
         dropout: float = 0.1,
         max_positions: int = 128,
+        extend_vocabulary: bool = False,
     ) -> None:
         super().__init__()
+        self.extend_vocabulary = extend_vocabulary
         self.embedding = nn.Parameter(torch.empty(0, channels))
         self.register_buffer("positions", sinusoid_table(max_positions, channels), persistent=False)
         self.register_buffer("words", torch.empty(0, dtype=torch.uint8))
@@ -107,11 +111,15 @@ class PrefixLanguageModel(nn.Module):
         return self.advance(inputs, self.new_cache(memory))[:, :, prefix.shape[1] - 1 :]
 
     def sentence_log_probs(self, prefix: Tensor, memory: Tensor, words: Tensor) -> Tensor:
-        """(n, G, T): the log-probability of each word given those before; zero at padding."""
-        is_word = words != PAD
-        log_probs = self.log_probs(self(prefix, memory, words[..., :-1])[is_word])
-        chosen = log_probs.gather(1, words[is_word][:, None])[:, 0]
-        return chosen.new_zeros(words.shape).masked_scatter(is_word, chosen)
+        """(n, G, T): the log-probability of each word given those before; zero at padding.
+
+        ``words`` may stay on the host, which then need not wait for a GPU to find the padding.
+        """
+        places = (words != PAD).flatten().nonzero()[:, 0]
+        words, places = (item.to(prefix.device, non_blocking=True) for item in (words, places))
+        states = self(prefix, memory, words[..., :-1]).flatten(0, 2).index_select(0, places)
+        chosen = self.log_probs(states).gather(1, words.flatten()[places, None])[:, 0]
+        return chosen.new_zeros(words.numel()).index_copy(0, places, chosen).view(words.shape)
 
     def embed(self, words: Tensor) -> Tensor:
         return F.embedding(words, self.embedding)
@@ -135,17 +143,34 @@ class PrefixLanguageModel(nn.Module):
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:
         if text := stored_text(state_dict, f"{prefix}words"):
-            vocabulary = Vocabulary(text.split("\n"))
-            if vocabulary.words != self.vocabulary.words:
-                if not self.vocabulary.is_empty:
-                    lost = sorted(set(self.vocabulary.words) - set(vocabulary.words))
+            stored = Vocabulary(text.split("\n"))
+            known = set(stored.words)
+            new_words = [word for word in self.vocabulary.words if word not in known]
+            if new_words and self.extend_vocabulary:
+                self._extend(stored, new_words, state_dict, prefix)
+            elif stored.words != self.vocabulary.words:
+                if new_words:
                     logger.warning(
-                        f"The checkpoint has another vocabulary ({len(vocabulary)} words against "
-                        f"{len(self.vocabulary)}), which replaces the model's own. "
-                        f"These become unk: {abridged(lost) or 'none'}."
+                        f"The checkpoint has another vocabulary ({len(stored)} words against "
+                        f"{len(self.vocabulary)}), which replaces the model's own. These become "
+                        f"unk, unless extend_vocabulary=True: {abridged(sorted(new_words))}."
                     )
-                self.set_vocabulary(vocabulary)
+                self.set_vocabulary(stored)
         super()._load_from_state_dict(state_dict, prefix, *args)
+
+    def _extend(
+        self, stored: Vocabulary, new_words: list[str], state_dict: dict[str, Any], prefix: str
+    ) -> None:
+        self.set_vocabulary(Vocabulary([*stored.words, *new_words]))
+        learned = state_dict[f"{prefix}embedding"].to(self.embedding)
+        if learned.shape[1] == self.embedding.shape[1]:
+            # Near the mean, a new word is neither likely nor out of reach.
+            fresh = self.embedding.data[len(stored) :] + learned.mean(0)
+            state_dict[f"{prefix}embedding"] = torch.cat([learned, fresh])
+        state_dict[f"{prefix}words"] = self.words
+        logger.info(
+            f"{len(stored)} words keep their weights. These start afresh: {abridged(new_words)}."
+        )
 
 
 class _Block(nn.Module):

@@ -53,4 +53,5 @@ class AlignedBoxMatcher:
             gain = gains[layer, scene, :, : targets.counts[scene]]
             queries, rows = linear_sum_assignment(gain, maximize=True)
             pairs.append([np.full_like(rows, layer), np.full_like(rows, scene), queries, rows])
-        return Matches(*torch.from_numpy(np.concatenate(pairs, axis=1)).to(boxes.device))
+        indices = torch.from_numpy(np.concatenate(pairs, axis=1))
+        return Matches(*indices.to(boxes.device, non_blocking=True))

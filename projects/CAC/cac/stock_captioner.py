@@ -12,12 +12,11 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from mmlang3d.compat.depth_boxes import from_depth_boxes
+from mmlang3d.models.box_pooling import pool_in_boxes
 
 from .caption_head import SceneFeatures
 from .captioner import Inputs, Samples
 from .layers import Config, SceneBounds, projection
-
-_POOLED_SEEDS = 16
 
 
 @MODELS.register_module()
@@ -62,9 +61,10 @@ class DetectorCaptioner(Base3DDetector):
     def loss(self, batch_inputs: Inputs, batch_data_samples: Samples) -> dict[str, Tensor]:
         features, points = self.extract_feat(batch_inputs), batch_inputs["points"]
         truths = [sample.gt_instances_3d for sample in batch_data_samples]
+        ids = pad_sequence([truth.object_ids for truth in truths], True, -1).tolist()
         pairs, references = [], []
         for scene, sample in enumerate(batch_data_samples):
-            for row, object_id in enumerate(truths[scene].object_ids.tolist()):
+            for row, object_id in enumerate(ids[scene]):
                 if sentences := sample.descriptions.get(object_id):
                     pairs.append((scene, row))
                     references.append(sentences)
@@ -94,10 +94,7 @@ class DetectorCaptioner(Base3DDetector):
         # One more row, so that a batch without boxes still has a query.
         boxes = pad_sequence([from_depth_boxes(item.bboxes_3d) for item in instances], True)
         boxes = nn.functional.pad(boxes, (0, 0, 0, 1))
-        reach = (xyz[:, None] - boxes[:, :, None, :3]) / boxes[:, :, None, 3:].abs().clamp_min(0.1)
-        nearest = reach.abs().amax(-1).topk(min(_POOLED_SEEDS, xyz.shape[1]), largest=False).indices
-        weights = torch.zeros_like(reach[..., 0]).scatter(2, nearest, 1 / nearest.shape[2])
-        objects = weights @ seeds + self.size_token(boxes[..., 3:])
+        objects = pool_in_boxes(xyz, seeds, boxes) + self.size_token(boxes[..., 3:])
         bounds = SceneBounds.of(torch.stack(points)[..., :3])
         return SceneFeatures(objects, objects, boxes[..., :3], seeds, xyz, bounds)
 

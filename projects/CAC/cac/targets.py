@@ -38,8 +38,9 @@ def vote_targets(
     """
     instances = torch.stack([sample.gt_pts_seg.pts_instance_mask for sample in samples])
     classes = torch.stack([sample.gt_pts_seg.pts_semantic_mask for sample in samples])
-    slots = instances[..., None].expand_as(xyz)
-    blank = xyz.new_zeros(len(xyz), int(instances.max()) + 1, 3)
+    # Numbered anew below N, since asking for the greatest id would make the host wait for a GPU.
+    instances = torch.searchsorted(instances.sort().values, instances)
+    slots, blank = instances[..., None].expand_as(xyz), torch.zeros_like(xyz)
     low, high = (
         blank.scatter_reduce(1, slots, xyz, how, include_self=False) for how in ("amin", "amax")
     )

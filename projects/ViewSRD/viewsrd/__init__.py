@@ -11,9 +11,11 @@ from .losses import RowCrossEntropyLoss, StockRowLoss
 from .matching_head import MatchHead
 from .modules import ViewFusion, ViewSceneModule, ViewTextModule
 from .pairwise import PairwiseBias
+from .relations import RelationFusion
 from .srd import (
     ClauseRewriter,
     LocalLanguageModel,
+    QuantizedLanguageModel,
     QueryParaphraser,
     RelationDecoupler,
     ServedLanguageModel,
@@ -29,8 +31,10 @@ __all__ = [
     "MatchHead",
     "ObjectEncoder",
     "PairwiseBias",
+    "QuantizedLanguageModel",
     "QueryParaphraser",
     "RelationDecoupler",
+    "RelationFusion",
     "RowCrossEntropyLoss",
     "RowLoss",
     "ServedLanguageModel",

@@ -37,9 +37,13 @@ class ClassNames(nn.Module):
     def bind_training_data(self, dataset: Any) -> None:
         self._adopt(dataset.metainfo["classes"], "The training set")
 
+    def numbers(self, labels: Iterable[str]) -> list[int]:
+        return [self._indices.get(label, UNKNOWN) for label in labels]
+
     def indices(self, labels: Iterable[str]) -> Tensor:
-        known = [self._indices.get(label, UNKNOWN) for label in labels]
-        return torch.tensor(known, dtype=torch.long, device=self.stored.device)
+        """The ``numbers``, on the model's device."""
+        known = torch.tensor(self.numbers(labels), dtype=torch.long)
+        return known.to(self.stored.device, non_blocking=True)
 
     def _adopt(self, names: Sequence[str], source: str) -> None:
         if len(names) > self.capacity:

@@ -11,6 +11,8 @@ from mmengine.evaluator import BaseMetric
 from mmengine.model import BaseModel
 from torch import Tensor, nn
 
+from mmlang3d.models.contracts import ClassRows, layer_with_classes
+
 from .class_names import ClassNames
 from .layers import Config
 from .losses import row_loss
@@ -58,6 +60,9 @@ class TargetClassifier(BaseModel):
             return logits
         labels = self.class_names.indices(sample.target_label for sample in data_samples)
         return {"loss_class": row_loss(self.loss, logits[:, None], labels[:, None])}
+
+    def class_weights(self) -> dict[str, ClassRows]:
+        return layer_with_classes("linear", ClassRows())
 
     def classify(self, sentences: Sequence[str]) -> list[str]:
         names = self.class_names.names

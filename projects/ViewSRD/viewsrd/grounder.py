@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from mmlang3d.compat.depth_boxes import to_depth_boxes
 from mmlang3d.models.object_encoders import Objects
+from mmlang3d.models.padding import leading_mask, padded
 
 from .class_names import ClassNames
 from .layers import Config
@@ -140,47 +141,47 @@ class ViewSRD(BaseModel):
             torch.cat(list(inputs["object_points"])) if "object_points" in inputs else None,
             torch.cat([item.boxes[:, 3:] for item in candidates]),
             torch.cat([item.colors for item in candidates]),
+            scenes=torch.stack(list(inputs["points"])) if "points" in inputs else None,
+            boxes=[item.boxes for item in candidates],
         )
         if self.object_encoder.reads_labels:
             labels = [label for item in candidates for label in item.labels]
             rows = {label: row for row, label in enumerate(dict.fromkeys(labels))}
             vectors = self.text_encoder.word_vectors(list(rows))
-            places = torch.tensor([rows[label] for label in labels], device=vectors.device)
+            places = torch.tensor([rows[label] for label in labels])
             objects = objects._replace(
                 classes=self.class_names.indices(labels),
-                label_vectors=vectors.index_select(0, places),
+                label_vectors=vectors.index_select(0, places.to(vectors.device, non_blocking=True)),
                 scores=torch.cat(
                     [item.get("scores", torch.ones_like(item.boxes[:, 0])) for item in candidates]
                 ),
             )
-        if self.training or self.object_encoder.reads_labels or len(samples) == 1:
+        reads_more = self.object_encoder.reads_labels or objects.scenes is not None
+        if self.training or reads_more or len(samples) == 1:
             return self.object_feature(self.object_encoder(objects))
         distinct, places = objects.distinct()  # sentences about one room share its objects
         return self.object_feature(self.object_encoder(distinct))[places]
 
     def encode_scenes(self, features: Tensor, samples: Samples) -> EncodedScenes:
-        boxes = [sample.candidates.boxes for sample in samples]
-        is_object = _leading([len(item) for item in boxes], features.device, self.padded_slots or 0)
-        padded = _padded(torch.cat(boxes), is_object)
-        centers = centers_in_views(padded[..., :3], 2 * torch.pi * self._views() / self.num_views)
-        volumes = padded[:, None, :, 3:].prod(-1, keepdim=True).expand(*centers.shape[:3], 1)
+        counts, slots = [len(sample.candidates) for sample in samples], self.padded_slots or 0
+        is_object = leading_mask(counts, features.device, slots)
+        boxes = padded(torch.cat([sample.candidates.boxes for sample in samples]), counts, slots)
+        centers = centers_in_views(boxes[..., :3], 2 * torch.pi * self._views() / self.num_views)
+        volumes = boxes[:, None, :, 3:].prod(-1, keepdim=True).expand(*centers.shape[:3], 1)
         with torch.autocast(features.device.type, enabled=False):  # positions need their digits
             places = self.box_feature(torch.cat([centers, volumes], dim=-1))
-        features = _padded(features, is_object)
+        features = padded(features, counts, slots)
         if self.padded_slots:
             features = features.where(is_object[..., None], self._blank_feature())
         objects = features[:, None] + places
         if self.scene_module is not None:
             objects = self.scene_module(objects, is_object, self._view_tokens())
-        return EncodedScenes(objects, is_object, centers, padded)
+        return EncodedScenes(objects, is_object, centers, boxes)
 
     def _blank_feature(self) -> Tensor:
-        """(1, C), of an object whose points are all zero. It must not enter BatchNorm's
-        statistics."""
-        zeros, was_training = (
-            next(self.box_feature.parameters()).new_zeros,
-            self.object_encoder.training,
-        )
+        """(1, C), of an object whose points are all zero. BatchNorm must not learn from it."""
+        zeros = next(self.box_feature.parameters()).new_zeros
+        was_training = self.object_encoder.training
         self.object_encoder.eval()
         encoded = self.object_encoder(Objects(zeros(1, 1, 6), zeros(1, 3), zeros(1, 3)))
         self.object_encoder.train(was_training)
@@ -198,9 +199,9 @@ class ViewSRD(BaseModel):
         features, is_token = self.text_encoder([text for group in sentences for text in group])
         if self.reads_text_padding:
             is_token = torch.ones_like(is_token)
-        is_sentence = _leading([len(group) for group in sentences], features.device)
-        features = _padded(features, is_sentence)
-        text, is_token = self.aggregation(features, _padded(is_token, is_sentence))
+        counts = [len(group) for group in sentences]
+        is_sentence, features = leading_mask(counts, features.device), padded(features, counts)
+        text, is_token = self.aggregation(features, padded(is_token, counts))
         classes = self._class_logits(text[:, 0])
         if self.text_module is not None:
             views = self._view_tokens()
@@ -246,7 +247,7 @@ class ViewSRD(BaseModel):
     def _losses(
         self, features: Tensor, picks: Tensor, classes: Tensor, samples: Samples
     ) -> dict[str, Tensor]:
-        named = [self.class_names.indices(sample.answer_labels).tolist() for sample in samples]
+        named = [self.class_names.numbers(sample.answer_labels) for sample in samples]
         losses = self.head.loss(picks, classes, [sample.answer_rows for sample in samples], named)
         if self.loss_object is not None:
             # A detector's labels are guesses, and teach nothing.
@@ -265,13 +266,3 @@ class ViewSRD(BaseModel):
 
     def _view_tokens(self) -> Tensor | None:
         return None if self.view_tokens is None else self.view_tokens(self._views())
-
-
-def _leading(counts: list[int], device: torch.device, width: int = 0) -> Tensor:
-    """(B, max(counts)), or wider to ``width``; True in each row's first ``counts`` places."""
-    return (torch.arange(max(width, *counts)) < torch.tensor(counts)[:, None]).to(device)
-
-
-def _padded(rows: Tensor, is_real: Tensor) -> Tensor:
-    """Spread (real entries, ...) over the True places of ``is_real``, with zeros elsewhere."""
-    return rows.new_zeros(*is_real.shape, *rows.shape[1:]).index_put((is_real,), rows)

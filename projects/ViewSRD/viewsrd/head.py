@@ -8,6 +8,8 @@ import torch
 from mmdet3d.registry import MODELS
 from torch import Tensor, nn
 
+from mmlang3d.models.contracts import ClassRows, layer_with_classes
+
 from .class_names import UNKNOWN
 from .layers import Config, perceptron
 from .losses import row_loss
@@ -43,6 +45,9 @@ class AnchorTargetHead(nn.Module):
         self.loss_reference = MODELS.build(loss_reference)
         self.loss_sentence = MODELS.build(loss_sentence)
 
+    def class_weights(self) -> dict[str, ClassRows]:
+        return layer_with_classes(f"name.{len(self.name) - 1}", ClassRows(self.max_anchors + 1))
+
     def object_logits(self, objects: Tensor, is_object: Tensor) -> Tensor:
         """(B, A + 1, M) from (B, M, C); minus infinity at padding."""
         logits = self.pick(objects).float().transpose(1, 2)
@@ -75,4 +80,4 @@ class AnchorTargetHead(nn.Module):
         for slot, (*anchors, target) in zip(slots, answers, strict=True):
             anchors = anchors[: self.max_anchors]
             slot[: len(anchors)], slot[-1] = torch.tensor(anchors, dtype=torch.long), target
-        return slots.to(like.device)
+        return slots.to(like.device, non_blocking=True)

@@ -79,19 +79,23 @@ class PostNormLayer(nn.Module):
 
 
 class _Packing:
-    """Between (B, N, L, C) and the real tokens alone, so that no linear map runs on padding."""
+    """Between (B, N, L, C) and the real tokens alone, so that no linear map runs on padding.
+
+    A GPU keeps the padding, since finding the real tokens would make the host wait in each layer.
+    """
 
     def __init__(self, is_real: Tensor, views: int) -> None:
         spread = is_real[:, None].expand(-1, views, -1)
-        self._shape, self._rows = spread.shape, spread.flatten().nonzero()[:, 0]
-        self._is_full = len(self._rows) == spread.numel()
+        self._shape, self._rows = spread.shape, None
+        if spread.device.type == "cpu" and not spread.all():
+            self._rows = spread.flatten().nonzero()[:, 0]
 
     def pack(self, x: Tensor) -> Tensor:
         flat = x.flatten(0, -2)
-        return flat if self._is_full else flat.index_select(0, self._rows)
+        return flat if self._rows is None else flat.index_select(0, self._rows)
 
     def spread(self, tokens: Tensor) -> Tensor:
-        if not self._is_full:
+        if self._rows is not None:
             blank = tokens.new_zeros(self._shape.numel(), tokens.shape[1])
             tokens = blank.index_copy_(0, self._rows, tokens)
         return tokens.unflatten(0, self._shape)

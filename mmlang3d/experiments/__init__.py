@@ -1,0 +1,1 @@
+"""The work around a paper: ablations over seeds, and comparing two runs."""

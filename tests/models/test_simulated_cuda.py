@@ -1,0 +1,102 @@
+"""Whole models on a simulated GPU: one device throughout, few waits, and the CPU's results."""
+
+import copy
+from types import SimpleNamespace
+
+import mmcv.ops
+import pytest
+import torch
+from mmengine.hooks import RuntimeInfoHook
+from mmengine.logging import MessageHub
+from mmengine.optim import build_optim_wrapper
+from simulated_cuda import CUDA, simulated_cuda
+from support import MIXES, batch_of, build, load_config
+
+from mmlang3d import ops
+from mmlang3d.engine.hooks import FiniteStateHook
+from mmlang3d.ops import backends
+
+WORDS = 8
+OWN_ROWS = {"train_dataloader.dataset.ann_file": "referit3d/sr3d.csv"}
+NO_SRD = {"train_dataloader.dataset.sentence_cache": None}
+LEARNED = {f"model.caption_head.context.attention.learn_{name}": True for name in ("c", "tau")}
+# Each config, with its overrides and how often a step may wait.
+STAGES = {
+    "cac-small_detection": ({}, 4),
+    "cac-small_mle": (LEARNED, 4),
+    "cac-small_scst": ({"model.caption_head.max_length": WORDS}, 10 + 2 * WORDS // 4),
+    "starter-cac_captioning": ({}, 4),
+    "target-classifier-small_rooms": ({}, 4),
+    "viewsrd-small_rooms": (NO_SRD, 4),
+    "starter-viewsrd": (OWN_ROWS | {"train_dataloader.dataset.proposals": None}, 4),
+    "viewsrd-small_layouts": ({"model.fusion": {"_delete_": True, "type": "RelationFusion"}}, 4),
+}
+# MMDetection3D's own heads wait many times for each scene.
+STAGES |= {name: (options, 4 if "viewsrd" in name else None) for name, options in MIXES.items()}
+
+
+def take_step(model, batch, optimizer):
+    """With the hooks that read its losses, in the runner's order."""
+    runner = SimpleNamespace(message_hub=MessageHub("simulated"))
+    outputs = model.train_step(copy.deepcopy(batch), optimizer)
+    for hook in (FiniteStateHook(), RuntimeInfoHook()):
+        hook.after_train_iter(runner, 0, None, outputs)
+    return outputs
+
+
+@torch.no_grad()
+def scores_of(model, batch):
+    (sample,) = model.eval().test_step(copy.deepcopy(batch))
+    if "pred_label" in sample:
+        return torch.zeros(0), sample.pred_label
+    found = sample.pred_instances_3d
+    return found.scores_3d.cpu(), found.get("captions")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", STAGES)
+def test_a_step_and_a_prediction(rooms, name):
+    options, most_waits = STAGES[name]
+    config = load_config(name, rooms, **options)
+    model, dataset = build(config)
+    batch, one = batch_of(dataset, 0, len(dataset) - 1), batch_of(dataset, 0)
+    on_cpu = scores_of(model, one)
+    with simulated_cuda() as device:
+        model.to(CUDA)
+        on_gpu = scores_of(model, one)
+        optimizer = build_optim_wrapper(model, config.optim_wrapper)
+        device.waits.clear()
+        assert take_step(model.train(), batch, optimizer)["loss"] > 0
+    assert most_waits is None or len(device.waits) <= most_waits, "\n".join(device.waits)
+    torch.testing.assert_close(on_gpu[0], on_cpu[0], atol=1e-4, rtol=0)
+    assert on_gpu[1] == on_cpu[1]
+
+
+@pytest.mark.slow
+def test_a_tensor_left_on_the_cpu_fails(rooms):
+    config = load_config("cac-small_mle", rooms)
+    model, dataset = build(config)
+    rank_code = model.caption_head.rank_code.clone()
+    with simulated_cuda(), pytest.raises(RuntimeError, match="same device"):
+        model.to(CUDA).caption_head.rank_code = rank_code
+        take_step(model, batch_of(dataset, 0), build_optim_wrapper(model, config.optim_wrapper))
+
+
+def test_the_device_counts_waits_and_lacks_mmcvs_ops():
+    with simulated_cuda() as device:
+        values = torch.arange(4.0, device=CUDA)
+        values[values > 1] = 0
+        assert values.where(values > 0, 5).device == CUDA and not device.waits
+        assert values[values > 0].tolist() == [1] and values.cpu().device.type == "cpu"
+        assert len(device.waits) == 3
+        with pytest.raises(RuntimeError, match="no CUDA ops"):
+            mmcv.ops.nms(values[None], values[:1], 0.5)
+
+
+def test_without_triton_sampling_makes_one_trip_to_the_cpu(monkeypatch):
+    xyz = torch.rand(2, 300, 3)
+    with simulated_cuda() as device:
+        monkeypatch.setattr(backends, "is_sound", lambda op, kernel, *_: kernel == "cpu")
+        picked = ops.furthest_point_sample(xyz.to(CUDA), 50)
+        assert picked.device == CUDA and len(device.waits) == 1
+    assert torch.equal(picked, ops.furthest_point_sample(xyz, 50))

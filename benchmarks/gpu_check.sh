@@ -1,13 +1,35 @@
 #!/usr/bin/env bash
-# The GPU tests and the benchmark, from a bare checkout. Needs torch, Triton and pytest.
-# Each is cut off, so that both end within 8 minutes.
+# Checks the kernels and then the whole models on a GPU, within ten minutes.
+# The kernels need only torch, Triton and pytest, in a bare checkout.
+# Usage: gpu_check.sh [REPORT]
 set -uo pipefail
+report=$(realpath "${1:-gpu_report.txt}")
 cd "$(dirname "$0")/.."
 python=${PYTHON:-python3}
 
 "$python" -c 'import sys, torch; sys.exit(0 if torch.cuda.is_available() else "torch sees no GPU")' || exit
-timeout 240 "$python" -m pytest -q tests/ops/test_kernels.py tests/ops/test_backends.py \
-  -k '(triton or compiled or kernel_falls or sound) and not cpu'
-tests=$?
-timeout 220 "$python" benchmarks/attention.py --device cuda
-exit $((tests || $?))
+: >"$report"
+failed=0
+
+# part TITLE SECONDS ARGUMENT...
+part() {
+  echo "== $1" | tee -a "$report"
+  timeout "$2" "$python" -u "${@:3}" 2>&1 | tee -a "$report"
+  case $? in
+    0) outcome=passed ;;
+    124) outcome="cut off after $2 s" failed=1 ;;
+    *) outcome=FAILED failed=1 ;;
+  esac
+  echo "== $1: $outcome" | tee -a "$report"
+}
+
+part "Kernels against their references" 180 -m pytest -q tests/ops/test_kernels.py \
+  tests/ops/test_backends.py -k '(triton or compiled or kernel_falls or sound) and not cpu'
+part "Kernels beside dot-product attention and FlexAttention" 160 benchmarks/attention.py --device cuda
+if "$python" -c 'import mmdet3d' 2>/dev/null; then
+  part "Whole models" 230 benchmarks/whole_models.py
+else
+  echo "== Whole models: not run, since mmdet3d does not import. Run make setup." | tee -a "$report"
+fi
+echo "The report is in $report"
+exit $failed

@@ -1,4 +1,4 @@
-"""A training step of each model at paper size. It uses only what the first release had."""
+"""A model's training step, by default at paper size. It uses only what the first release had."""
 
 from __future__ import annotations
 
@@ -30,11 +30,16 @@ class Training(NamedTuple):
 def prepare(
     name: str, rows: dict[str, Any], batch_size: int, device: str, overrides: dict[str, Any]
 ) -> Training:
-    """``rows`` are changes to the training set's config, and ``overrides`` to the whole."""
+    """``name`` is a model of ``CONFIGS``, or another config's path.
+
+    ``rows`` are changes to the training set's config, and ``overrides`` to the whole.
+    """
     MMLogger.get_current_instance().setLevel("ERROR")
-    config = Config.fromfile(Path(mmlang3d.__file__).parents[1] / "configs" / CONFIGS[name])
+    config = Config.fromfile(
+        Path(mmlang3d.__file__).parents[1] / "configs" / CONFIGS.get(name, name)
+    )
     config.merge_from_dict(overrides)
-    no_srd = {"sentence_cache": None} if name == "ViewSRD" else {}
+    no_srd = {"sentence_cache": None} if config.model.type == "ViewSRD" else {}
     init_default_scope("mmdet3d")
     set_random_seed(0)
     model = MODELS.build(config.model)

@@ -93,8 +93,9 @@ def main() -> int:
         store, release = Path(scratch, "store"), Path(scratch, "release")
         convert.convert(convert.scannet_jobs(options.data / "scannet/scans" / SCAN), store)
         unpack(options.commit, release)
-        rows = {"data_root": str(options.data), "store": str(store), "scan_ids": [SCAN]}
+        rows: dict[str, Any] = {"data_root": str(options.data), "store": str(store)}
         rows |= {"ann_file": "referit3d/sr3d_train_part.csv", "split_file": None}
+        rows["scan_ids"] = [SCAN]
         met = [compare(name, release, rows) for name in TARGETS if options.only in (None, name)]
     return int(not all(met))
 

@@ -35,7 +35,7 @@ def starter_agrees(device: str) -> bool:
         picked.append([room.ask(sentence)["objects"][0]["id"] for sentence in sentences])
     # Not all: rounding may tip the choice between two boxes or two words.
     same = [any(is_same_object(ours, theirs) for theirs in found[1]) for ours in found[0]]
-    agreeing = float(np.mean(np.equal(*picked)))
+    agreeing = float(np.mean(np.equal(picked[0], picked[1])))
     captions = verdict("share of the CPU's boxes and captions", float(np.mean(same)), at_least=0.8)
     return verdict("share of the CPU's grounding answers", agreeing, at_least=0.9) and captions
 

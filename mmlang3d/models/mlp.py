@@ -20,7 +20,8 @@ class BatchNormMLP(nn.Sequential):
         layers: list[nn.Module] = []
         for fan_in, fan_out in pairwise(widths):
             layers += [nn.Linear(fan_in, fan_out, bias=False), nn.BatchNorm1d(fan_out)]
-            layers += [nn.ReLU(inplace=True), nn.Dropout(dropout)]
+            # The two commute, and in this order the backward pass keeps one tensor less.
+            layers += [nn.Dropout(dropout), nn.ReLU(inplace=True)]
         if out_channels is not None:
             layers.append(nn.Linear(widths[-1], out_channels))
         super().__init__(*layers)

@@ -11,12 +11,12 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
 
 from mmlang3d.ops.points.functions import neighbor_argmax
 
-_WORTH_PACKING = (
-    0.8  # the share of distinct members, above which leaving out the rest saves nothing
-)
+# The share of distinct members, above which leaving out the rest saves nothing.
+_WORTH_PACKING = 0.8
 
 
 class NeighborRows:
@@ -43,15 +43,14 @@ class NeighborRows:
                 places = is_new.flatten().nonzero()[:, 0]
         self.points, self.owners = groups.flatten()[places], places // self.size
 
-    def normalized(self, rows: Tensor, norm: nn.BatchNorm1d) -> Tensor:
-        """``norm`` of the ``rows`` (R, C), as if the repeats were among them."""
+    def next_layer(self, rows: Tensor, norm: nn.BatchNorm1d, weight: Tensor) -> Tensor:
+        """``norm`` of the ``rows`` (R, C) and their repeats, then ReLU and a linear map."""
         if self.members is None or not norm.training:
-            return norm(rows)
+            return F.linear(F.relu(norm(rows), inplace=True), weight)
         mean, variance, _ = _Moments.apply(rows, self, rows.new_empty(0, rows.shape[1]).long())
-        scale, shift = self._affine(norm, mean, variance)
-        # One fused kernel for scale * rows + shift, and one for its three gradients.
-        unit = (torch.zeros_like(mean), torch.ones_like(mean))
-        return F.batch_norm(rows, *unit, scale, shift, eps=1e-30)
+        # The activations are as large as the rows, and take one pass to compute again.
+        inputs = (rows, *self._affine(norm, mean, variance), weight)
+        return checkpoint(_scaled_layer, *inputs, use_reentrant=False, preserve_rng_state=False)
 
     def pooled(self, rows: Tensor, signs: Tensor, norm: nn.BatchNorm1d) -> Tensor:
         """(G, C): each group's maximum of ``norm(rows * signs)``.
@@ -87,6 +86,13 @@ class NeighborRows:
             norm.get_buffer("running_var").lerp_(variance * count / max(1, count - 1), rate)
         scale = norm.weight * (variance + norm.eps).rsqrt()
         return scale, norm.bias - mean * scale
+
+
+def _scaled_layer(rows: Tensor, scale: Tensor, shift: Tensor, weight: Tensor) -> Tensor:
+    # One fused kernel for scale * rows + shift, and one for its three gradients.
+    unit = (torch.zeros_like(scale), torch.ones_like(scale))
+    scaled = F.batch_norm(rows, *unit, scale, shift, eps=1e-30)
+    return F.linear(F.relu(scaled, inplace=True), weight)
 
 
 class _Moments(torch.autograd.Function):

@@ -37,7 +37,7 @@ class Objects(NamedTuple):
         first = rows.new_zeros(len(found)).scatter(0, places, rows)
         if not torch.equal(points[first[places]], points):
             return self, rows
-        fields = (None if part is None else part[first] for part in self[:6])
+        fields: list[Any] = [None if part is None else part[first] for part in self[:6]]
         return Objects(*fields), places
 
 

@@ -117,7 +117,7 @@ class SetAbstraction(BaseModule):
         weights[-1] = weights[-1] * signs[:, None]
         hidden = self._first_layer(weights[0], offsets / self.unit, features, rows.points)
         for weight, norm in zip(weights[1:], self.norms, strict=False):
-            hidden = F.linear(F.relu(rows.normalized(hidden, norm), inplace=True), weight)
+            hidden = rows.next_layer(hidden, norm, weight)
         return rows.pooled(hidden, signs, self.norms[-1]).unflatten(0, groups.shape[:2])
 
     def _first_layer(

@@ -28,8 +28,9 @@ _WEIGHTS = np.array([
     -2.0, 0.2, 1.2, 1.8, 5.8, 1.6, -6.5, -9.0,
     -0.5, 1.9, -5.3, -2.3,
 ])  # fmt: skip
-# A scan is turned over only where the evidence beats the axis of its format by this much.
-_PRESUMPTION = 3.0
+# A scan is turned over only where the evidence beats the axis of its format by this much. In
+# real rooms, we have seen a wrong axis lead by 0.6, and the right one mostly leads by over 2.
+_PRESUMPTION = 1.8
 # Below these, a scan is left as it is.
 _LEAST_TILT, _LEAST_TURN = np.deg2rad(2.5), np.deg2rad(5)
 
@@ -56,9 +57,8 @@ class Patches:
     def of(cls, points: np.ndarray) -> Patches:
         centers = cell_means(points, _PATCH)[0]
         if len(centers) > _MOST_PATCHES:
-            centers = cell_means(points, _PATCH * min(1.6, np.sqrt(len(centers) / _MOST_PATCHES)))[
-                0
-            ]
+            coarseness = min(1.6, np.sqrt(len(centers) / _MOST_PATCHES))
+            centers = cell_means(points, _PATCH * coarseness)[0]
         return cls(centers, plane_normals(centers, 10).astype(np.float64))
 
 

@@ -5,6 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from mmlang3d.io import read_own_scan
+from mmlang3d.io.orientation import find_orientation
 from mmlang3d.synthetic.furnished.export import generate_furnished_room
 
 
@@ -57,3 +58,10 @@ def test_a_room_of_no_likely_size_names_the_remedy(room, tmp_path, factor, remed
 def test_a_few_points_are_read_with_a_warning(tmp_path, points):
     own = read(tmp_path, points)
     assert np.isfinite(own.scan.points).all() and "no room is that small" in own.warnings[-1]
+
+
+@pytest.mark.parametrize("scan", ["scene0002_00", "scene0004_00"])
+@pytest.mark.parametrize(("sign", "up"), [(1, "z"), (-1, "-z")])
+def test_real_rooms_with_slight_evidence_are_set_upright(real_data, scan, sign, up):
+    points = np.load(real_data / f"scannet/rooms/tune/{scan}.npz")["xyz"] * (1.0, sign, sign)
+    assert find_orientation(points, None, "z", None).up == up

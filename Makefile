@@ -29,7 +29,7 @@ demo: $(READY)
 test test-quick: export MALLOC_MMAP_THRESHOLD_ = 33554432
 test test-quick: export MALLOC_TRIM_THRESHOLD_ = 1073741824
 test: $(READY)
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 test-quick: $(READY)
 	HF_HUB_OFFLINE=1 OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile -m "not slow"

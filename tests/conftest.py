@@ -20,10 +20,13 @@ else:
 
 
 _SLOW_FIXTURES = {"demo_rooms", "real_data"}
+# These start first, so that no worker is left with one of them while the other is idle.
+_LONGEST_FILES = {"test_fine_tuning.py", "test_ablate.py", "test_grounder.py", "test_server.py"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in _LONGEST_FILES)
     for item in items:
         if _SLOW_FIXTURES & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)

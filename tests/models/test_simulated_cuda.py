@@ -20,12 +20,13 @@ WORDS = 8
 OWN_ROWS = {"train_dataloader.dataset.ann_file": "referit3d/sr3d.csv"}
 NO_SRD = {"train_dataloader.dataset.sentence_cache": None}
 LEARNED = {f"model.caption_head.context.attention.learn_{name}": True for name in ("c", "tau")}
+FEW_CELLS = {"train_dataloader.dataset.pipeline.4.num_points": 512}
 # Each config, with its overrides and how often a step may wait.
 STAGES = {
     "cac-small_detection": ({}, 4),
     "cac-small_mle": (LEARNED, 4),
     "cac-small_scst": ({"model.caption_head.max_length": WORDS}, 10 + 2 * WORDS // 4),
-    "starter-cac_captioning": ({}, 4),
+    "starter-cac_captioning": (FEW_CELLS, 4),
     "target-classifier-small_rooms": ({}, 4),
     "viewsrd-small_rooms": (NO_SRD, 4),
     "starter-viewsrd": (OWN_ROWS | {"train_dataloader.dataset.proposals": None}, 4),

@@ -9,6 +9,8 @@ model = dict(
         num_layers=3,
         skip_padding=True,
         summary="mean",
+        # Under --amp, a CPU's fused attention is slow on short sentences.
+        overrides=dict(attn_implementation="eager"),
     ),
     object_encoder=dict(with_scores=True),
     view_tokens=None,
@@ -70,7 +72,7 @@ optim_wrapper = dict(
     optimizer=dict(lr=1e-3, weight_decay=0.05, foreach=None, fused=True),
     paramwise_cfg=dict(text_encoder=dict(lr=2e-4)),
 )
-train_cfg = dict(_delete_=True, type="IterBasedTrainLoop", max_iters=7000)
+train_cfg = dict(_delete_=True, type="IterBasedTrainLoop", max_iters=8000)
 param_scheduler = [
     dict(type="LinearLR", start_factor=0.02, end=100, by_epoch=False),
     dict(type="CosineAnnealingLR", eta_min=1e-5, by_epoch=False),

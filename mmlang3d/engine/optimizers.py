@@ -5,8 +5,9 @@ from __future__ import annotations
 from operator import attrgetter
 from typing import Any
 
+import torch
 from mmdet3d.registry import OPTIM_WRAPPER_CONSTRUCTORS
-from mmengine.optim import DefaultOptimWrapperConstructor
+from mmengine.optim import DefaultOptimWrapperConstructor, OptimWrapper
 from torch import nn
 
 from mmlang3d.utils.log import logger
@@ -20,8 +21,16 @@ class NamedGroupsConstructor(DefaultOptimWrapperConstructor):
     The key ``vectors`` is special: it applies to the biases and norms of every group. A part that
     an ablation has set to None is passed over.
 
-    mmengine's default makes a group of every tensor, which slows each step.
+    mmengine's default makes a group of every tensor, which slows each step. On a CPU, AdamW takes
+    its fused form, unless the config sets ``foreach`` or ``fused``.
     """
+
+    def __call__(self, model: nn.Module) -> OptimWrapper:
+        is_open = not {"foreach", "fused"} & self.optimizer_cfg.keys()
+        can_fuse = torch.__version__ >= "2.4" and all(p.is_cpu for p in model.parameters())
+        if self.optimizer_cfg["type"] == "AdamW" and is_open and can_fuse:
+            self.optimizer_cfg = {**self.optimizer_cfg, "fused": True}
+        return super().__call__(model)
 
     def add_params(self, params: list[dict[str, Any]], module: nn.Module, **kwargs: Any) -> None:
         rest = {id(p): p for p in module.parameters() if p.requires_grad}

@@ -7,6 +7,8 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
+from .dropout import LeanDropout
+
 
 class BatchNormMLP(nn.Sequential):
     """Linear, BatchNorm, ReLU for each step of ``widths``; then, if asked, a plain linear output.
@@ -21,7 +23,7 @@ class BatchNormMLP(nn.Sequential):
         for fan_in, fan_out in pairwise(widths):
             layers += [nn.Linear(fan_in, fan_out, bias=False), nn.BatchNorm1d(fan_out)]
             # The two commute, and in this order the backward pass keeps one tensor less.
-            layers += [nn.Dropout(dropout), nn.ReLU(inplace=True)]
+            layers += [LeanDropout(dropout), nn.ReLU(inplace=True)]
         if out_channels is not None:
             layers.append(nn.Linear(widths[-1], out_channels))
         super().__init__(*layers)

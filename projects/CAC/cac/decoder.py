@@ -10,6 +10,7 @@ from mmengine.model import BaseModule
 from torch import Tensor, nn
 
 from mmlang3d.models import build_attention
+from mmlang3d.models.dropout import LeanDropout
 from mmlang3d.models.mlp import BatchNormMLP
 from mmlang3d.ops.points.reference import squared_distances
 
@@ -50,7 +51,7 @@ class CaptionQueryBridge(BaseModule):
             nn.Sequential(
                 nn.LayerNorm(channels),
                 *projection(channels, channels, dropout=dropout),
-                nn.Dropout(dropout),
+                LeanDropout(dropout),
             )
             for _ in range(num_layers)
         )

@@ -14,6 +14,7 @@ from mmdet3d.registry import MODELS
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from mmlang3d.models.dropout import LeanDropout
 from mmlang3d.models.stored_text import stored_text, text_to_tensor
 from mmlang3d.utils.errors import abridged
 from mmlang3d.utils.log import logger
@@ -81,7 +82,7 @@ class PrefixLanguageModel(nn.Module):
         self.register_buffer("positions", sinusoid_table(max_positions, channels), persistent=False)
         self.register_buffer("words", torch.empty(0, dtype=torch.uint8))
         self.set_vocabulary(Vocabulary())
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = LeanDropout(dropout)
         self.blocks: Any = nn.ModuleList(
             _Block(channels, num_heads, feedforward_channels, dropout) for _ in range(num_layers)
         )
@@ -189,7 +190,7 @@ class _Block(nn.Module):
             nn.GELU(approximate="tanh"),
             nn.Linear(hidden, channels),
         )
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = LeanDropout(dropout)
 
     def read_memory(self, memory: Tensor) -> KeysAndValues:
         keys, values = map(self._split_heads, self.cross_kv(memory).chunk(2, dim=-1))

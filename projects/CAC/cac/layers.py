@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from mmlang3d.models.dropout import LeanDropout
+
 Config = dict[str, Any]
 
 _MIN_EXTENT = 0.1  # metres
@@ -49,7 +51,12 @@ def feed_forward(channels: int, hidden_channels: int, dropout: float) -> nn.Sequ
     for linear in (expand, reduce):
         nn.init.xavier_uniform_(linear.weight)
     return nn.Sequential(
-        nn.LayerNorm(channels), expand, nn.ReLU(), nn.Dropout(dropout), reduce, nn.Dropout(dropout)
+        nn.LayerNorm(channels),
+        expand,
+        LeanDropout(dropout),
+        nn.ReLU(),
+        reduce,
+        LeanDropout(dropout),
     )
 
 
@@ -60,6 +67,6 @@ def projection(
         nn.Linear(in_channels, channels),
         nn.LayerNorm(channels),
         nn.ReLU(),
-        nn.Dropout(dropout),
+        LeanDropout(dropout),
         nn.Linear(channels, out_channels or channels),
     )

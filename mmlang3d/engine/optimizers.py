@@ -25,6 +25,8 @@ class NamedGroupsConstructor(DefaultOptimWrapperConstructor):
     its fused form, unless the config sets ``foreach`` or ``fused``.
     """
 
+    optimizer_cfg: dict[str, Any]
+
     def __call__(self, model: nn.Module) -> OptimWrapper:
         is_open = not {"foreach", "fused"} & self.optimizer_cfg.keys()
         can_fuse = torch.__version__ >= "2.4" and all(p.is_cpu for p in model.parameters())

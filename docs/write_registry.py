@@ -52,7 +52,7 @@ def arguments_of(kind: type) -> tuple[dict[str, Argument], str | None]:
         for item in parameters:
             if item.kind not in (item.VAR_KEYWORD, item.VAR_POSITIONAL):
                 default = "" if item.default is item.empty else repr(item.default)
-                meaning = explanations(base).get(item.name, "")
+                meaning = (explanations(base) | explanations(kind)).get(item.name, "")
                 found.setdefault(
                     item.name, Argument(default if len(default) < 50 else "…", meaning)
                 )

@@ -103,7 +103,7 @@ class BackboneObjectEncoder(BaseModule):
 
 
 @MODELS.register_module()
-class DetectorFeatureEncoder(BaseModule):
+class DetectorFeatureEncoder(BackboneObjectEncoder):
     """Runs a detector's PointNet++ backbone on the whole scan, and pools its features at each box.
 
     The pipeline needs ``LoadStoredScan`` and ``SampleScanPoints``, before any turn or mirror.
@@ -113,14 +113,6 @@ class DetectorFeatureEncoder(BaseModule):
         out_channels: the width of its last features.
         init_cfg: mmengine's initialisation.
     """
-
-    reads_labels = False
-
-    def __init__(
-        self, backbone: dict[str, Any], out_channels: int, init_cfg: dict[str, Any] | None = None
-    ) -> None:
-        super().__init__(init_cfg)
-        self.backbone, self.out_channels = MODELS.build(backbone), out_channels
 
     def forward(self, objects: Objects) -> Tensor:
         if objects.scenes is None:

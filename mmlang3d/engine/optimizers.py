@@ -28,7 +28,7 @@ class NamedGroupsConstructor(DefaultOptimWrapperConstructor):
     optimizer_cfg: dict[str, Any]
 
     def __call__(self, model: nn.Module) -> OptimWrapper:
-        is_open = not {"foreach", "fused"} & self.optimizer_cfg.keys()
+        is_open = all(self.optimizer_cfg.get(key) is None for key in ("foreach", "fused"))
         can_fuse = torch.__version__ >= "2.4" and all(p.is_cpu for p in model.parameters())
         if self.optimizer_cfg["type"] == "AdamW" and is_open and can_fuse:
             self.optimizer_cfg = {**self.optimizer_cfg, "fused": True}

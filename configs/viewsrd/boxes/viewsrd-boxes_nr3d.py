@@ -69,7 +69,7 @@ test_dataloader = dict(
 )
 
 optim_wrapper = dict(
-    optimizer=dict(lr=1e-3, weight_decay=0.05, foreach=None, fused=True),
+    optimizer=dict(lr=1e-3, weight_decay=0.05, foreach=None),
     paramwise_cfg=dict(text_encoder=dict(lr=2e-4)),
 )
 train_cfg = dict(_delete_=True, type="IterBasedTrainLoop", max_iters=8000)

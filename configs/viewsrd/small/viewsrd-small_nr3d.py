@@ -15,5 +15,5 @@ train_pipeline = [
 train_dataloader = dict(dataset=dict(nr3d, pipeline=train_pipeline))
 test_dataloader = dict(batch_size=32, dataset=nr3d)
 
-optim_wrapper = dict(optimizer=dict(foreach=None, fused=True))
+optim_wrapper = dict(optimizer=dict(foreach=None))
 train_cfg = dict(max_epochs=4)

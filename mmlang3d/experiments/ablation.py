@@ -13,7 +13,8 @@ from typing import Any
 from mmengine import Config
 from mmengine.runner import Runner
 
-from mmlang3d.utils.errors import DataError, MissingDataError, abridged
+from mmlang3d.io.text import require_file
+from mmlang3d.utils.errors import DataError, abridged
 
 # A config need not have these for an override to take effect.
 _OPTIONAL_KEYS = {*inspect.signature(Runner).parameters, "allow_changed_model", "decoupler"}
@@ -64,10 +65,8 @@ def folder_name(name: str) -> str:
 
 
 def read_config(path: Path) -> Config:
-    if not path.is_file():
-        raise MissingDataError(f"There is no file {path}.")
     try:
-        return Config.fromfile(path, lazy_import=False)
+        return Config.fromfile(require_file(path), lazy_import=False)
     except (SyntaxError, NameError, UnicodeError) as error:
         raise DataError(f"{path}: {error}") from None
 

@@ -56,6 +56,12 @@ def _parser() -> argparse.ArgumentParser:
         metavar="DIR",
         help="Sweet Home 3D libraries (.sh3f) for the furnished style",
     )
+    rooms.add_argument(
+        "--sentences",
+        type=_count,
+        metavar="N",
+        help="referring sentences to try for each object, in the furnished style; default: 3",
+    )
     for command in commands.choices.values():
         command.add_argument("--workers", type=_count, help="processes; default: one per core")
     text = "write a detector's labelled boxes for every scan in a store"
@@ -90,11 +96,14 @@ def main(arguments: list[str]) -> int:
         if options.furniture or options.style == "furnished":
             from mmlang3d.synthetic.furnished.export import write_furnished_rooms
 
+            sentences = 3 if options.sentences is None else options.sentences
             write_furnished_rooms(
-                options.root, counts, options.seed, options.workers, options.furniture
+                options.root, counts, options.seed, options.workers, options.furniture, sentences
             )
             print(f"{options.root}: {sum(counts.values())} rooms generated")
             return 0
+        if options.sentences is not None:
+            parser.error("the simple style takes no --sentences")
         write_rooms(options.root, counts, options.seed, options.workers)
         options.out = options.root / "scannet" / "store"
         jobs = convert.scannet_jobs(options.root / "scannet")

@@ -21,7 +21,6 @@ from .scanner import scan_room
 from .sentences import Narrator
 
 _CAPTIONS_PER_OBJECT = 2
-_SENTENCES_PER_OBJECT = 3
 
 
 def generate_furnished_room(
@@ -42,21 +41,26 @@ def write_furnished_rooms(
     seed: int = 0,
     workers: int | None = None,
     furniture: Path | None = None,
+    sentences_per_object: int = 3,
 ) -> None:
-    """Write ``counts[split]`` rooms for each split. docs/data.md lists the files."""
+    """Write ``counts[split]`` rooms for each split. docs/data.md lists the files.
+
+    ``sentences_per_object`` counts tries: an object that nothing tells from another gets none.
+    """
     if furniture:
         read_library(furniture)  # a wrong folder is named before anything is written
     keys = data_root.start_data_root(root, counts, seed, LABELS)
-    written = map_with_progress(
-        partial(_write_room, root, seed, furniture), keys, workers, "Generating"
-    )
+    write_room = partial(_write_room, root, seed, furniture, sentences_per_object)
+    written = map_with_progress(write_room, keys, workers, "Generating")
     data_root.write_by_split(
         root / "scanrefer/ScanRefer_filtered_{}.json", keys, [rows[0] for rows in written]
     )
     data_root.write_by_split(root / "grounding/{}.json", keys, [rows[1] for rows in written])
 
 
-def _write_room(root: Path, seed: int, furniture: Path | None, key: RoomKey) -> tuple[Rows, Rows]:
+def _write_room(
+    root: Path, seed: int, furniture: Path | None, sentences_per_object: int, key: RoomKey
+) -> tuple[Rows, Rows]:
     rng, scan_id = data_root.room_generator(seed, key), data_root.room_id(key)
     room = generate_furnished_room(rng, furniture, scan_id)
     store.write_stored_scan(room.scan, root / "scannet/store" / f"{scan_id}{store.SUFFIX}")
@@ -83,7 +87,7 @@ def _write_room(root: Path, seed: int, furniture: Path | None, key: RoomKey) -> 
             "anchors_types": [room.objects[anchor].label for anchor in sentence.anchors],
         }
         for number, sentence in enumerate(
-            narrator.sentences(_SENTENCES_PER_OBJECT * len(room.objects))
+            narrator.sentences(sentences_per_object * len(room.objects))
         )
     ]
     return captions, sentences

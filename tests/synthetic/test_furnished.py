@@ -75,3 +75,16 @@ def test_the_command_writes_a_data_root_from_real_furniture(tmp_path, capsys):
     for name in ("grounding/val.json", "scanrefer/ScanRefer_filtered_val.json"):
         (scan_id,) = {row.scan_id for row in read_references(tmp_path / "data" / name)}
         assert (tmp_path / f"data/scannet/store/{scan_id}.npz").exists()
+
+
+def test_more_sentences_leave_the_room_and_its_first_sentences_as_they_were(tmp_path, capsys):
+    def written(name, *flags):
+        words = ["create_data", "rooms", str(tmp_path / name), "--style", "furnished"]
+        assert main([*words, "--train", "1", "--val", "0", "--workers", "1", *flags]) == 0
+        return [row.text for row in read_references(tmp_path / name / "grounding/train.json")]
+
+    usual, many = written("usual"), written("many", "--sentences", "12")
+    assert many[: len(usual)] == usual and len(many) > 3 * len(usual)
+    with pytest.raises(SystemExit):
+        main(["create_data", "rooms", str(tmp_path / "simple"), "--sentences", "12"])
+    assert "takes no --sentences" in capsys.readouterr().err

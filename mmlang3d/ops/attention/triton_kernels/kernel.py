@@ -1,15 +1,17 @@
-"""Tiled attention. A program owns one tile of one head, and walks over the tiles opposite.
+"""Tiled attention. A program owns ``BLOCK`` tokens of a head, and meets the others by the ``STEP``.
 
-With ``NEAR``, tokens are taken in the spatial ``order``, and ``lists`` holds for each tile how many
-tiles lie within the radius, then their numbers. D and E are the widths of keys and values, and DP
-and EP those padded to a power of two. See ``problem.py`` for the rest.
+A tile of pairs has a row for each own token. With ``NEAR``, tokens are taken in the spatial
+``order``, and ``lists`` holds for each tile how many tiles lie within the radius, then their
+numbers. D and E are the widths of keys and values, and DP and EP those padded to a power of two.
+See ``problem.py`` for the rest.
 """
 
 import triton
 import triton.language as tl
 
-from .pairs import OBLIQUE, column_angle, dropout_factor, masked, pair_logits
+from .pairs import OBLIQUE, column_angle, dropout_factor, exponential, masked, pair_logits
 from .tiles import (
+    inner_products,
     load_rows,
     one_column,
     product,
@@ -18,6 +20,7 @@ from .tiles import (
     tile_rows,
     time_part,
     unnormalized,
+    weighted_sum,
 )
 
 FORWARD = tl.constexpr(0)
@@ -37,16 +40,15 @@ def attention_kernel(
     beta_place: tl.tensor, heads: int, queries: int, keys: int, out: tl.tensor, stats: tl.tensor,
     grad_out: tl.tensor, mean_grads: tl.tensor, grad_q: tl.tensor, grad_k: tl.tensor,
     grad_v: tl.tensor, grad_beta: tl.tensor, grad_mask: tl.tensor,
-    PASS: tl.constexpr, GEOMETRY: tl.constexpr, BLOCK: tl.constexpr,
+    PASS: tl.constexpr, GEOMETRY: tl.constexpr, BLOCK: tl.constexpr, STEP: tl.constexpr,
     D: tl.constexpr, DP: tl.constexpr, COLUMNS: tl.constexpr, TIMED: tl.constexpr,
     E: tl.constexpr, EP: tl.constexpr, V_COLUMNS: tl.constexpr, V_TIMED: tl.constexpr,
     MASK: tl.constexpr, MASK_GRADIENT: tl.constexpr, NEAR: tl.constexpr, DROPOUT: tl.constexpr,
 ) -> None:
     """One ``PASS``. The key pass owns keys and the others own queries, so none needs atomics."""
-    if PASS == KEY_GRADIENT:
-        tiles, steps = tl.cdiv(keys, BLOCK), tl.cdiv(queries, BLOCK)
-    else:
-        tiles, steps = tl.cdiv(queries, BLOCK), tl.cdiv(keys, BLOCK)
+    own_count = keys if PASS == KEY_GRADIENT else queries
+    other_count = queries if PASS == KEY_GRADIENT else keys
+    tiles, steps = tl.cdiv(own_count, BLOCK), tl.cdiv(other_count, STEP)
     tile, pair = tl.program_id(0) % tiles, (tl.program_id(0) // tiles).to(tl.int64)
     batch, head = pair // heads, pair % heads
     first_query, first_key = pair * queries, pair * keys
@@ -64,99 +66,112 @@ def attention_kernel(
         steps = tl.load(lists)
     beta = tl.load(beta_place)
 
+    own_rows, is_own = tile_rows(order, tile, own_count, NEAR, BLOCK)
     if PASS == KEY_GRADIENT:
-        cols, real_cols = tile_rows(order, tile, keys, NEAR, BLOCK)
-        k = load_rows(k_tokens, cols, k_row, D, DP)
-        v = load_rows(v_tokens, cols, v_row, E, EP)
-        v = scaled(v, v_factors, cols, E, EP, V_COLUMNS, V_TIMED)
+        own_factors, other_factors = k_factors, q_factors
+        own = load_rows(k_tokens, own_rows, k_row, D, DP)
+        v = load_rows(v_tokens, own_rows, v_row, E, EP)
+        v = scaled(v, v_factors, own_rows, E, EP, V_COLUMNS, V_TIMED)
     else:
-        rows, real_rows = tile_rows(order, tile, queries, NEAR, BLOCK)
-        q = load_rows(q_tokens, rows, q_row, D, DP)
+        own_factors, other_factors = q_factors, k_factors
+        own = load_rows(q_tokens, own_rows, q_row, D, DP)
+    if PASS == QUERY_GRADIENT:
+        upstream = load_rows(grad_out, first_query + own_rows, E + V_TIMED, E, EP)
     # The output or v's gradient; and q's or k's gradient. Each has a time part.
     v_sum, v_time = tl.zeros((BLOCK, EP), tl.float32), tl.zeros((BLOCK,), tl.float32)
     own_sum, own_time = tl.zeros((BLOCK, DP), tl.float32), tl.zeros((BLOCK,), tl.float32)
     top, total = tl.full((BLOCK,), float("-inf"), tl.float32), tl.zeros((BLOCK,), tl.float32)
+    # The axis that a tile's queries are spread along. Its keys are spread along the other.
+    SPREAD: tl.constexpr = 0 if PASS == KEY_GRADIENT else 1
 
     for step in range(steps):
-        other = tl.load(lists + 1 + step) if NEAR else step
+        other_tile = tl.load(lists + 1 + step) if NEAR else step
+        other_rows, is_other = tile_rows(order, other_tile, other_count, NEAR, STEP)
         if PASS == KEY_GRADIENT:
-            rows, real_rows = tile_rows(order, other, queries, NEAR, BLOCK)
-            q = load_rows(q_tokens, rows, q_row, D, DP)
+            query_rows, key_rows = other_rows, own_rows
+            other = load_rows(q_tokens, other_rows, q_row, D, DP)
+            upstream = load_rows(grad_out, first_query + other_rows, E + V_TIMED, E, EP)
         else:
-            cols, real_cols = tile_rows(order, other, keys, NEAR, BLOCK)
-            k = load_rows(k_tokens, cols, k_row, D, DP)
-            v = load_rows(v_tokens, cols, v_row, E, EP)
-            v = scaled(v, v_factors, cols, E, EP, V_COLUMNS, V_TIMED)
-        real, query = real_rows[:, None] & real_cols[None, :], first_query + rows
-        logits, by_product, by_beta = pair_logits(
-            q, k, q_factors, k_factors, rows, cols, beta, GEOMETRY, D, DP, COLUMNS)
+            query_rows, key_rows = own_rows, other_rows
+            other = load_rows(k_tokens, other_rows, k_row, D, DP)
+            v = load_rows(v_tokens, other_rows, v_row, E, EP)
+        query = first_query + query_rows
+        pair_query = tl.expand_dims(query_rows, SPREAD)
+        pair_key = tl.expand_dims(key_rows, 1 - SPREAD)
+        logits, slope, distance = pair_logits(
+            own, other, own_factors, other_factors, own_rows, other_rows, beta,
+            GEOMETRY, D, DP, COLUMNS)
         logits = masked(
-            logits, rows, cols, real, mask, mask_row, mask_col, xyz, squared_radius, MASK, NEAR)
+            logits, own_rows, other_rows, is_other,
+            mask + pair_query * mask_row + pair_key * mask_col, xyz, squared_radius, MASK, NEAR)
+        kept = 1.0
+        if DROPOUT:
+            kept = dropout_factor(seed, first_query + pair_query, pair_key, drop_below, keep_scale)
 
         if PASS == FORWARD:
             peak = tl.maximum(top, tl.max(logits, 1))
             shift = tl.where(peak == float("-inf"), 0.0, peak)
-            weights, fade = tl.exp(logits - shift[:, None]), tl.exp(top - shift)
+            weights, fade = exponential(logits - shift[:, None]), exponential(top - shift)
             top, total = peak, total * fade + tl.sum(weights, 1)
-        else:
-            weights = tl.exp(logits - tl.load(stats + 2 * query)[:, None])
-            weights *= tl.load(stats + 2 * query + 1)[:, None]
-        used = weights
-        if DROPOUT:
-            used *= dropout_factor(seed, query, cols, drop_below, keep_scale)
-
-        if PASS == FORWARD:
-            v_sum = v_sum * fade[:, None] + product(used, v)
+            used = weights * kept
+            v_sum = v_sum * fade[:, None] + weighted_sum(
+                used, v, v_factors, other_rows, E, EP, V_COLUMNS, V_TIMED)
             if V_TIMED:
-                v_time = v_time * fade + tl.sum(used * time_part(v_factors, cols)[None, :], 1)
+                v_time = v_time * fade + tl.sum(used * time_part(v_factors, key_rows)[None, :], 1)
         else:
-            upstream = load_rows(grad_out, query, E + V_TIMED, E, EP)
-            by_weight = product(upstream, tl.trans(v))
-            if V_TIMED:
-                upstream_time = tl.load(grad_out + query * (E + 1) + E)[:, None]
-                by_weight += upstream_time * time_part(v_factors, cols)[None, :]
-            by_logit = used * by_weight - weights * tl.load(mean_grads + query)[:, None]
-            grad = by_logit * by_product
+            weights = exponential(logits - tl.expand_dims(tl.load(stats + 2 * query), SPREAD))
+            weights *= tl.expand_dims(tl.load(stats + 2 * query + 1), SPREAD)
             if PASS == KEY_GRADIENT:
-                v_sum += product(tl.trans(used), upstream)
-                if V_TIMED:
-                    v_time += tl.sum(used * upstream_time, 0)
-                if TIMED:
-                    own_time += tl.sum(grad * time_part(q_factors, rows)[:, None], 0)
-                opposite = scaled(q, q_factors, rows, D, DP, COLUMNS, TIMED)
+                by_weight = product(v, tl.trans(upstream))
+                v_sum += product(weights * kept, upstream)
             else:
-                total += tl.sum(by_logit * by_beta, 1)
+                by_weight = inner_products(
+                    upstream, v, v_factors, other_rows, E, EP, V_COLUMNS, V_TIMED)
+            if V_TIMED:
+                upstream_time = tl.expand_dims(tl.load(grad_out + query * (E + 1) + E), SPREAD)
+                value_time = tl.expand_dims(time_part(v_factors, key_rows), 1 - SPREAD)
+                by_weight += upstream_time * value_time
+                if PASS == KEY_GRADIENT:
+                    v_time += tl.sum(weights * kept * upstream_time, 1)
+            mean_grad = tl.expand_dims(tl.load(mean_grads + query), SPREAD)
+            by_logit = weights * (kept * by_weight - mean_grad)
+            if PASS == QUERY_GRADIENT:
+                total += tl.sum(by_logit * distance, 1)
                 if MASK_GRADIENT:
-                    tl.store(grad_mask + query[:, None] * keys + cols[None, :], by_logit, real)
-                if TIMED:
-                    own_time += tl.sum(grad * time_part(k_factors, cols)[None, :], 1)
-                opposite = scaled(k, k_factors, cols, D, DP, COLUMNS, TIMED)
+                    places = grad_mask + (first_query + pair_query) * keys + pair_key
+                    tl.store(places, by_logit, is_own[:, None] & is_other[None, :])
+            grad = by_logit * slope
+            if TIMED:
+                own_time += tl.sum(grad * time_part(other_factors, other_rows)[None, :], 1)
             if COLUMNS > 1:
+                opposite = scaled(other, other_factors, other_rows, D, DP, COLUMNS, TIMED)
                 for column in range(COLUMNS):
-                    angle, slope = column_angle(
-                        q, k, q_factors, k_factors, rows, cols, column, D, DP, COLUMNS)
-                    part = grad * angle * slope
-                    own_sum += product(tl.trans(part) if PASS == KEY_GRADIENT else part,
-                                       one_column(opposite, column, D, DP, COLUMNS))
+                    angle, by_cosine = column_angle(
+                        own, other, own_factors, other_factors, own_rows, other_rows, column,
+                        D, DP, COLUMNS)
+                    own_sum += product(
+                        grad * angle * by_cosine, one_column(opposite, column, D, DP, COLUMNS))
             else:
-                own_sum += product(tl.trans(grad) if PASS == KEY_GRADIENT else grad, opposite)
+                own_sum += weighted_sum(
+                    grad, other, other_factors, other_rows, D, DP, COLUMNS, TIMED)
 
+    own_sum, own_time = -beta * own_sum, -beta * own_time
     if PASS == FORWARD:
         share = tl.where(total == 0, 0.0, 1 / tl.where(total == 0, 1.0, total))
-        store_rows(out, first_query + rows, real_rows, v_sum * share[:, None], v_time * share,
-                   E, EP, V_TIMED)
-        tl.store(stats + 2 * (first_query + rows), tl.where(total == 0, 0.0, top), real_rows)
-        tl.store(stats + 2 * (first_query + rows) + 1, share, real_rows)
+        stored = first_query + own_rows
+        store_rows(out, stored, is_own, v_sum * share[:, None], v_time * share, E, EP, V_TIMED)
+        tl.store(stats + 2 * stored, tl.where(total == 0, 0.0, top), is_own)
+        tl.store(stats + 2 * stored + 1, share, is_own)
     elif PASS == QUERY_GRADIENT:
         if GEOMETRY == OBLIQUE:
-            own_sum = unnormalized(own_sum, q_tokens, q_row, q_factors, rows, D, DP, COLUMNS)
-        store_rows(grad_q, first_query + rows, real_rows, own_sum, own_time, D, DP, TIMED)
-        tl.store(grad_beta + tl.program_id(0), tl.sum(total, 0))
+            own_sum = unnormalized(own_sum, q_tokens, q_row, q_factors, own_rows, D, DP, COLUMNS)
+        store_rows(grad_q, first_query + own_rows, is_own, own_sum, own_time, D, DP, TIMED)
+        tl.store(grad_beta + tl.program_id(0), -tl.sum(tl.where(is_own, total, 0.0), 0))
     else:
         if GEOMETRY == OBLIQUE:
-            own_sum = unnormalized(own_sum, k_tokens, k_row, k_factors, cols, D, DP, COLUMNS)
+            own_sum = unnormalized(own_sum, k_tokens, k_row, k_factors, own_rows, D, DP, COLUMNS)
             if V_COLUMNS > 0:
-                v_sum = unnormalized(v_sum, v_tokens, v_row, v_factors, cols, E, EP, V_COLUMNS)
-        store_rows(grad_k, first_key + cols, real_cols, own_sum, own_time, D, DP, TIMED)
-        store_rows(grad_v, first_key + cols, real_cols, v_sum, v_time, E, EP, V_TIMED)
+                v_sum = unnormalized(v_sum, v_tokens, v_row, v_factors, own_rows, E, EP, V_COLUMNS)
+        store_rows(grad_k, first_key + own_rows, is_own, own_sum, own_time, D, DP, TIMED)
+        store_rows(grad_v, first_key + own_rows, is_own, v_sum, v_time, E, EP, V_TIMED)
 # fmt: on

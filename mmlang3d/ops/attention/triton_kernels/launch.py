@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import torch
-import triton
 from torch import Tensor
 
 from mmlang3d.ops import triton_launch
-from mmlang3d.ops.attention.problem import Gradients, Outputs, Problem
+from mmlang3d.ops.attention.problem import OBLIQUE, Gradients, Outputs, Problem
 
 from .clusters import tile_lists
 from .kernel import FORWARD, KEY_GRADIENT, QUERY_GRADIENT, attention_kernel
@@ -26,26 +26,56 @@ _BACKWARD_TENSORS = (
 )
 
 
+class Tiling(NamedTuple):
+    """The fields are named as the kernel and Triton's launcher take them."""
+
+    BLOCK: int
+    STEP: int
+    num_warps: int
+    num_stages: int
+
+
 def attend(problem: Problem, outputs: Outputs) -> None:
-    arguments = _attention_arguments(problem, outputs)
+    tiling = _tiling(problem, is_forward=True)
+    arguments = _attention_arguments(problem, outputs, tiling)
     unused = dict.fromkeys(_BACKWARD_TENSORS, problem.beta)
     _run_pass(FORWARD.value, problem.q, **arguments, **unused, MASK_GRADIENT=False)
 
 
 def attend_backward(problem: Problem, outputs: Outputs, grad_out: Tensor, grads: Gradients) -> None:
-    arguments = _attention_arguments(problem, outputs)
-    per_program = problem.beta.new_zeros(_programs(problem.q, arguments["BLOCK"]))
+    tiling = _tiling(problem, is_forward=False)
+    arguments = _attention_arguments(problem, outputs, tiling)
+    per_program = problem.beta.new_empty(_programs(problem.q, tiling.BLOCK))
     mean_grads = (grad_out.float() * outputs.out).sum(-1)
     with_mask = bool(grads.mask.numel())
     tensors = (grad_out, mean_grads, *grads[:3], per_program, grads.mask if with_mask else grads.q)
     arguments |= dict(zip(_BACKWARD_TENSORS, tensors, strict=True))
     _run_pass(QUERY_GRADIENT.value, problem.q, **arguments, MASK_GRADIENT=with_mask)
     _run_pass(KEY_GRADIENT.value, problem.k, **arguments, MASK_GRADIENT=False)
-    grads.beta.copy_(per_program.sum())
+    torch.sum(per_program, 0, out=grads.beta)
+
+
+def _tiling(problem: Problem, is_forward: bool) -> Tiling:
+    """Sized to fit the 99 KiB of shared memory that the smaller Ampere and Ada GPUs have."""
+    row_bytes = max(_padded_width(problem.q), _padded_width(problem.v)) * problem.q.element_size()
+    columns = problem.layout(problem.k_factors)[0]
+    is_plain = columns == 1 and all(x is None for x in (problem.mask, problem.xyz, problem.seed))
+    if is_plain and row_bytes <= 128:  # these two were chosen by their times on an H100
+        if not is_forward:
+            return Tiling(64, 32, 4, 2)
+        if problem.geometry == OBLIQUE:
+            return Tiling(128, 64, 4, 2)
+    # Square, because the lists of near tiles count both sides in tiles of one size.
+    block = 64 if row_bytes <= 128 else 32 if row_bytes <= 256 or columns == 1 else 16
+    return Tiling(block, block, 4, 2 if row_bytes <= 256 else 1)
+
+
+def _padded_width(tokens: Tensor) -> int:
+    return max(16, 1 << (tokens.shape[3] - 1).bit_length())
 
 
 def _programs(tokens: Tensor, block: int) -> int:
-    return tokens.shape[0] * tokens.shape[1] * triton.cdiv(tokens.shape[2], block)
+    return tokens.shape[0] * tokens.shape[1] * math.ceil(tokens.shape[2] / block)
 
 
 def _run_pass(which: int, owned: Tensor, **arguments: Any) -> None:
@@ -53,7 +83,7 @@ def _run_pass(which: int, owned: Tensor, **arguments: Any) -> None:
     triton_launch.launch(attention_kernel, programs, owned.device, PASS=which, **arguments)
 
 
-def _attention_arguments(problem: Problem, outputs: Outputs) -> dict[str, Any]:
+def _attention_arguments(problem: Problem, outputs: Outputs, tiling: Tiling) -> dict[str, Any]:
     absent = problem.beta  # stands in for a pointer that the kernel will not read
     q, k, v = problem.q, problem.k, problem.v
     arguments: dict[str, Any] = {}
@@ -70,14 +100,10 @@ def _attention_arguments(problem: Problem, outputs: Outputs) -> dict[str, Any]:
     keys = (f"mask_{part}" for part in ("batch", "head", "row", "col"))
     arguments |= dict(zip(keys, mask.stride(), strict=True))
 
-    padded = [max(16, triton.next_power_of_2(x.shape[3])) for x in (q, v)]
     (columns, timed), (v_columns, v_timed) = map(problem.layout, problem[4:6])
-    # Sized to fit the 99 KiB of shared memory that the smaller Ampere and Ada GPUs have.
-    row_bytes = max(padded) * q.element_size()
-    block = 64 if row_bytes <= 128 else 32 if row_bytes <= 256 or columns == 1 else 16
     xyz, order, lists = absent, absent, absent
     if problem.xyz is not None:
-        xyz, (order, lists) = problem.xyz, tile_lists(problem.xyz, problem.radius, block)
+        xyz, (order, lists) = problem.xyz, tile_lists(problem.xyz, problem.radius, tiling.BLOCK)
     return arguments | {
         "mask": mask,
         "xyz": xyz,
@@ -94,18 +120,16 @@ def _attention_arguments(problem: Problem, outputs: Outputs) -> dict[str, Any]:
         "out": outputs.out,
         "stats": outputs.stats,
         "GEOMETRY": problem.geometry,
-        "BLOCK": block,
+        **tiling._asdict(),
         "D": q.shape[3],
-        "DP": padded[0],
+        "DP": _padded_width(q),
         "COLUMNS": 0 if problem.k_factors is None else columns,
         "TIMED": timed,
         "E": v.shape[3],
-        "EP": padded[1],
+        "EP": _padded_width(v),
         "V_COLUMNS": 0 if problem.v_factors is None else v_columns,
         "V_TIMED": v_timed,
         "MASK": kind,
         "NEAR": problem.xyz is not None,
         "DROPOUT": problem.seed is not None,
-        "num_warps": 4,
-        "num_stages": 2 if row_bytes <= 256 else 1,
     }

@@ -1,4 +1,7 @@
-"""What happens to a tile of query-key pairs: geometry, masks and dropout, all in float32."""
+"""What happens to a tile of query-key pairs: geometry, masks and dropout, all in float32.
+
+The geometries are symmetric, so ``q`` and ``k`` may change places. The tile is then transposed.
+"""
 
 import triton
 import triton.language as tl
@@ -15,6 +18,12 @@ MIN_COSH = tl.constexpr(lorentz.MIN_COSH)
 CANCELLED = tl.constexpr(lorentz.CANCELLED)
 BOOL_MASK = tl.constexpr(1)
 FLOAT_MASK = tl.constexpr(2)
+
+
+@triton.jit
+def exponential(x: tl.tensor) -> tl.tensor:
+    """Unlike ``tl.exp``, it spends nothing on results below 1e-38, and gives zero for them."""
+    return tl.exp2(x * 1.4426950409)
 
 
 @triton.jit
@@ -39,11 +48,15 @@ def column_angle(
     cosine = product(q, tl.trans(k)) * tl.load(q_factors + rows * COLUMNS + column)[:, None]
     cosine *= tl.load(k_factors + cols * COLUMNS + column)[None, :]
     clamped = tl.abs(cosine) > MAX_COSINE
-    size = tl.where(clamped, MAX_COSINE, tl.abs(cosine))
-    # Abramowitz and Stegun 4.4.46
-    series = ((-0.0012624911 * size + 0.0066700901) * size - 0.0170881256) * size + 0.0308918810
-    series = ((series * size - 0.0501743046) * size + 0.0889789874) * size - 0.2145988016
-    angle = tl.sqrt(1 - size) * (series * size + 1.5707963050)
+    size = tl.minimum(tl.abs(cosine), MAX_COSINE, tl.PropagateNan.ALL)
+    # Abramowitz and Stegun 4.4.45, within 7e-5, and 4.4.46, within 2e-8.
+    if k.dtype == tl.bfloat16:
+        series = ((-0.0187293 * size + 0.0742610) * size - 0.2121144) * size + 1.5707288
+    else:
+        series = ((-0.0012624911 * size + 0.0066700901) * size - 0.0170881256) * size + 0.0308918810
+        series = ((series * size - 0.0501743046) * size + 0.0889789874) * size - 0.2145988016
+        series = series * size + 1.5707963050
+    angle = tl.sqrt(1 - size) * series
     slope = tl.where(clamped, 0.0, -tl.rsqrt((1 - size) * (1 + size)))
     return tl.where(cosine < 0, 3.14159265 - angle, angle), slope
 
@@ -89,7 +102,7 @@ def pair_logits(
     DP: tl.constexpr,
     COLUMNS: tl.constexpr,
 ) -> tuple[tl.tensor, tl.tensor, tl.tensor]:
-    """Logits, and their derivatives by the inner product and by beta.
+    """Logits; their derivative by the inner product, over -beta; and that by beta, negated.
 
     With several columns, the first derivative still lacks each column's angle times its slope.
     """
@@ -118,12 +131,12 @@ def pair_logits(
             squares += angle * angle
         distance = tl.sqrt(squares)
         slope = 1 / distance
-    logits, by_product, by_beta = -beta * distance, -beta * slope, -distance
+    logits = -beta * distance
     if GEOMETRY == LORENTZ_EXP:
-        logits = tl.exp(logits)
-        by_product *= logits
-        by_beta *= logits
-    return logits, by_product, by_beta
+        logits = exponential(logits)
+        slope *= logits
+        distance *= logits
+    return logits, slope, distance
 
 
 @triton.jit
@@ -131,22 +144,19 @@ def masked(
     logits: tl.tensor,
     rows: tl.tensor,
     cols: tl.tensor,
-    real: tl.tensor,
-    mask: tl.tensor,
-    mask_row: int,
-    mask_col: int,
+    real_cols: tl.tensor,
+    mask_places: tl.tensor,
     xyz: tl.tensor,
     squared_radius: float,
     MASK: tl.constexpr,
     NEAR: tl.constexpr,
 ) -> tl.tensor:
-    """Minus infinity for the pairs that are not ``real``, are masked, or lie too far apart."""
-    if MASK != 0:
-        entries = tl.load(mask + rows[:, None] * mask_row + cols[None, :] * mask_col)
-        if MASK == BOOL_MASK:
-            real &= entries != 0
-        else:
-            logits += entries
+    """Minus infinity for padded columns, and for pairs that are masked or lie too far apart."""
+    logits += tl.where(real_cols, 0.0, float("-inf"))[None, :]
+    if MASK == BOOL_MASK:
+        logits = tl.where(tl.load(mask_places) != 0, logits, float("-inf"))
+    elif MASK == FLOAT_MASK:
+        logits += tl.load(mask_places)
     if NEAR:
         squared = tl.zeros_like(logits)
         for axis in tl.static_range(3):
@@ -154,8 +164,8 @@ def masked(
             # The maximum changes nothing, but stops a fused multiply-add: pairs at the very
             # radius must round as they do in the reference.
             squared += tl.maximum(gap * gap, 0.0)
-        real &= squared < squared_radius
-    return tl.where(real, logits, float("-inf"))
+        logits = tl.where(squared < squared_radius, logits, float("-inf"))
+    return logits
 
 
 @triton.jit
@@ -169,7 +179,10 @@ def scramble(x: tl.tensor) -> tl.tensor:
 def dropout_factor(
     seed: tl.tensor, queries: tl.tensor, cols: tl.tensor, drop_below: int, keep_scale: float
 ) -> tl.tensor:
-    """The CPU kernel's hash of the pair. ``queries`` count through the batch and the heads."""
+    """The CPU kernel's hash of the pair. ``queries`` count through the batch and the heads.
+
+    They broadcast against ``cols``.
+    """
     per_query = scramble(scramble(queries.to(tl.uint32)) + tl.load(seed).to(tl.uint32))
-    hashed = scramble(per_query[:, None] ^ (cols.to(tl.uint32) * 0x9E3779B9)[None, :])
+    hashed = scramble(per_query ^ (cols.to(tl.uint32) * 0x9E3779B9))
     return tl.where((hashed >> 8).to(tl.int32) >= drop_below, keep_scale, 0.0)

@@ -103,3 +103,46 @@ def unnormalized(
 def product(a: tl.tensor, b: tl.tensor) -> tl.tensor:
     """On tensor cores, summed in float32. Three TF32 passes keep float32's accuracy."""
     return tl.dot(a.to(b.dtype), b, input_precision="tf32x3")
+
+
+@triton.jit
+def weighted_sum(
+    weights: tl.tensor,
+    tile: tl.tensor,
+    factors: tl.tensor,
+    rows: tl.tensor,
+    WIDTH: tl.constexpr,
+    PADDED: tl.constexpr,
+    COLUMNS: tl.constexpr,
+    TIMED: tl.constexpr,
+) -> tl.tensor:
+    """``weights`` times the mapped ``tile``.
+
+    The factors go on the weights where they can, so that the tile passes straight from shared
+    memory to the tensor cores. Float16 lacks the range for that.
+    """
+    if COLUMNS == 1 and tile.dtype != tl.float16:
+        weights *= tl.load(factors + rows * (1 + TIMED))[None, :]
+    else:
+        tile = scaled(tile, factors, rows, WIDTH, PADDED, COLUMNS, TIMED)
+    return product(weights, tile)
+
+
+@triton.jit
+def inner_products(
+    vectors: tl.tensor,
+    tile: tl.tensor,
+    factors: tl.tensor,
+    rows: tl.tensor,
+    WIDTH: tl.constexpr,
+    PADDED: tl.constexpr,
+    COLUMNS: tl.constexpr,
+    TIMED: tl.constexpr,
+) -> tl.tensor:
+    """Of each of ``vectors`` with each token of the mapped ``tile``."""
+    if COLUMNS == 1:
+        products = product(vectors, tl.trans(tile)) * tl.load(factors + rows * (1 + TIMED))[None, :]
+    else:
+        tile = scaled(tile, factors, rows, WIDTH, PADDED, COLUMNS, TIMED)
+        products = product(vectors, tl.trans(tile))
+    return products

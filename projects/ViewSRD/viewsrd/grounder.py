@@ -90,7 +90,9 @@ class ViewSRD(BaseModel):
         padded_slots: int | None = None,
         reads_text_padding: bool = False,
     ) -> None:
-        super().__init__(data_preprocessor, init_cfg)
+        # A batch has several small tensors for each sentence, and the host must not wait for each.
+        without_waiting = {"type": "BaseDataPreprocessor", "non_blocking": True}
+        super().__init__(data_preprocessor or without_waiting, init_cfg)
         self.num_views, self.test_views = num_views, num_views if test_views is None else test_views
         if min(num_views, self.test_views) < 1 or num_views % self.test_views:
             raise ValueError(f"test_views={self.test_views} must divide num_views={num_views}")

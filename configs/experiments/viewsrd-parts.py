@@ -1,4 +1,4 @@
-# From MVT to ViewSRD, a part at a time. For a config such as small/viewsrd-small_nr3d.py.
+# From MVT to ViewSRD, a part at a time. For a config such as small/viewsrd-tiny_nr3d.py.
 no_srd = {f"{split}_dataloader.dataset.sentence_cache": None for split in ("train", "test")}
 no_tokens = no_srd | {"model.view_tokens": None}
 no_modules = no_tokens | {"model.text_module": None, "model.scene_module": None}

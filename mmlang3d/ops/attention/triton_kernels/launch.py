@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any, NamedTuple
 
 import torch
+import triton
 from torch import Tensor
 
 from mmlang3d.ops import triton_launch
@@ -71,11 +71,11 @@ def _tiling(problem: Problem, is_forward: bool) -> Tiling:
 
 
 def _padded_width(tokens: Tensor) -> int:
-    return max(16, 1 << (tokens.shape[3] - 1).bit_length())
+    return max(16, triton.next_power_of_2(tokens.shape[3]))
 
 
 def _programs(tokens: Tensor, block: int) -> int:
-    return tokens.shape[0] * tokens.shape[1] * math.ceil(tokens.shape[2] / block)
+    return tokens.shape[0] * tokens.shape[1] * triton.cdiv(tokens.shape[2], block)
 
 
 def _run_pass(which: int, owned: Tensor, **arguments: Any) -> None:

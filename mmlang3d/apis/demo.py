@@ -1,4 +1,4 @@
-"""The demo: the same tools that a user runs, one after the other, on generated rooms."""
+"""The demo: the same tools that a user runs, on generated rooms."""
 
 from __future__ import annotations
 
@@ -8,9 +8,11 @@ import shlex
 import shutil
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from mmlang3d.evaluation.functional.captioning import CaptionedScan
 from mmlang3d.evaluation.submissions.captioning import join_submission
@@ -20,7 +22,7 @@ from mmlang3d.synthetic.furnished.export import generate_furnished_room
 from mmlang3d.synthetic.furnished.sentences import Narrator
 from mmlang3d.utils.files import DEBIAN_FURNITURE, shipped
 
-from .tool_runs import run_tool_in
+from .tool_runs import run_side_by_side, run_tool_in
 
 MODELS = ("cac", "viewsrd")
 _STAGE_EPOCHS = {"detection": 3, "mle": 10, "scst": 1}
@@ -54,10 +56,12 @@ def run_demo(
     for task in ("captions", "found"):
         print(f"  {work_dir / 'starter' / task / 'scene.png'}, and scene.html beside it")
     generate_rooms(work_dir, train_rooms, val_rooms, seed)
-    if "cac" in models:
-        train_captioner(work_dir, seed)
-    if "viewsrd" in models:
-        train_grounder(work_dir, seed, train_rooms)
+    trainings = {
+        "cac": partial(train_captioner, work_dir, seed),
+        "viewsrd": partial(train_grounder, work_dir, seed, train_rooms),
+    }
+    # Models this small gain little from a second thread.
+    run_side_by_side({model: trainings[model] for model in models}, torch.get_num_threads())
     print(f"\nOn {val_rooms} generated rooms that training has not seen:")
     for model in models:
         metrics = json.loads((work_dir / model / "metrics.json").read_text())

@@ -37,7 +37,7 @@ VARIANTS = {
     "labels": ("viewsrd-small_layouts", {}),
     "relations": (
         "viewsrd-small_layouts",
-        {"model.fusion": {"_delete_": True, "type": "RelationFusion"}}
+        {"model.fusion": {"_delete_": True, "type": "RelationFusion", "with_walls": True}}
         | {"model.text_encoder.skip_padding": True, "model.text_encoder.summary": "mean"},
     ),
 }

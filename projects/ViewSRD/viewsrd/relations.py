@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from .layers import perceptron
 
 _NEAR = 0.25  # metres; sets how finely small gaps are told apart
-_NUM_FEATURES = 12
+_NUM_FEATURES, _NUM_WALL_FEATURES = 12, 4
 _FAR_BELOW = -1e4  # as a logit, it has no weight
 
 
@@ -51,6 +51,29 @@ def relation_features(centers: Tensor, boxes: Tensor) -> Tensor:
     return torch.cat([shared, direction, sideways / 2], dim=3)
 
 
+def wall_features(boxes: Tensor, is_object: Tensor) -> tuple[Tensor, Tensor]:
+    """How objects lie to the walls, which are taken to be the rectangle around all ``boxes``.
+
+    Returns each object's nearness to its two nearest walls (B, M, 4), and where the last object
+    lies for someone who faces the wall behind the first, or behind the last (B, M, 4, M). Both are
+    the same in every view.
+    """
+    places, halves = boxes[..., :2], boxes[..., 3:5] / 2
+    reach = torch.cat([halves + places, halves - places], dim=-1)  # towards +x, +y, -x and -y
+    gaps = reach.masked_fill(~is_object[..., None], -torch.inf).amax(1, keepdim=True) - reach
+    gaps = gaps.clamp_min(0)
+    nearest = torch.minimum(gaps[..., :2], gaps[..., 2:]).sort(dim=-1).values
+    nearness = torch.cat([(-nearest / _NEAR).exp(), nearest.tanh()], dim=-1)
+    # In a corner, furniture has its back to the wall that its long side runs along.
+    depths = halves.repeat(1, 1, 2)
+    backs = (-(gaps + depths) / _NEAR).softmax(-1)
+    gaze = backs[..., :2] - backs[..., 2:]
+    rightward = torch.stack([gaze[..., 1], -gaze[..., 0]], dim=-1)
+    offsets = places[:, None] - places[:, :, None]
+    seen = torch.einsum("bijc,bikc->bikj", offsets, torch.stack([gaze, rightward], dim=2))
+    return nearness, torch.cat([seen, seen.transpose(1, 3)], dim=2).tanh()
+
+
 @MODELS.register_module()
 class RelationFusion(nn.Module):
     """Each object reads the text, looks for the objects that it names, and learns where they lie.
@@ -63,6 +86,7 @@ class RelationFusion(nn.Module):
         num_layers: how many layers it stacks.
         num_heads: of each attention layer.
         feedforward_channels: the hidden width of each feed-forward branch.
+        with_walls: also read which wall each object stands at. Its left and right follow from that.
     """
 
     def __init__(
@@ -71,10 +95,14 @@ class RelationFusion(nn.Module):
         num_layers: int = 4,
         num_heads: int = 4,
         feedforward_channels: int = 256,
+        with_walls: bool = False,
     ) -> None:
         super().__init__()
+        self.walls = nn.Linear(_NUM_WALL_FEATURES, channels) if with_walls else None
+        num_features = _NUM_FEATURES + with_walls * _NUM_WALL_FEATURES
         self.layers = nn.ModuleList(
-            _RelationLayer(channels, num_heads, feedforward_channels) for _ in range(num_layers)
+            _RelationLayer(channels, num_heads, feedforward_channels, num_features)
+            for _ in range(num_layers)
         )
         self.text_norm, self.final_norm = nn.LayerNorm(channels), nn.LayerNorm(channels)
 
@@ -88,7 +116,13 @@ class RelationFusion(nn.Module):
         boxes: Tensor,
     ) -> Tensor:
         """The arguments and the result are those of ``contracts.Fusion``."""
-        features = relation_features(centers, boxes).transpose(1, 2).flatten(0, 1).contiguous()
+        features = relation_features(centers, boxes).transpose(1, 2)
+        if self.walls is not None:
+            nearness, sides = wall_features(boxes, is_object)
+            objects = objects + self.walls(nearness)[:, None]
+            sides = sides[:, None].expand(-1, objects.shape[1], -1, -1, -1)
+            features = torch.cat([features, sides], dim=3)
+        features = features.flatten(0, 1).contiguous()
         is_padding = ~is_object.repeat_interleave(objects.shape[1], dim=0)
         text = self.text_norm(text)
         for layer in self.layers:
@@ -98,7 +132,9 @@ class RelationFusion(nn.Module):
 
 
 class _RelationLayer(nn.Module):
-    def __init__(self, channels: int, num_heads: int, feedforward_channels: int) -> None:
+    def __init__(
+        self, channels: int, num_heads: int, feedforward_channels: int, num_features: int
+    ) -> None:
         super().__init__()
         self.num_heads = num_heads
         self.norms = nn.ModuleList(nn.LayerNorm(channels) for _ in range(3))
@@ -109,9 +145,9 @@ class _RelationLayer(nn.Module):
         self.query = nn.Linear(channels, channels)
         self.key = nn.Linear(channels, channels, bias=False)
         self.value = nn.Linear(channels, channels)
-        self.steer = nn.Linear(channels, num_heads * _NUM_FEATURES)
+        self.steer = nn.Linear(channels, num_heads * num_features)
         self.output = nn.Linear(channels, channels)
-        self.place = nn.Linear(num_heads * _NUM_FEATURES, channels, bias=False)
+        self.place = nn.Linear(num_heads * num_features, channels, bias=False)
         self.feed_forward = perceptron(channels, feedforward_channels, channels, 0.0, nn.GELU)
         # From the first step, an object then finds its own name in the text, and its like in the
         # room.

@@ -3,7 +3,7 @@ _base_ = ["../starter/starter-viewsrd.py"]
 
 load_from = "starter-viewsrd"
 own = dict(store="store", proposals=None)
-train_dataloader = dict(dataset=dict(own, ann_file="train.csv"))
+train_dataloader = dict(batch_size=32, dataset=dict(own, ann_file="train.csv"))
 test_dataloader = dict(dataset=dict(own, ann_file="val.csv"))
 
 optim_wrapper = dict(optimizer=dict(lr=3e-4), paramwise_cfg=dict(text_encoder=dict(lr=1e-4)))
@@ -13,3 +13,4 @@ param_scheduler = [
     dict(type="CosineAnnealingLR", eta_min=1e-5, by_epoch=False),
 ]
 default_hooks = dict(logger=dict(interval=50), checkpoint=dict(interval=250))
+auto_scale_lr = dict(base_batch_size=32)

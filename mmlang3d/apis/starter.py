@@ -19,6 +19,7 @@ def rebuild_starter(
         name: shipped(f"configs/{ENTRIES[name].config}")
         for name in (STARTER_CAPTIONER, STARTER_GROUNDER)
     }
+    packed = {name: out.absolute() / f"{name}.pth" for name in configs}
 
     def train(config: Path, folder: str, start: str | None = None) -> None:
         unit = "iters" if folder == STARTER_GROUNDER else "epochs"
@@ -30,20 +31,23 @@ def rebuild_starter(
             f"--work-dir {folder} --resume --cfg-options load_from={start}{length}",
         )
 
+    def pack(name: str) -> None:
+        run_tool_in(work_dir, "zoo", "pack", configs[name], f"./{name} --out", packed[name])
+
     if not (work_dir / "data/grounding/test.json").exists():  # the last file to be written
         library: list[str | Path] = ["--furniture", furniture.absolute()] if furniture else []
-        counts = f"--train {rooms} --val {max(1, rooms // 30)}"
+        counts = f"--train {rooms} --val {max(1, rooms // 30)} --sentences 10"
         run_tool_in(work_dir, "create_data", f"rooms data --style furnished {counts}", *library)
     train(shipped("configs/starter/starter-cac_detection.py"), "detection")
-    # A half-trained detector's boxes in generated rooms are about as faulty as the final one's in
-    # real rooms.
-    if not (work_dir / "data/scannet/proposals.json").exists():
-        options = f"--detector detection/epoch_{1 if trial else 3}.pth --views 1"
-        options += " --out data/scannet/proposals.json"
-        run_tool_in(work_dir, "create_data", f"proposals data/scannet/store {options}")
     train(configs[STARTER_CAPTIONER], STARTER_CAPTIONER, "detection")
-    train(configs[STARTER_GROUNDER], STARTER_GROUNDER)
-    for name, config in configs.items():
+    pack(STARTER_CAPTIONER)
+    # One view in place of four makes up for the detector's having learned from these rooms.
+    if not (work_dir / "data/scannet/proposals.json").exists():
         run_tool_in(
-            work_dir, "zoo", "pack", config, f"./{name} --out", out.absolute() / f"{name}.pth"
+            work_dir,
+            "create_data",
+            "proposals data/scannet/store --views 1 --out data/scannet/proposals.json --detector",
+            packed[STARTER_CAPTIONER],
         )
+    train(configs[STARTER_GROUNDER], STARTER_GROUNDER)
+    pack(STARTER_GROUNDER)

@@ -4,7 +4,6 @@ import math
 
 import pytest
 import torch
-
 from mmlang3d.viewsrd.relations import wall_features
 
 BOXES = torch.tensor(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -22,9 +23,12 @@ class Candidates:
         ids: (M,) object ids, or the proposals' numbers.
         boxes: (M, 6) float32.
         labels: (M,) plain raw labels; "" where unknown.
-        colors: (M, 3) mean RGB, from 0 to 255.
+        colors: (M, 3) mean RGB, from 0 to 255; one grey throughout for a scan without colour.
         clouds: for each, its (points, 6) xyz and RGB; None if points were not asked for.
         scores: (M,) how sure a detector is of each; None where all are certain.
+        label_chances: for each, a detector's likeliest labels with their probabilities, given
+            that it is an object; None where ``labels`` is all that is known.
+        headings: (M,) radians about z from +x to each one's front; NaN where it has none.
     """
 
     ids: np.ndarray
@@ -33,16 +37,19 @@ class Candidates:
     colors: np.ndarray
     clouds: list[np.ndarray] | None
     scores: np.ndarray | None = None
+    label_chances: list[dict[str, float]] | None = None
+    headings: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def take(self, rows: np.ndarray) -> Candidates:
-        clouds = None if self.clouds is None else [self.clouds[row] for row in rows]
-        columns = (self.ids, self.boxes, self.labels, self.colors)
-        ids, boxes, labels, colors = (column[rows] for column in columns)
-        scores = None if self.scores is None else self.scores[rows]
-        return Candidates(ids, boxes, labels, colors, clouds, scores)
+        def taken(column: Any) -> Any:
+            if isinstance(column, list):
+                return [column[row] for row in rows]
+            return None if column is None else column[rows]
+
+        return Candidates(**{name: taken(column) for name, column in vars(self).items()})
 
 
 def true_objects(scan: Scan, with_points: bool = True) -> Candidates:

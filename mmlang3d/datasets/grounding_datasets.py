@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import os
+import random
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -109,6 +111,8 @@ class ScanReferGroundingDataset(SentenceDataset):
             "none". "auto" takes the first of these that a row has. Testing never reads them.
         check_labels: refuse a sentence whose object has another label in the scan.
         sampling_seed: of the points and the context when testing.
+        sentences_per_room: in training, a sample is a room with up to this many of its sentences,
+            which share its augmentation and its objects' encoding. Testing ignores it.
     """
 
     def __init__(
@@ -121,10 +125,14 @@ class ScanReferGroundingDataset(SentenceDataset):
         anchors: str = "auto",
         check_labels: bool = True,
         sampling_seed: int = 2020,
+        sentences_per_room: int | None = None,
         **kwargs: Any,
     ) -> None:
         if anchors not in _ANCHOR_SOURCES:
             raise ValueError(f"anchors must be one of {_ANCHOR_SOURCES}, not {anchors!r}")
+        if sentences_per_room is not None and sentences_per_room < 1:
+            raise ValueError(f"sentences_per_room must be positive, got {sentences_per_room}")
+        self.sentences_per_room = sentences_per_room
         self.store = os.path.join(data_root, store)
         self.sentence_cache = sentence_cache and Path(data_root, sentence_cache)
         self.proposals = proposals and Path(data_root, proposals)
@@ -137,6 +145,11 @@ class ScanReferGroundingDataset(SentenceDataset):
     def groups(self, rows: list[Reference], targets: list[ScanObject]) -> list[tuple[str, ...]]:
         """The subsets that each of one scan's rows is scored in."""
         return scanrefer_groups(targets)
+
+    def filter_data(self) -> list[Entry]:
+        if self.test_mode or self.sentences_per_room is None:
+            return self.data_list
+        return _grouped_by_room(self.data_list, self.sentences_per_room)
 
     def get_data_info(self, idx: int) -> Entry:
         info = super().get_data_info(idx)
@@ -251,6 +264,20 @@ class ScanReferGroundingDataset(SentenceDataset):
                 f"that of {absent[0].place}. {remedy}"
             )
         return {query: item.rewrites for query, item in known.items()}
+
+
+def _grouped_by_room(entries: list[Entry], most: int) -> list[Entry]:
+    """Deal each room's sentences into groups of nearly equal size, under ``queries``."""
+    by_room = defaultdict(list)
+    for entry in entries:
+        by_room[entry["scan_id"], entry["scan_path"]].append(entry)
+    groups = []
+    for (scan_id, scan_path), own in by_room.items():
+        random.Random(scan_id).shuffle(own)  # files list one object's sentences together
+        count = math.ceil(len(own) / most)
+        room = {"scan_id": scan_id, "scan_path": scan_path}
+        groups += [room | {"queries": own[start::count]} for start in range(count)]
+    return groups
 
 
 @DATASETS.register_module(name=["Nr3DGroundingDataset", "Sr3DGroundingDataset"])

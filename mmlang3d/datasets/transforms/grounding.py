@@ -1,6 +1,7 @@
 """The grounding pipeline. Shapes: M candidates, P points each.
 
-A sample with a ``sampling_seed`` is drawn from that seed and its own content alone.
+A sample with a ``sampling_seed`` is drawn from that seed and its own content alone. One that
+is grouped by room keeps each sentence's keys apart, and a step finds them through ``queries_of``.
 """
 
 from __future__ import annotations
@@ -49,18 +50,19 @@ class LoadCandidates(BaseTransform):
 
     def transform(self, results: Results) -> Results:
         results["candidates"] = candidates = self._load(results)
-        wanted = [(anchor.get("id"), anchor.get("box")) for anchor in results.get("anchors", ())]
-        wanted.append((results["target_id"], results.get("target_box")))
-        if "proposals" in results:
-            results["answers"] = [self._best_proposal(candidates, box) for _, box in wanted]
-        else:
-            results["answers"] = [-1 if id_ is None else id_ for id_, _ in wanted]
-        if "target_ids" in results:
-            results["match_ids"] = results["target_ids"]
+        for query in queries_of(results):
+            wanted = [(anchor.get("id"), anchor.get("box")) for anchor in query.get("anchors", ())]
+            wanted.append((query["target_id"], query.get("target_box")))
             if "proposals" in results:
-                results["match_ids"] = [
-                    self._best_proposal(candidates, box) for box in results["target_boxes"]
-                ]
+                query["answers"] = [self._best_proposal(candidates, box) for _, box in wanted]
+            else:
+                query["answers"] = [-1 if id_ is None else id_ for id_, _ in wanted]
+            if "target_ids" in query:
+                query["match_ids"] = query["target_ids"]
+                if "proposals" in results:
+                    query["match_ids"] = [
+                        self._best_proposal(candidates, box) for box in query["target_boxes"]
+                    ]
         return results
 
     def _load(self, results: Results) -> Candidates:
@@ -89,6 +91,7 @@ class SelectContext(BaseTransform):
 
     The target, its anchors (in training only) and the objects with its label come first, then
     random others. Proposals are tested whole, since keeping the best one would give it away.
+    Sentences that are grouped by room each get their own choice, and the room keeps the union.
 
     Args:
         max_objects: how many are kept.
@@ -103,22 +106,30 @@ class SelectContext(BaseTransform):
 
     def transform(self, results: Results) -> Results:
         candidates, testing = results["candidates"], results.get("sampling_seed") is not None
-        rng = sample_generator(results, results["sentences"][0])
-        priority = rng.random(len(candidates))
+        queries = queries_of(results)
+        rng = sample_generator(results, queries[0]["sentences"][0])
+        chance = rng.random(len(candidates))
         if testing and "proposals" in results:
             return results
-        if self.keep_named:
-            text = results["sentences"][0].lower()
-            is_named = [head_word(label) in text for label in candidates.labels]
-            priority = (priority + is_named) / 2
-        priority += candidates.labels == results["target_label"]
-        for match_id in results.get("match_ids", ()):
-            priority[candidates.ids == match_id] = 2
-        for rank, answer in enumerate(results["answers"], 2):
-            priority[candidates.ids == answer] = rank
-        kept = np.argsort(-priority)[: self.max_objects]
-        results["candidates"] = candidates.take(rng.permutation(kept))
+        wanted: list[int] = []
+        for query in queries:
+            rows = np.argsort(-self._priority(candidates, query, chance))
+            kept = rows[: self.max_objects]
+            query["left_out"] = candidates.ids[rows[len(kept) :]]
+            wanted += kept.tolist()
+        results["candidates"] = candidates.take(rng.permutation(list(dict.fromkeys(wanted))))
         return results
+
+    def _priority(self, candidates: Candidates, query: Results, chance: np.ndarray) -> np.ndarray:
+        if self.keep_named:
+            text = query["sentences"][0].lower()
+            chance = (chance + [head_word(label) in text for label in candidates.labels]) / 2
+        priority = chance + (candidates.labels == query["target_label"])
+        for match_id in query.get("match_ids", ()):
+            priority[candidates.ids == match_id] = 2
+        for rank, answer in enumerate(query["answers"], 2):
+            priority[candidates.ids == answer] = rank
+        return priority
 
 
 @TRANSFORMS.register_module()
@@ -131,10 +142,17 @@ class SampleObjectPoints(BaseTransform):
     Args:
         num_points: P.
         color_scale: what colour differences, from 0 to 255, are divided by.
+        features: "color"; or, for scans without any, "metric", which is what the unit ball hides:
+            a point's z and its level distance from the object's centre, in metres, and the
+            logarithm of the object's radius. Not in the paper.
     """
 
-    def __init__(self, num_points: int = 1024, color_scale: float = 256) -> None:
-        self.num_points, self.color_scale = num_points, color_scale
+    def __init__(
+        self, num_points: int = 1024, color_scale: float = 256, features: str = "color"
+    ) -> None:
+        if features not in ("color", "metric"):
+            raise ValueError(f"features must be 'color' or 'metric', not {features!r}")
+        self.num_points, self.color_scale, self.features = num_points, color_scale, features
 
     def transform(self, results: Results) -> Results:
         candidates, testing = results["candidates"], results.get("sampling_seed") is not None
@@ -148,9 +166,14 @@ class SampleObjectPoints(BaseTransform):
             )
         points = np.stack(drawn)
         xyz = points[..., :3] - points[..., :3].mean(1, keepdims=True)
-        radii = np.linalg.norm(xyz, axis=2, keepdims=True).max(1, keepdims=True)
-        points[..., :3] = xyz / np.maximum(radii, 1e-3)
-        points[..., 3:] = (points[..., 3:] - MEAN_COLOR) / self.color_scale
+        radii = np.linalg.norm(xyz, axis=2).max(1, keepdims=True).clip(1e-3)
+        if self.features == "color":
+            points[..., 3:] = (points[..., 3:] - MEAN_COLOR) / self.color_scale
+        else:
+            points[..., 3] = points[..., 2]
+            points[..., 4] = np.hypot(xyz[..., 0], xyz[..., 1])
+            points[..., 5] = np.log(radii)
+        points[..., :3] = xyz / radii[..., None]
         results["object_points"] = points
         return results
 
@@ -196,10 +219,11 @@ class RandomMirror(BaseTransform):
         if "points" in results:
             normal = results["points"].attribute_dims.get("normal", [])
             results["points"].tensor[:, [0, *normal[:1]]] *= -1
-        results["sentences"] = [
-            self._SIDE.sub(lambda side: "right" if side[0].lower() == "left" else "left", text)
-            for text in results["sentences"]
-        ]
+        for query in queries_of(results):
+            query["sentences"] = [
+                self._SIDE.sub(lambda side: "right" if side[0].lower() == "left" else "left", text)
+                for text in query["sentences"]
+            ]
         return results
 
 
@@ -263,6 +287,9 @@ class PackGroundingInputs(BaseTransform):
     ``sentences``, the query first. ``answer_rows`` and ``answer_labels`` give each anchor's row and
     class, and then the target's; a row is -1 where no candidate fits. ``match_count`` is how many
     candidates the sentence means, or -1.
+
+    Of a group, it packs the room once, as if with the first sentence. That sample's ``queries``
+    are those of all the sentences, and the ``room_rows`` of each say which candidates it has.
     """
 
     _META_KEYS = (
@@ -271,6 +298,24 @@ class PackGroundingInputs(BaseTransform):
     )
 
     def transform(self, results: Results) -> Results:
+        sample = self._sample(results | queries_of(results)[0])
+        if "queries" in results:
+            sample.queries = [self._in_context(results | query) for query in results["queries"]]
+        inputs = {}
+        if "object_points" in results:
+            inputs["object_points"] = torch.from_numpy(results["object_points"])
+        if "points" in results:
+            inputs["points"] = results["points"].tensor
+        return {"inputs": inputs, "data_samples": sample}
+
+    def _in_context(self, results: Results) -> Det3DDataSample:
+        room = results["candidates"]
+        rows = np.flatnonzero(~np.isin(room.ids, results.get("left_out", ())))
+        sample = self._sample(results | {"candidates": room.take(rows)})
+        sample.room_rows = rows
+        return sample
+
+    def _sample(self, results: Results) -> Det3DDataSample:
         meta = {key: results[key] for key in self._META_KEYS if key in results}
         sample = Det3DDataSample()
         if "candidates" in results:
@@ -295,12 +340,7 @@ class PackGroundingInputs(BaseTransform):
                 is_match, meta["match_count"] = _matches(results)
                 sample.candidates.is_match = torch.from_numpy(is_match)
         sample.set_metainfo(meta)
-        inputs = {}
-        if "object_points" in results:
-            inputs["object_points"] = torch.from_numpy(results["object_points"])
-        if "points" in results:
-            inputs["points"] = results["points"].tensor
-        return {"inputs": inputs, "data_samples": sample}
+        return sample
 
 
 def _matches(results: Results) -> tuple[np.ndarray, int]:
@@ -314,6 +354,11 @@ def _matches(results: Results) -> tuple[np.ndarray, int]:
             is_match[is_like] = -1
         count = -1 if count < min(2, len(wanted)) and is_like.any() else count
     return is_match, count
+
+
+def queries_of(results: Results) -> list[Results]:
+    """The dictionaries that hold each sentence's keys, such as ``sentences`` and ``answers``."""
+    return results.get("queries", [results])
 
 
 def sample_generator(results: Results, subject: Any = "") -> np.random.Generator:

@@ -15,7 +15,7 @@ from mmlang3d.io.boxes import read_labels_by_scan
 from mmlang3d.structures.cloud import GRAY
 from mmlang3d.utils.errors import DataError
 
-from .grounding import sample_generator
+from .grounding import queries_of, sample_generator
 from .loading import Results
 
 _FIRST_SPARE_ID = 2**24  # above any object's
@@ -80,7 +80,8 @@ class ImitateDetector(BaseTransform):
         true, rng = results["candidates"], sample_generator(results, "detector")
         is_found = np.array([label not in self.never_found for label in true.labels])
         is_found &= rng.random(len(true)) >= self.miss_rate
-        found = np.flatnonzero(is_found | (true.ids == results["answers"][-1]))
+        targets = [query["answers"][-1] for query in queries_of(results)]
+        found = np.flatnonzero(is_found | np.isin(true.ids, targets))
         spare = rng.choice(found, int(rng.uniform(0, self.spare_rate) * len(found)))
         rows = np.concatenate([found, spare])
         is_spare = np.arange(len(rows)) >= len(found)

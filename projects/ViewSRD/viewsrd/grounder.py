@@ -17,6 +17,7 @@ from mmlang3d.models.object_encoders import Objects
 from mmlang3d.models.padding import leading_mask, padded
 
 from .class_names import ClassNames
+from .grouping import sentences_of
 from .layers import Config
 from .losses import row_loss
 from .matching_head import MatchLogits
@@ -121,20 +122,27 @@ class ViewSRD(BaseModel):
         self.loss_object = MODELS.build(loss_object) if loss_object else None
 
     def forward(self, inputs: Inputs, data_samples: Samples, mode: str = "tensor") -> Any:
-        """Losses, the samples with predictions, or the object logits (B, A + 1, M)."""
+        """Losses, the samples with predictions, or the object logits (B, A + 1, M).
+
+        In training, a sample may be a room with several ``queries``, each of which counts in B.
+        """
         if mode not in ("loss", "predict", "tensor"):
             raise ValueError(f"mode must be 'loss', 'predict' or 'tensor', not {mode!r}")
         features = self.object_features(inputs, data_samples)
-        scenes = self.encode_scenes(features, data_samples)
         if mode == "predict":
-            return self.answer(scenes, data_samples)
-        picks, classes, matches = self._logits(
-            scenes, [sample.sentences for sample in data_samples]
-        )
+            return self.answer(self.encode_scenes(features, data_samples), data_samples)
+        group = sentences_of(data_samples, features.device)
+        encoded = self.encode_scenes(features.index_select(0, group.context_rows), group.contexts)
+        scenes = EncodedScenes(*(part.index_select(0, group.context_of) for part in encoded))
+        samples = group.samples
+        picks, classes, matches = self._logits(scenes, [sample.sentences for sample in samples])
         if mode == "tensor":
             return picks
-        losses = self._losses(features, picks, classes, data_samples)
-        return losses if matches is None else losses | self.match_head.loss(matches, data_samples)
+        named = [self.class_names.numbers(sample.answer_labels) for sample in samples]
+        losses = self.head.loss(picks, classes, [sample.answer_rows for sample in samples], named)
+        if self.loss_object is not None:
+            losses["loss_object"] = self._object_loss(features, data_samples, group.sample_rows)
+        return losses if matches is None else losses | self.match_head.loss(matches, samples)
 
     def object_features(self, inputs: Inputs, samples: Samples) -> Tensor:
         """(objects, C) for the real objects of all samples, encoded in one call."""
@@ -246,21 +254,16 @@ class ViewSRD(BaseModel):
     def _class_logits(self, summaries: Tensor) -> Tensor:
         return self.head.class_logits(summaries)[..., : len(self.class_names.names)]
 
-    def _losses(
-        self, features: Tensor, picks: Tensor, classes: Tensor, samples: Samples
-    ) -> dict[str, Tensor]:
-        named = [self.class_names.numbers(sample.answer_labels) for sample in samples]
-        losses = self.head.loss(picks, classes, [sample.answer_rows for sample in samples], named)
-        if self.loss_object is not None:
-            # A detector's labels are guesses, and teach nothing.
-            labels = self.class_names.indices(
-                label if sample.has_true_objects else ""
-                for sample in samples
-                for label in sample.candidates.labels
-            )
-            logits = features @ self.text_encoder.summaries(self.class_names.names).T
-            losses["loss_object"] = row_loss(self.loss_object, logits[:, None], labels[:, None])
-        return losses
+    def _object_loss(self, features: Tensor, rooms: Samples, rows: Tensor) -> Tensor:
+        """An object counts once for each time that it stands in ``rows``."""
+        # A detector's labels are guesses, and teach nothing.
+        labels = self.class_names.indices(
+            label if room.has_true_objects else ""
+            for room in rooms
+            for label in room.candidates.labels
+        )
+        logits = features @ self.text_encoder.summaries(self.class_names.names).T
+        return row_loss(self.loss_object, logits.index_select(0, rows)[:, None], labels[rows, None])
 
     def _views(self) -> Tensor:
         step = 1 if self.training else self.num_views // self.test_views

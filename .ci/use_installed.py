@@ -63,7 +63,7 @@ def check_contents():
 
 def caption_offline():
     """The shipped weights need no download."""
-    from mmlang3d.io.mesh import write_ply
+    from mmlang3d.io.formats.ply import write_ply
     from mmlang3d.synthetic.furnished.export import generate_furnished_room
 
     scan = generate_furnished_room(np.random.default_rng(0)).scan

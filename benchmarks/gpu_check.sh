@@ -25,9 +25,9 @@ part() {
 
 part "Kernels against their references" 180 -m pytest -q tests/ops/test_kernels.py \
   tests/ops/test_backends.py -k '(triton or compiled or kernel_falls or sound) and not cpu'
-part "Kernels beside dot-product attention and FlexAttention" 160 benchmarks/attention.py --device cuda
+part "Kernels beside dot-product attention and FlexAttention" 160 benchmarks/speed/attention.py --device cuda
 if "$python" -c 'import mmdet3d' 2>/dev/null; then
-  part "Whole models" 230 benchmarks/whole_models.py
+  part "Whole models" 230 benchmarks/speed/whole_models.py
 else
   echo "== Whole models: not run, since mmdet3d does not import. Run make setup." | tee -a "$report"
 fi

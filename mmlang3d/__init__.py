@@ -5,14 +5,9 @@ Importing this package loads nothing heavy. Configs fill the registries with
 """
 
 import os
-from functools import partial
-
-from .compat.moved_modules import moved_attribute, serve_old_paths
 
 __version__ = "0.1.0"
-__getattr__ = partial(moved_attribute, __name__)
 
 # OpenMP's idle threads spin, and so fight any other busy process for the cores. It reads this when
 # torch is first imported.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-serve_old_paths()

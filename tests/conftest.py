@@ -77,7 +77,7 @@ def _once(folder, step, *arguments):
     """Run one step of the demo, unless another test worker has."""
     from filelock import FileLock
 
-    from mmlang3d.apis import demo
+    from mmlang3d.commands.jobs import demo
 
     with FileLock(folder / f"{step}.lock"):
         if not (folder / f"{step}.done").exists():

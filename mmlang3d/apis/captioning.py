@@ -17,9 +17,10 @@ from mmengine.dataset import Compose
 from mmengine.structures import InstanceData
 
 from mmlang3d.compat.depth_boxes import from_depth_boxes
-from mmlang3d.io.own_scan import OwnScan, with_dense_surface
+from mmlang3d.geometry.boxes import box_of_points
 from mmlang3d.language.sentences import as_prose
-from mmlang3d.structures import CLASSES, Scan, box_of_points
+from mmlang3d.preparation.own_scan import OwnScan, with_dense_surface
+from mmlang3d.structures import CLASSES, Scan
 from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.files import PathLike
 from mmlang3d.visualization.picture import DrawnBox, beside_truth
@@ -29,8 +30,6 @@ from .detection import Detection, detect_in_parts
 from .inferencer import Panels, Result, ScanInferencer, true_boxes
 from .inputs import Scans
 from .stock_detectors import StockPipeline, reads_stock_points, stock_models
-
-__all__ = ["CaptionInferencer", "Detection"]
 
 
 @INFERENCERS.register_module()

@@ -9,8 +9,8 @@ from itertools import product
 
 import numpy as np
 
+from mmlang3d.geometry.boxes import iou_matrix
 from mmlang3d.structures import Scan
-from mmlang3d.structures.boxes import iou_matrix
 
 _SAME_OBJECT = 0.3  # IoU
 _FEWEST_POINTS = 50  # in a part that is worth reading

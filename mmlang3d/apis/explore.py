@@ -10,7 +10,7 @@ import numpy as np
 import trimesh
 from matplotlib.colors import to_rgb
 
-from mmlang3d.structures import box_corners
+from mmlang3d.geometry.boxes import box_corners
 from mmlang3d.structures.cloud import GRAY, Cloud
 from mmlang3d.utils.errors import SetupError, UserError
 from mmlang3d.visualization.cutaway import TOWARDS_VIEWER

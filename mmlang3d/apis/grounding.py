@@ -16,13 +16,13 @@ from mmengine import Config
 from mmengine.dataset import Compose
 
 from mmlang3d.datasets.candidates import proposed_objects, true_objects
-from mmlang3d.io.boxes import BoxRow, box_rows, read_boxes_of_scan
-from mmlang3d.io.labelled_scans import place_boxes
-from mmlang3d.io.own_scan import OwnScan
+from mmlang3d.geometry.boxes import iou_matrix
+from mmlang3d.io.annotations.boxes import BoxRow, box_rows, read_boxes_of_scan
 from mmlang3d.language.mentions import MentionFinder
 from mmlang3d.language.sentence_cache import Decoupled, open_sentence_cache
 from mmlang3d.models.contracts import GroundingModel
-from mmlang3d.structures.boxes import iou_matrix
+from mmlang3d.preparation.labelled_scans import place_boxes
+from mmlang3d.preparation.own_scan import OwnScan
 from mmlang3d.utils.errors import MissingDataError, UserError
 from mmlang3d.utils.files import PathLike
 from mmlang3d.visualization.picture import beside_truth

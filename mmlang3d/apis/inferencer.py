@@ -13,8 +13,8 @@ from mmengine import Config
 from mmengine.dataset import pseudo_collate
 from mmengine.structures import InstanceData
 
-from mmlang3d.io.mesh import write_ply
-from mmlang3d.io.own_scan import OwnScan
+from mmlang3d.io.formats.ply import write_ply
+from mmlang3d.preparation.own_scan import OwnScan
 from mmlang3d.structures import boxes_of
 from mmlang3d.structures.frame import UPRIGHT
 from mmlang3d.utils.errors import UserError
@@ -161,11 +161,6 @@ def true_boxes(own: OwnScan) -> list[DrawnBox]:
     ]
     rows = zip(boxes_of(objects), objects, strict=True)
     return [DrawnBox(box, item.label or f"object {item.id}") for box, item in rows]
-
-
-def truth_panel(own: OwnScan) -> Panels:
-    drawn = true_boxes(own)
-    return {"Truth": drawn} if drawn else {}
 
 
 def picture_of(own: OwnScan, panels: Panels) -> Picture:

@@ -13,8 +13,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from mmlang3d.io.columns import cloud_of_rows
-from mmlang3d.io.own_scan import OwnScan, is_scannet_folder, place_cloud, read_own_scan, scans_in
+from mmlang3d.io.formats.columns import cloud_of_rows
+from mmlang3d.preparation.own_scan import (
+    OwnScan,
+    is_scannet_folder,
+    place_cloud,
+    read_own_scan,
+    scans_in,
+)
 from mmlang3d.structures import Scan
 from mmlang3d.structures.frame import Frame
 from mmlang3d.utils.errors import DataError, UserError

@@ -13,11 +13,11 @@ import torch
 from mmdet3d.structures import Det3DDataSample
 
 from mmlang3d.datasets.candidates import Candidates
-from mmlang3d.io.own_scan import OwnScan
+from mmlang3d.geometry.boxes import points_in_box
+from mmlang3d.geometry.floor import floor_height
 from mmlang3d.language.mentions import words_of
 from mmlang3d.language.sentence_cache import Decoupled
-from mmlang3d.structures.boxes import points_in_box
-from mmlang3d.structures.floor import floor_height
+from mmlang3d.preparation.own_scan import OwnScan
 from mmlang3d.structures.reference import plain_sentence
 from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.limits import check_sentence

@@ -81,11 +81,11 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: list[str]) -> int:
     parser = _parser()
     options = parser.parse_args(arguments)
-    from mmlang3d.io import convert
+    from mmlang3d.preparation import convert
     from mmlang3d.synthetic import write_rooms
 
     if options.source == "proposals":
-        from mmlang3d.apis.proposals import write_proposals
+        from .jobs.proposals import write_proposals
 
         write_proposals(options.store, options.out, options.detector, options.config, options.views)
         return 0

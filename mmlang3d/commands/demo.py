@@ -16,7 +16,7 @@ def main(arguments: list[str]) -> None:
     options = parser.parse_args(arguments)
     if min(options.train_rooms, options.val_rooms) < 1 or options.seed < 0:
         parser.error("the room counts must be positive, and the seed not negative")
-    from mmlang3d.apis.demo import MODELS, run_demo
+    from .jobs.demo import MODELS, run_demo
 
     models = [options.only] if options.only else MODELS
     run_demo(options.work_dir, options.train_rooms, options.val_rooms, options.seed, models)

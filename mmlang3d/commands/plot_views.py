@@ -17,7 +17,7 @@ def main(arguments: list[str]) -> None:
     options = parser.parse_args(arguments)
     if options.count < 1:
         parser.error("--count must be positive")
-    from mmlang3d.apis.view_tokens import plot_view_tokens
+    from .jobs.view_tokens import plot_view_tokens
 
     plot_view_tokens(options.config, options.checkpoint, options.out, options.count)
     print(options.out)

@@ -36,7 +36,7 @@ def main(arguments: list[str]) -> None:
     options = parser.parse_args(arguments)
     if options.rooms < 1:
         parser.error("--rooms must be positive")
-    from mmlang3d.apis.starter import rebuild_starter
+    from .jobs.starter import rebuild_starter
 
     rebuild_starter(
         options.work_dir,

@@ -1,45 +1,19 @@
-"""Data sets and their transforms.
+"""Data sets. Their pipelines' steps are in ``transforms``."""
 
-The names load on first use, so the readers among them need neither torch nor MMDetection3D.
-"""
-
-from mmlang3d.utils.lazy import lazy_exports
-
-__getattr__, __all__ = lazy_exports(
-    __name__,
-    {
-        ".grounding_datasets": [
-            "MultiTargetGroundingDataset",
-            "ReferIt3DGroundingDataset",
-            "ScanReferGroundingDataset",
-            "SentenceDataset",
-        ],
-        ".scene_datasets": [
-            "Nr3DCaptionDataset",
-            "ScanNetDetectionDataset",
-            "ScanReferCaptionDataset",
-        ],
-        ".transforms": [
-            "CropOrRepeatScan",
-            "DisturbCandidates",
-            "ImitateDetector",
-            "LoadCandidates",
-            "LoadPredictedLabels",
-            "PoolScanCells",
-            "RandomScanColor",
-            "RandomScanPose",
-            "LoadStoredScan",
-            "PackGroundingInputs",
-            "PackScanInputs",
-            "RandomCuboidCrop",
-            "RandomMirror",
-            "RandomQuarterTurn",
-            "RandomScanFlip",
-            "RandomScanRotation",
-            "SampleObjectPoints",
-            "SampleScanPoints",
-            "SelectContext",
-        ],
-        "mmlang3d.io": ["ScanFolder", "read_own_scan", "read_references", "read_scan"],
-    },
+from .grounding_datasets import (
+    MultiTargetGroundingDataset,
+    ReferIt3DGroundingDataset,
+    ScanReferGroundingDataset,
+    SentenceDataset,
 )
+from .scene_datasets import Nr3DCaptionDataset, ScanNetDetectionDataset, ScanReferCaptionDataset
+
+__all__ = [
+    "MultiTargetGroundingDataset",
+    "Nr3DCaptionDataset",
+    "ReferIt3DGroundingDataset",
+    "ScanNetDetectionDataset",
+    "ScanReferCaptionDataset",
+    "ScanReferGroundingDataset",
+    "SentenceDataset",
+]

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from mmlang3d.io.boxes import NO_POINTS, BoxRow
+from mmlang3d.geometry.boxes import points_in_box
+from mmlang3d.io.annotations.boxes import NO_POINTS, BoxRow
 from mmlang3d.structures import Scan, boxes_of
-from mmlang3d.structures.boxes import points_in_box
 from mmlang3d.structures.classes import plain_label
 from mmlang3d.structures.cloud import GRAY
 

@@ -15,10 +15,10 @@ from typing import Any
 from mmdet3d.registry import DATASETS
 from mmengine.dataset import BaseDataset
 
-from mmlang3d.io.boxes import BoxRow, read_boxes_by_scan
-from mmlang3d.io.descriptions import with_targets
-from mmlang3d.io.metadata import LABEL_TABLE_NAME, read_label_table, scans_of_split
-from mmlang3d.io.references import read_references
+from mmlang3d.io.annotations.boxes import BoxRow, read_boxes_by_scan
+from mmlang3d.io.annotations.descriptions import with_targets
+from mmlang3d.io.annotations.references import read_references
+from mmlang3d.io.scannet.metadata import LABEL_TABLE_NAME, read_label_table, scans_of_split
 from mmlang3d.io.scans import ScanFolder
 from mmlang3d.language.mentions import MentionFinder
 from mmlang3d.language.sentence_cache import open_sentence_cache

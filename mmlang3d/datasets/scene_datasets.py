@@ -9,8 +9,8 @@ from typing import Any
 from mmdet3d.registry import DATASETS
 from mmengine.dataset import BaseDataset
 
-from mmlang3d.io.descriptions import join_descriptions, references_by_scan
-from mmlang3d.io.metadata import read_split
+from mmlang3d.io.annotations.descriptions import join_descriptions, references_by_scan
+from mmlang3d.io.scannet.metadata import read_split
 from mmlang3d.io.scans import ScanFolder
 from mmlang3d.structures import CLASSES
 from mmlang3d.utils.errors import MissingDataError

@@ -1,6 +1,6 @@
 """Training machinery."""
 
-from .hooks import SafeCheckpointHook
+from .checkpoint_hooks import SafeCheckpointHook
 from .loops import SeededTestLoop
 from .optimizers import NamedGroupsConstructor
 from .runner import Lang3DRunner

@@ -21,17 +21,7 @@ from mmlang3d.utils.errors import DivergenceError
 from mmlang3d.utils.files import write_json
 from mmlang3d.utils.log import logger
 
-from .checkpoint_hooks import SafeCheckpointHook
 from .loops import SeededTestLoop
-
-__all__ = [
-    "EpochSeedHook",
-    "FiniteStateHook",
-    "ReportHook",
-    "SafeCheckpointHook",
-    "TrainingDataHook",
-    "divergence",
-]
 
 
 class TrainingDataHook(Hook):

@@ -9,9 +9,10 @@ from mmlang3d.structures import Scan, ScanObject
 from mmlang3d.utils.errors import DataError, MissingDataError, abridged
 from mmlang3d.utils.files import PathLike
 
-from . import arrays, store
-from .metadata import LABEL_TABLE_NAME, find_label_table, read_label_table
-from .scannet import read_scannet_scan
+from . import store
+from .scannet import exports
+from .scannet.metadata import LABEL_TABLE_NAME, find_label_table, read_label_table
+from .scannet.raw import read_scannet_scan
 from .text import SCANNET_SOURCE
 
 _HOW_TO_CONVERT = (
@@ -35,14 +36,14 @@ def read_scan(path: PathLike, label_table: PathLike | None = None) -> Scan:
         raise MissingDataError(f"{path} is missing.")
     if path.suffix == store.SUFFIX:
         return store.read_stored_scan(path)
-    if path.name.endswith(arrays.ALIGNED_VERTICES):
-        return arrays.read_scanrefer_scan(path)
+    if path.name.endswith(exports.ALIGNED_VERTICES):
+        return exports.read_scanrefer_scan(path)
     if path.suffix == ".bin":
-        alignments = arrays.read_mmdet3d_alignments(path.absolute().parent.parent)
-        return arrays.read_mmdet3d_scan(path, alignments.get(path.stem))
+        alignments = exports.read_mmdet3d_alignments(path.absolute().parent.parent)
+        return exports.read_mmdet3d_scan(path, alignments.get(path.stem))
     raise DataError(
         f"{path}: expected a raw ScanNet folder, or a file ending in {store.SUFFIX}, "
-        f"{arrays.ALIGNED_VERTICES} or .bin"
+        f"{exports.ALIGNED_VERTICES} or .bin"
     )
 
 
@@ -76,10 +77,10 @@ class ScanFolder:
         if stored.exists():
             return store.read_stored_objects(stored)
         if boxes.exists():
-            return arrays.read_boxes(boxes)
+            return exports.read_boxes(boxes)
         table = find_label_table(raw) or self.root.absolute().parent / LABEL_TABLE_NAME
         return read_scan(raw, table).objects
 
     def _paths(self, scan_id: str) -> tuple[Path, Path, Path]:
-        boxes = self.root / f"{scan_id}{arrays.ALIGNED_BOXES}"
+        boxes = self.root / f"{scan_id}{exports.ALIGNED_BOXES}"
         return self.stored_path(scan_id), boxes, self.root / scan_id

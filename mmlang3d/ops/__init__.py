@@ -1,9 +1,5 @@
 """Geodesic attention, point sampling and box maths. Needs only torch."""
 
-from functools import partial
-
-from mmlang3d.compat.moved_modules import moved_attribute
-
 from .attention.functions import dot_product_attention, lorentz_attention, oblique_attention
 from .attention.neighbors import Neighbors, radius_neighbors
 from .backends import describe_backends
@@ -27,4 +23,3 @@ __all__ = [
     "oblique_attention",
     "radius_neighbors",
 ]
-__getattr__ = partial(moved_attribute, __name__)

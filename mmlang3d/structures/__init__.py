@@ -5,7 +5,6 @@ the axes. A box is axis-aligned and held as six numbers: geometric centre, then 
 ``compat.depth_boxes`` converts to and from MMDetection3D's bottom-centred boxes.
 """
 
-from .boxes import box_corners, box_of_points
 from .classes import CLASSES, NO_CLASS, class_of_nyu40
 from .reference import Reference
 from .scan import NO_OBJECT, Scan, ScanObject, boxes_of
@@ -17,8 +16,6 @@ __all__ = [
     "Reference",
     "Scan",
     "ScanObject",
-    "box_corners",
-    "box_of_points",
     "boxes_of",
     "class_of_nyu40",
 ]

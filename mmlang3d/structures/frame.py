@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .boxes import box_corners, box_of_points
+from mmlang3d.geometry.boxes import box_corners, box_of_points
 
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 # Rotations, so that a room is never mirrored. Each takes its axis to z.

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mmlang3d.geometry.boxes import box_of_points
+
 from .classes import NO_CLASS, class_of_nyu40
 
 NO_OBJECT = -1
@@ -74,3 +76,11 @@ class Scan:
 def boxes_of(objects: Sequence[ScanObject]) -> np.ndarray:
     """(K, 6) float64."""
     return np.array([[*item.center, *item.size] for item in objects]).reshape(-1, 6)
+
+
+def boxed_object(
+    object_id: int, label: str | None, nyu40id: int | None, points: np.ndarray
+) -> ScanObject:
+    """An object with the box of its ``points``, of which there may be none."""
+    box = box_of_points(points) if len(points) else np.zeros(6)
+    return ScanObject(object_id, label, nyu40id, box[:3], box[3:], has_box=bool(len(points)))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mmlang3d.io.metadata import LABEL_TABLE_NAME
+from mmlang3d.io.scannet.metadata import LABEL_TABLE_NAME
 from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.files import write_json
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import ndimage
 
-from mmlang3d.structures.floor import floor_height
+from mmlang3d.geometry.floor import floor_height
 
 _AZIMUTH, _ELEVATION = np.deg2rad(25), np.deg2rad(52)
 RIGHT = np.array([np.cos(_AZIMUTH), np.sin(_AZIMUTH), 0])

@@ -13,7 +13,7 @@ import plotly.graph_objects as go
 from plotly.io import to_html
 from plotly.subplots import make_subplots
 
-from mmlang3d.structures import box_corners
+from mmlang3d.geometry.boxes import box_corners
 from mmlang3d.structures.cloud import GRAY, Cloud
 from mmlang3d.utils.files import atomic_path
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mmlang3d.structures.boxes import iou_matrix
+from mmlang3d.geometry.boxes import iou_matrix
 from mmlang3d.structures.cloud import Cloud
 
 from .cutaway import is_shown

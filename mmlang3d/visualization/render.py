@@ -6,8 +6,8 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from mmlang3d.geometry.rays import cast_rays
 from mmlang3d.structures.cloud import Cloud
-from mmlang3d.utils.rays import cast_rays
 
 from .cutaway import RIGHT, TOWARDS_VIEWER, UP
 

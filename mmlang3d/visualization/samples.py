@@ -11,10 +11,11 @@ from mmdet3d.structures import Det3DDataSample
 from mmlang3d.compat.depth_boxes import from_depth_boxes
 from mmlang3d.datasets.transforms import LoadStoredScan, SampleObjectPoints
 from mmlang3d.datasets.transforms.loading import MEAN_COLOR
-from mmlang3d.io.clouds import GRAY
+from mmlang3d.geometry.boxes import box_corners
 from mmlang3d.io.store import read_stored_scan
 from mmlang3d.language.sentences import as_prose
-from mmlang3d.structures import CLASSES, box_corners
+from mmlang3d.structures import CLASSES
+from mmlang3d.structures.cloud import GRAY
 
 from .picture import DrawnBox, Picture, beside_truth
 

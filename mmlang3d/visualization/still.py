@@ -15,7 +15,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from mmlang3d.structures import box_corners
+from mmlang3d.geometry.boxes import box_corners
 from mmlang3d.utils.files import atomic_path
 
 from .cutaway import RIGHT, UP

@@ -12,8 +12,8 @@ from mmlang3d import apis
 from mmlang3d.apis import inputs
 from mmlang3d.commands.cli import main
 from mmlang3d.io import read_references, read_scan
-from mmlang3d.io.clouds import read_cloud
-from mmlang3d.io.mesh import read_mesh
+from mmlang3d.io.formats.clouds import read_cloud
+from mmlang3d.io.formats.ply import read_mesh
 from mmlang3d.utils.errors import DataError, UserError
 
 ROOM = "valroom0000_00"

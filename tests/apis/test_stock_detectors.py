@@ -3,9 +3,8 @@ import pytest
 
 from mmlang3d.apis import CaptionInferencer, GroundingInferencer
 from mmlang3d.apis.stock_detectors import stock_models
+from mmlang3d.geometry.boxes import box_of_points, iou_matrix
 from mmlang3d.io import read_scan
-from mmlang3d.structures import box_of_points
-from mmlang3d.structures.boxes import iou_matrix
 from mmlang3d.utils.errors import UserError
 
 

@@ -5,9 +5,14 @@ import json
 import numpy as np
 import pytest
 
-from mmlang3d.datasets import ImitateDetector, LoadPredictedLabels, RandomMirror, SelectContext
 from mmlang3d.datasets.candidates import Candidates
-from mmlang3d.structures.boxes import pair_iou
+from mmlang3d.datasets.transforms import (
+    ImitateDetector,
+    LoadPredictedLabels,
+    RandomMirror,
+    SelectContext,
+)
+from mmlang3d.geometry.boxes import pair_iou
 from mmlang3d.utils.errors import DataError
 
 LABELS = ["chair", "wall", "trash can", "bed", *["box"] * 30]

@@ -11,8 +11,9 @@ from mmlang3d.commands.cli import main
 from mmlang3d.evaluation.functional.captioning import CaptionedScan, caption_scores, shuffled_cider
 from mmlang3d.evaluation.functional.meteor import meteor_scores
 from mmlang3d.evaluation.submissions.captioning import read_submission
+from mmlang3d.geometry.boxes import box_corners
 from mmlang3d.io import read_references, read_scan
-from mmlang3d.structures import box_corners, boxes_of
+from mmlang3d.structures import boxes_of
 from mmlang3d.utils.errors import DataError
 
 needs_java = pytest.mark.skipif(

@@ -5,7 +5,7 @@ from mmdet3d.evaluation.functional.indoor_eval import eval_det_cls
 
 from mmlang3d.compat.depth_boxes import to_depth_boxes
 from mmlang3d.evaluation.functional.detection import DetectedScan, class_scores
-from mmlang3d.structures.boxes import iou_matrix
+from mmlang3d.geometry.boxes import iou_matrix
 
 
 def test_by_hand():

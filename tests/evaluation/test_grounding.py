@@ -5,7 +5,7 @@ import pytest
 from mmlang3d.commands.cli import main
 from mmlang3d.evaluation.submissions.export import export_captioning, export_grounding
 from mmlang3d.evaluation.submissions.grounding import submission_record
-from mmlang3d.structures.boxes import pair_iou
+from mmlang3d.geometry.boxes import pair_iou
 from mmlang3d.utils.errors import DataError
 
 

@@ -13,8 +13,9 @@ from mmengine.structures import InstanceData
 
 from mmlang3d.compat.depth_boxes import to_depth_boxes
 from mmlang3d.evaluation.functional.grounding import matching_f1
-from mmlang3d.io import convert, read_references
-from mmlang3d.io.boxes import read_boxes_by_scan
+from mmlang3d.io import read_references
+from mmlang3d.io.annotations.boxes import read_boxes_by_scan
+from mmlang3d.preparation import convert
 
 
 def cubes(*places):

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mmlang3d.io import read_references, read_scan
-from mmlang3d.io.descriptions import join_descriptions, references_by_scan
-from mmlang3d.io.metadata import read_split
+from mmlang3d.io.annotations.descriptions import join_descriptions, references_by_scan
+from mmlang3d.io.scannet.metadata import read_split
 from mmlang3d.utils.errors import DataError, MissingDataError
 
 HEADER = ["scan_id", "target_id", "utterance", "tokens", "stimulus_id", "instance_type"]

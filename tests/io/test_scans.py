@@ -8,10 +8,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from plyfile import PlyData
 
+from mmlang3d.geometry.normals import vertex_normals
 from mmlang3d.io import read_scan
-from mmlang3d.io.arrays import read_boxes
-from mmlang3d.io.geometry import vertex_normals
-from mmlang3d.io.metadata import read_label_table
+from mmlang3d.io.scannet.exports import read_boxes
+from mmlang3d.io.scannet.metadata import read_label_table
 from mmlang3d.structures import boxes_of
 from mmlang3d.utils.errors import DataError, MissingDataError
 

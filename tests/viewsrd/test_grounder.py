@@ -20,7 +20,7 @@ from support import (
 )
 from transformers import AutoModel
 
-from mmlang3d.apis.view_tokens import plot_view_tokens
+from mmlang3d.commands.jobs.view_tokens import plot_view_tokens
 from mmlang3d.experiments.ablation import read_ablation
 from mmlang3d.utils.errors import UserError
 from mmlang3d.zoo.checkpoints import read_checkpoint

@@ -22,7 +22,7 @@ from mmlang3d.apis import CaptionInferencer
 from mmlang3d.apis.loading import load_model
 from mmlang3d.commands.cli import main
 from mmlang3d.compat.depth_boxes import to_depth_boxes
-from mmlang3d.datasets import LoadStoredScan
+from mmlang3d.datasets.transforms import LoadStoredScan
 from mmlang3d.io.store import read_stored_scan, write_stored_scan
 from mmlang3d.utils.errors import DataError, MissingDataError
 from mmlang3d.zoo import index

@@ -12,7 +12,7 @@ from mmdet3d.registry import TRANSFORMS
 from mmdet3d.structures import DepthPoints
 
 from mmlang3d.compat.depth_boxes import from_depth_boxes, to_depth_boxes
-from mmlang3d.structures.floor import floor_height
+from mmlang3d.geometry.floor import floor_height
 
 from .loading import Results, keep_boxes, keep_points
 

@@ -22,9 +22,9 @@ from mmdet3d.structures import Det3DDataSample
 from mmengine.structures import InstanceData
 
 from mmlang3d.datasets.candidates import Candidates, proposed_objects, true_objects
+from mmlang3d.geometry.boxes import iou_matrix
 from mmlang3d.io.store import read_stored_scan
 from mmlang3d.language.mentions import head_word
-from mmlang3d.structures.boxes import iou_matrix
 
 from .loading import MEAN_COLOR, Results
 

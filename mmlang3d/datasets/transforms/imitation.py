@@ -11,7 +11,7 @@ from mmcv.transforms import BaseTransform
 from mmdet3d.registry import TRANSFORMS
 
 from mmlang3d.datasets.candidates import Candidates
-from mmlang3d.io.boxes import read_labels_by_scan
+from mmlang3d.io.annotations.boxes import read_labels_by_scan
 from mmlang3d.structures.cloud import GRAY
 from mmlang3d.utils.errors import DataError
 

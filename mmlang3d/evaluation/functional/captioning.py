@@ -10,8 +10,8 @@ from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 
-from mmlang3d.io.descriptions import Descriptions
-from mmlang3d.structures.boxes import iou_matrix
+from mmlang3d.geometry.boxes import iou_matrix
+from mmlang3d.io.annotations.descriptions import Descriptions
 from mmlang3d.utils.log import logger
 
 from .meteor import MeteorError, meteor_scores

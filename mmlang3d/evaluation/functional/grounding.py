@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 
-from mmlang3d.structures.boxes import iou_matrix
+from mmlang3d.geometry.boxes import iou_matrix
 
 from .captioning import IOU_THRESHOLDS
 

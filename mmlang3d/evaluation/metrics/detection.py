@@ -15,8 +15,8 @@ from mmlang3d.evaluation.functional.captioning import (
 )
 from mmlang3d.evaluation.functional.detection import DetectedScan, class_scores
 from mmlang3d.evaluation.submissions.export import keeping_scores
-from mmlang3d.io.boxes import box_entry
-from mmlang3d.structures.boxes import iou_matrix
+from mmlang3d.geometry.boxes import iou_matrix
+from mmlang3d.io.annotations.boxes import box_entry
 from mmlang3d.utils.files import write_json
 from mmlang3d.utils.log import logger
 

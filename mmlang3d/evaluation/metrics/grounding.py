@@ -16,7 +16,7 @@ from mmlang3d.evaluation.functional.grounding import Outcome, grounding_scores, 
 from mmlang3d.evaluation.rows import ScoredRow
 from mmlang3d.evaluation.submissions.export import export_grounding, keeping_scores
 from mmlang3d.evaluation.submissions.grounding import RowKey, submission_record
-from mmlang3d.structures.boxes import pair_iou
+from mmlang3d.geometry.boxes import pair_iou
 
 
 class _Result(NamedTuple):

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from mmlang3d.evaluation.functional.captioning import CaptionedScan, with_markers
-from mmlang3d.io.boxes import finite_array
-from mmlang3d.io.descriptions import join_descriptions, references_by_scan
+from mmlang3d.geometry.boxes import box_corners, box_of_points
+from mmlang3d.io.annotations.boxes import finite_array
+from mmlang3d.io.annotations.descriptions import join_descriptions, references_by_scan
 from mmlang3d.io.scans import ScanFolder
 from mmlang3d.io.text import read_json
-from mmlang3d.structures import box_corners, box_of_points, boxes_of
+from mmlang3d.structures import boxes_of
 from mmlang3d.utils.errors import DataError, abridged
 from mmlang3d.utils.files import PathLike
 from mmlang3d.utils.limits import check_limit, check_sentence

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from mmlang3d.io.boxes import finite_array
-from mmlang3d.structures import box_corners, box_of_points
+from mmlang3d.geometry.boxes import box_corners, box_of_points
+from mmlang3d.io.annotations.boxes import finite_array
 from mmlang3d.utils.errors import DataError, UserError
 from mmlang3d.utils.files import PathLike, atomic_path, write_json
 from mmlang3d.utils.log import logger

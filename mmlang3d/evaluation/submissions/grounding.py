@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from mmlang3d.evaluation.functional.grounding import Outcome
-from mmlang3d.io.boxes import finite_array
-from mmlang3d.io.descriptions import references_by_scan, with_targets
+from mmlang3d.geometry.boxes import box_corners, box_of_points, pair_iou
+from mmlang3d.io.annotations.boxes import finite_array
+from mmlang3d.io.annotations.descriptions import references_by_scan, with_targets
 from mmlang3d.io.scans import ScanFolder
 from mmlang3d.io.tables import read_rows
 from mmlang3d.io.text import whole_number
-from mmlang3d.structures import Reference, ScanObject, box_corners, box_of_points, boxes_of
-from mmlang3d.structures.boxes import pair_iou
+from mmlang3d.structures import Reference, ScanObject, boxes_of
 from mmlang3d.structures.grounding_protocol import (
     counts_in_referit3d,
     referit3d_groups,

@@ -8,7 +8,8 @@ from itertools import pairwise
 import numpy as np
 import shapely
 
-from mmlang3d.structures import NO_OBJECT, Scan, ScanObject, box_of_points
+from mmlang3d.geometry.boxes import box_of_points
+from mmlang3d.structures import NO_OBJECT, Scan, ScanObject
 
 from .catalog import KINDS, LABELS
 from .items import Item

@@ -8,8 +8,8 @@ import numpy as np
 import shapely
 from numpy.random import Generator
 
+from mmlang3d.geometry.rays import cast_rays
 from mmlang3d.structures import NO_OBJECT
-from mmlang3d.utils.rays import cast_rays
 
 from .catalog import COLORS, KINDS
 from .layout import FurnishedRoom, Wall

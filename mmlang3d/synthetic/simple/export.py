@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mmlang3d.io import scannet
-from mmlang3d.io.mesh import Mesh
+from mmlang3d.io.formats.ply import Mesh
+from mmlang3d.io.scannet import raw
 from mmlang3d.structures.reference import split_words
 from mmlang3d.synthetic.data_root import (
     RoomKey,
@@ -76,16 +76,16 @@ def _write_room(root: Path, seed: int, key: RoomKey) -> tuple[Rows, Rows]:
     rotation, shift = turn(rng.uniform(0, 2 * np.pi)), rng.uniform(-4, 4, 3) * (1, 1, 0.02)
     folder = root / "scannet" / ("scans" if labelled else "scans_test") / scan_id
     folder.mkdir(parents=True, exist_ok=True)
-    raw = Mesh(
+    mesh = Mesh(
         (scanned.mesh.points - shift) @ rotation, scanned.mesh.colors, scanned.mesh.triangles
     )
-    _write_ply(folder / f"{scan_id}{scannet.MESH}", raw)
+    _write_ply(folder / f"{scan_id}{raw.MESH}", mesh)
     info = "sceneType = Generated\n"
     if labelled:
         matrix = np.vstack([np.column_stack([rotation, shift]), [0, 0, 0, 1]])
         info = f"axisAlignment = {' '.join(f'{value:.6f}' for value in matrix.flat)}\n{info}"
         _write_labels(folder, scan_id, room, scanned)
-    (folder / f"{scan_id}{scannet.INFO}").write_text(info)
+    (folder / f"{scan_id}{raw.INFO}").write_text(info)
     return _caption_rows(scan_id, room, rng), _sr3d_rows(scan_id, room, rng) if labelled else []
 
 
@@ -110,7 +110,7 @@ def _write_ply(path: Path, mesh: Mesh) -> None:
 
 def _write_labels(folder: Path, scan_id: str, room: Room, scanned: ScannedRoom) -> None:
     segments = {"params": {}, "sceneId": scan_id, "segIndices": scanned.segments.tolist()}
-    write_json(folder / f"{scan_id}{scannet.SEGMENTS}", segments)
+    write_json(folder / f"{scan_id}{raw.SEGMENTS}", segments)
     groups = [
         {
             "id": index,
@@ -121,7 +121,7 @@ def _write_labels(folder: Path, scan_id: str, room: Room, scanned: ScannedRoom) 
         for index, piece in enumerate(room.pieces + room.shell)
     ]
     aggregation = {"sceneId": f"scannet.{scan_id}", "segGroups": groups}
-    write_json(folder / f"{scan_id}{scannet.AGGREGATION}", aggregation)
+    write_json(folder / f"{scan_id}{raw.AGGREGATION}", aggregation)
 
 
 def _caption_rows(scan_id: str, room: Room, rng: np.random.Generator) -> Rows:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmlang3d.structures import box_of_points
+from mmlang3d.geometry.boxes import box_of_points
 
 from .furniture import CLUTTER, COLORS, FURNITURE, Kind
 from .shapes import Patch, block, rectangle

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmlang3d.io.mesh import Mesh
+from mmlang3d.io.formats.ply import Mesh
 from mmlang3d.structures import NO_OBJECT
 
 from .furniture import COLORS

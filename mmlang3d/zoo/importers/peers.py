@@ -11,7 +11,7 @@ from mmengine import Config
 from mmengine.registry import init_default_scope
 from torch import Tensor
 
-from mmlang3d.io.metadata import read_label_table
+from mmlang3d.io.scannet.metadata import read_label_table
 from mmlang3d.io.text import read_text
 from mmlang3d.models.stored_text import text_to_tensor
 from mmlang3d.structures import CLASSES

@@ -23,10 +23,6 @@ class Matches(NamedTuple):
     query: Tensor
     target: Tensor
 
-    def in_layer(self, layer: int) -> Matches:
-        chosen = self.layer == layer
-        return Matches(*(indices[chosen] for indices in self))
-
 
 @TASK_UTILS.register_module()
 class AlignedBoxMatcher:

@@ -61,8 +61,7 @@ class GroundingHead(Protocol):
 
 
 class RowLoss(Protocol):
-    """Built from its config alone. A loss whose ``forward`` has no ``mask`` is instead called on
-    one sample at a time, without the padding."""
+    """Built from its config alone."""
 
     def forward(self, logits: Tensor, labels: Tensor, mask: Tensor) -> Tensor:
         """A scalar, from finite ``logits`` (B, rows, choices), ``labels`` (B, rows), which are -1

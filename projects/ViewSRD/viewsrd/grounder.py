@@ -197,12 +197,6 @@ class ViewSRD(BaseModel):
         self.object_encoder.train(was_training)
         return self.object_feature(encoded)
 
-    def reason(
-        self, scenes: EncodedScenes, sentences: Sequence[Sequence[str]]
-    ) -> tuple[Tensor, Tensor]:
-        """Logits over objects (B, A + 1, M) and over classes (B, A + 1, K)."""
-        return self._logits(scenes, sentences)[:2]
-
     def _logits(
         self, scenes: EncodedScenes, sentences: Sequence[Sequence[str]]
     ) -> tuple[Tensor, Tensor, MatchLogits | None]:

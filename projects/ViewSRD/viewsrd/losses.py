@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Iterator
 
 import torch
@@ -31,9 +30,9 @@ class RowCrossEntropyLoss(CountedLoss):
         super().__init__(loss_weight)
         self.label_smoothing = label_smoothing
 
-    def forward(self, logits: Tensor, labels: Tensor, mask: Tensor | None = None) -> Tensor:
+    def forward(self, logits: Tensor, labels: Tensor, mask: Tensor) -> Tensor:
         """The arguments are those of ``contracts.RowLoss``."""
-        is_real = logits != -torch.inf if mask is None else mask[:, None]
+        is_real = mask[:, None]
         log_probs = logits.float().masked_fill(~is_real, -torch.inf).log_softmax(-1)
         entropy = F.nll_loss(
             log_probs.flatten(0, 1), labels.flatten(), ignore_index=UNKNOWN, reduction="none"
@@ -66,20 +65,9 @@ class StockRowLoss(CountedLoss):
 
 
 def row_loss(loss: nn.Module, logits: Tensor, labels: Tensor) -> Tensor:
-    """Call a ``RowLoss`` on ``logits`` (B, R, M) that are minus infinity at padding.
-
-    A loss that takes no ``mask`` is called on each sample alone, so that it never sees any.
-    """
+    """Call a ``RowLoss`` on ``logits`` (B, R, M) that are minus infinity at padding."""
     mask = logits[:, 0] != -torch.inf
-    if "mask" in inspect.signature(loss.forward).parameters:
-        return loss(logits.masked_fill(~mask[:, None], _FAR_BELOW), labels, mask=mask)
-    # Every sample, since a loss may wait for the other processes in each call.
-    terms = [
-        loss(rows[None, :, is_real], own[None])
-        for rows, own, is_real in zip(logits, labels, mask, strict=True)
-    ]
-    is_labelled = (labels != UNKNOWN).any(1)
-    return torch.stack(terms).where(is_labelled, 0).sum() / is_labelled.sum().clamp_min(1)
+    return loss(logits.masked_fill(~mask[:, None], _FAR_BELOW), labels, mask=mask)
 
 
 def _unpadded(logits: Tensor, labels: Tensor, mask: Tensor) -> Iterator[tuple[Tensor, Tensor]]:

@@ -1,0 +1,79 @@
+"""Timing and memory, on the CPU or a GPU. Needs only torch."""
+
+from __future__ import annotations
+
+import ctypes
+import platform
+import re
+import statistics
+import sys
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import torch
+
+sys.path.insert(0, str(Path(__file__).parents[2]))  # so that a bare checkout will do
+
+Work = Callable[[], object]
+
+
+def describe_machine(device: str) -> str:
+    if device == "cuda":
+        return f"{torch.cuda.get_device_name()}, torch {torch.__version__}"
+    from mmlang3d.ops import native
+
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text() if info.exists() else "")
+    name = model[1] if model else platform.machine()
+    threads = torch.get_num_threads()
+    return f"{name} ({native.instruction_set()}), {threads} threads, torch {torch.__version__}"
+
+
+def median_seconds(works: Mapping[str, Work], device: str, rounds: int = 7) -> dict[str, float]:
+    """The contenders take turns, so that a drift in the machine's speed hits them all alike."""
+    # Short work is repeated within a turn, for about 50 ms.
+    repeats = {}
+    for name, work in works.items():
+        first = _seconds(work, 1, device)
+        repeats[name] = 1 if first > 1 else max(1, round(0.05 / _seconds(work, 1, device)))
+    turns = [
+        {name: _seconds(work, repeats[name], device) for name, work in works.items()}
+        for _ in range(rounds)
+    ]
+    return {name: statistics.median(turn[name] for turn in turns) for name in works}
+
+
+def peak_megabytes(work: Work, device: str) -> float:
+    """How far memory rises during ``work``. On the CPU that is resident memory, on Linux."""
+    if device == "cuda":
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated()
+        work()
+        return (torch.cuda.max_memory_allocated() - before) / 2**20
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
+    before = _kilobytes("VmRSS")
+    work()
+    return (_kilobytes("VmHWM") - before) / 2**10
+
+
+def verdict(what: str, ratio: float, *, at_most: float = 0, at_least: float = 0) -> bool:
+    met = ratio <= at_most if at_most else ratio >= at_least
+    target = f"at most {at_most:g}" if at_most else f"at least {at_least:g}"
+    print(f"{'met ' if met else 'MISS'} {what}: {ratio:.3g} ({target})", flush=True)
+    return met
+
+
+def _seconds(work: Work, repeats: int, device: str) -> float:
+    wait = torch.cuda.synchronize if device == "cuda" else lambda: None
+    wait()
+    started = time.perf_counter()
+    for _ in range(repeats):
+        work()
+    wait()
+    return (time.perf_counter() - started) / repeats
+
+
+def _kilobytes(field: str) -> int:
+    return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0])

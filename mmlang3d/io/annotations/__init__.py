@@ -1,0 +1,1 @@
+"""Files of sentences and of boxes."""

@@ -1,0 +1,149 @@
+"""A raw ScanNet v2 scan folder."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mmlang3d.geometry.normals import estimated_normals, last_face_normals, vertex_normals
+from mmlang3d.io.formats.ply import read_mesh
+from mmlang3d.io.text import SCANNET_SOURCE, read_json, read_text, whole_number
+from mmlang3d.structures import NO_OBJECT, Scan, ScanObject
+from mmlang3d.structures.classes import plain_label
+from mmlang3d.structures.scan import boxed_object
+from mmlang3d.utils.errors import DataError, MissingDataError
+from mmlang3d.utils.limits import check_limit
+from mmlang3d.utils.log import logger
+
+from .alignment import aligned, checked_alignment
+
+MESH = "_vh_clean_2.ply"
+SEGMENTS = "_vh_clean_2.0.010000.segs.json"
+AGGREGATION = ".aggregation.json"
+INFO = ".txt"
+_OTHER_PROP = 40
+
+
+def scan_id_of(folder: Path) -> str:
+    """From the mesh's name, so that a renamed copy of the folder still reads."""
+    meshes = sorted(folder.glob(f"[!.]*{MESH}"))
+    return meshes[0].name.removesuffix(MESH) if len(meshes) == 1 else folder.absolute().name
+
+
+def scan_files(folder: Path) -> list[Path]:
+    """The mesh, segments, aggregation and info files, whether they exist or not."""
+    scan_id = scan_id_of(folder)
+    return [folder / f"{scan_id}{suffix}" for suffix in (MESH, SEGMENTS, AGGREGATION, INFO)]
+
+
+def read_scannet_scan(folder: Path, label_table: Mapping[str, int] | None = None) -> Scan:
+    """Without segments and aggregation, as in the test split, the scan has no objects."""
+    mesh_file, segments_file, aggregation_file, info_file = scan_files(folder)
+    mesh = read_mesh(mesh_file)
+    labelled = segments_file.exists() or aggregation_file.exists()
+    lacks = [] if labelled else ["objects"]
+
+    alignment = _read_alignment(info_file) if labelled or info_file.exists() else None
+    if alignment is None:
+        if labelled:
+            raise DataError(f"{info_file}: no axisAlignment line, which a labelled v2 scan has")
+        alignment = np.eye(4)
+        lacks.append("an alignment (the raw frame is kept)")
+    points = aligned(mesh.points, alignment)
+
+    if len(mesh.triangles):
+        normals = vertex_normals(points, mesh.triangles)
+    else:
+        normals = estimated_normals(points)
+        lacks.append("mesh normals (estimated from the points)")
+
+    object_ids = np.full(len(points), NO_OBJECT, dtype=np.int32)
+    objects: list[ScanObject] = []
+    if labelled:
+        labels = _assign_objects(object_ids, segments_file, aggregation_file)
+        for object_id, label in sorted(labels.items()):
+            nyu40id = _look_up(label, label_table, aggregation_file)
+            objects.append(boxed_object(object_id, label, nyu40id, points[object_ids == object_id]))
+    return Scan(
+        scan_id_of(folder),
+        points,
+        mesh.colors,
+        normals,
+        object_ids,
+        tuple(objects),
+        alignment,
+        tuple(lacks),
+        last_face_normals(mesh.points, mesh.triangles) if len(mesh.triangles) else None,
+    )
+
+
+def _read_alignment(path: Path) -> np.ndarray | None:
+    if not path.exists():
+        raise MissingDataError(f"{path}, which holds the alignment, is missing. {SCANNET_SOURCE}.")
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        key, _, value = line.partition("=")
+        if key.strip().lower() == "axisalignment":
+            return checked_alignment(value.split(), f"{path}, line {number}")
+    return None
+
+
+def _assign_objects(
+    object_ids: np.ndarray, segments_file: Path, aggregation_file: Path
+) -> dict[int, str]:
+    """Fill ``object_ids`` and return each object's label. A later group takes over a segment."""
+    segments = _integers(_member(read_json(segments_file), "segIndices", str(segments_file)))
+    if segments is None or len(segments) != len(object_ids):
+        found = "is not a list of integers" if segments is None else f"has {len(segments)} entries"
+        raise DataError(
+            f"{segments_file}: segIndices {found}, but the mesh has {len(object_ids)} vertices"
+        )
+    known, segment_of_vertex = np.unique(segments, return_inverse=True)
+    owner = np.full(len(known), NO_OBJECT, dtype=np.int32)
+
+    groups = _member(read_json(aggregation_file), "segGroups", str(aggregation_file))
+    if not isinstance(groups, list):
+        raise DataError(f"{aggregation_file}: segGroups is not a list")
+    check_limit(len(groups), "objects", aggregation_file)
+    labels: dict[int, str] = {}
+    for number, group in enumerate(groups):
+        place = f"{aggregation_file}, group {number}"
+        object_id = whole_number(_member(group, "objectId", place), "objectId", place)
+        label, members = (
+            _member(group, "label", place),
+            _integers(_member(group, "segments", place)),
+        )
+        if not isinstance(label, str) or members is None:
+            raise DataError(f"{place}: needs a text label and a list of segment numbers")
+        if labels.setdefault(object_id, label) != label:
+            raise DataError(f"{place}: object {object_id} is already a {labels[object_id]!r}")
+        if len(strangers := np.setdiff1d(members, known)):
+            logger.warning("%s: segment %d is not in %s", place, strangers[0], segments_file.name)
+        owner[np.isin(known, members)] = object_id
+    object_ids[:] = owner[segment_of_vertex]
+    return labels
+
+
+def _member(content: Any, key: str, place: str) -> Any:
+    if not isinstance(content, dict) or key not in content:
+        raise DataError(f"{place}: no {key}")
+    return content[key]
+
+
+def _integers(values: Any) -> np.ndarray | None:
+    try:
+        array = np.array(values, dtype=np.float64)
+    except (ValueError, TypeError, OverflowError):
+        return None
+    whole = array.ndim == 1 and (np.abs(array) < 2**53).all() and (array == np.rint(array)).all()
+    return array.astype(np.int64) if whole else None
+
+
+def _look_up(label: str, table: Mapping[str, int] | None, path: Path) -> int | None:
+    if table is None:
+        return None
+    if plain_label(label) not in table:
+        logger.warning("%s: label %r is not in the label table; its class is 'others'", path, label)
+    return table.get(plain_label(label), _OTHER_PROP)

@@ -1,0 +1,166 @@
+"""Convert a folder of scans into the scan store."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from mmlang3d.io import store
+from mmlang3d.io.annotations import boxes
+from mmlang3d.io.scannet import exports, raw
+from mmlang3d.io.scannet.metadata import LABEL_TABLE_NAME, find_label_table, read_label_table
+from mmlang3d.io.text import SCANNET_SOURCE
+from mmlang3d.structures import Scan
+from mmlang3d.utils.errors import MissingDataError, UserError, abridged
+from mmlang3d.utils.log import logger
+from mmlang3d.utils.parallel import map_with_progress
+
+from .labelled_scans import read_labelled_scan
+from .own_scan import scans_in
+
+_CONVERTER_VERSION = 2  # raised when the same source gives more, so that converting again adds it
+
+
+@dataclass(frozen=True)
+class Job:
+    """How to read one scan. ``files`` and ``settings`` are all that its content depends on."""
+
+    scan_id: str
+    read: Callable[[], Scan]
+    files: list[Path]
+    settings: str = ""
+
+
+@dataclass
+class Summary:
+    converted: int = 0
+    up_to_date: int = 0
+    failures: list[str] = field(default_factory=list)
+    lacks: Counter[str] = field(default_factory=Counter)
+
+
+def scannet_jobs(root: Path, label_table: Path | None = None) -> list[Job]:
+    """``root`` holds ``scans`` and ``scans_test``, or scan folders, or is one scan's folder."""
+    parents = [root / name for name in ("scans", "scans_test") if (root / name).is_dir()]
+    if parents:
+        folders = [path for parent in parents for path in parent.glob("[!.]*") if path.is_dir()]
+    else:
+        # Any one file marks a scan, so that a lost mesh is reported and not passed over.
+        marks = (raw.MESH, raw.SEGMENTS, raw.AGGREGATION)
+        candidates = [root, *root.glob("[!.]*")]
+        folders = [path for path in candidates if any(any(path.glob(f"*{m}")) for m in marks)]
+    if not folders:
+        raise MissingDataError(f"{root} holds no <scan>/<scan>{raw.MESH}. {SCANNET_SOURCE}.")
+    table = None
+    if label_table or any(any(path.glob(f"*{raw.AGGREGATION}")) for path in folders):
+        table = read_label_table(label_table or find_label_table(root) or root / LABEL_TABLE_NAME)
+    settings = repr(sorted((table or {}).items()))
+    return [
+        Job(
+            raw.scan_id_of(folder),
+            partial(raw.read_scannet_scan, folder, table),
+            raw.scan_files(folder),
+            settings,
+        )
+        for folder in sorted(folders)
+    ]
+
+
+def scanrefer_jobs(root: Path) -> list[Job]:
+    files = sorted(root.glob(f"[!.]*{exports.ALIGNED_VERTICES}"))
+    if not files:
+        raise MissingDataError(f"{root} holds no <scan>{exports.ALIGNED_VERTICES}.")
+    return [
+        Job(
+            path.name.removesuffix(exports.ALIGNED_VERTICES),
+            partial(exports.read_scanrefer_scan, path),
+            exports.scanrefer_files(path),
+        )
+        for path in files
+    ]
+
+
+def mmdet3d_jobs(root: Path) -> list[Job]:
+    files = sorted(root.glob("points/[!.]*.bin"))
+    if not files:
+        raise MissingDataError(f"{root} holds no points/<scan>.bin.")
+    alignments = exports.read_mmdet3d_alignments(root)
+    return [
+        Job(
+            path.stem,
+            partial(exports.read_mmdet3d_scan, path, alignments.get(path.stem)),
+            exports.mmdet3d_files(path),
+            repr(alignments[path.stem].tolist()) if path.stem in alignments else "",
+        )
+        for path in files
+    ]
+
+
+def boxes_jobs(path: Path) -> list[Job]:
+    """Rooms that are known by their labelled boxes alone."""
+    return [
+        Job(scan_id, partial(boxes.scan_of_boxes, scan_id, rows, path), [], repr(rows))
+        for scan_id, rows in boxes.read_boxes_by_scan(path).items()
+    ]
+
+
+def labelled_jobs(folder: Path, boxes_file: Path, **reading: Any) -> list[Job]:
+    """A user's scans, each named by its file's stem. ``reading`` is for ``read_own_scan``."""
+    by_scan, paths = boxes.read_boxes_by_scan(boxes_file), scans_in(folder)
+    stems = {path.stem for path in paths}
+    if absent := sorted(by_scan.keys() - stems):
+        raise MissingDataError(
+            f"{boxes_file} has boxes of {abridged(absent)}, which {folder} lacks."
+        )
+    if bare := sorted(stems - by_scan.keys()):
+        logger.warning("%s has no boxes of %s, so they are left out.", boxes_file, abridged(bare))
+    return [
+        Job(
+            path.stem,
+            partial(read_labelled_scan, path, rows, f"{boxes_file}, {path.stem}", **reading),
+            [path],
+            repr((rows, reading)),
+        )
+        for path in paths
+        if (rows := by_scan.get(path.stem)) is not None
+    ]
+
+
+def convert(jobs: list[Job], out: Path, workers: int | None = None) -> Summary:
+    """Write each scan that is absent, damaged or out of date. A bad scan stops no other."""
+    if repeated := [name for name, n in Counter(job.scan_id for job in jobs).items() if n > 1]:
+        raise UserError(f"More than one source folder holds {repeated[0]}.")
+    total = Summary()
+    for result in map_with_progress(partial(_convert_one, out=out), jobs, workers, "Converting"):
+        total.converted += result.converted
+        total.up_to_date += result.up_to_date
+        total.failures += result.failures
+        total.lacks += result.lacks
+    return total
+
+
+def _convert_one(job: Job, out: Path) -> Summary:
+    target = out / f"{job.scan_id}{store.SUFFIX}"
+    try:
+        digest = _source_digest(job)
+        if store.intact_source_digest(target) == digest:
+            return Summary(up_to_date=1)
+        scan = job.read()
+        store.write_stored_scan(scan, target, digest)
+    except UserError as error:
+        return Summary(failures=[str(error)])
+    except OSError as error:
+        return Summary(failures=[f"{job.scan_id}: {error}"])
+    return Summary(converted=1, lacks=Counter(scan.lacks))
+
+
+def _source_digest(job: Job) -> str:
+    digest = hashlib.sha256(f"{_CONVERTER_VERSION} {job.settings}".encode())
+    for path in job.files:
+        digest.update(hashlib.sha256(path.read_bytes() if path.is_file() else b"").digest())
+    return digest.hexdigest()

@@ -1,0 +1,37 @@
+"""The command that trains the starter weights again, cut down to a trial."""
+
+import numpy as np
+import pytest
+import torch
+from support import weights_of
+
+from mmlang3d.apis import GroundingInferencer
+from mmlang3d.commands.jobs.starter import rebuild_starter
+from mmlang3d.synthetic.furnished.export import generate_furnished_room
+from mmlang3d.zoo.index import SHIPPED_FOLDER
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_trial_packs_models_like_the_shipped_ones_and_resumes(tmp_path):
+    out = tmp_path / "weights"
+    rebuild_starter(tmp_path / "work", None, 4, out, trial=True)
+
+    grounder = out / "starter-viewsrd.pth"
+    first = weights_of(grounder)
+    original = weights_of(SHIPPED_FOLDER / grounder.name)
+    assert {name: first[name].shape for name in first} == {
+        name: original[name].shape for name in original
+    }
+    scan = generate_furnished_room(np.random.default_rng(5)).scan
+    # The trial's own detector finds nothing yet, so this asks among the shipped one's boxes.
+    ground = GroundingInferencer(weights=str(grounder))
+    room = ground.room(np.hstack([scan.points, scan.colors]))
+    assert room.ask("the chair")["objects"]
+
+    written = {path: path.stat().st_mtime_ns for path in tmp_path.glob("work/*/*_1.pth")}
+    grounder.unlink()
+    rebuild_starter(tmp_path / "work", None, 4, out, trial=True)
+    torch.testing.assert_close(weights_of(grounder), first, rtol=0, atol=0)
+    assert len(written) == 3  # one checkpoint of each training, and none is trained again
+    assert {path: path.stat().st_mtime_ns for path in written} == written

@@ -43,6 +43,7 @@ def write_stored_scan(scan: Scan, path: Path, source_digest: str = "") -> None:
                 "nyu40id": item.nyu40id,
                 "box": [*item.center.tolist(), *item.size.tolist()] if item.has_box else None,
             }
+            | ({} if item.heading is None else {"heading": item.heading})
             for item in scan.objects
         ],
     }
@@ -116,6 +117,14 @@ def _objects(header: dict[str, Any]) -> tuple[ScanObject, ...]:
         center, size = np.array(item["box"] or [0.0] * 6).reshape(2, 3)
         has_box = item["box"] is not None
         objects.append(
-            ScanObject(item["id"], item["label"], item["nyu40id"], center, size, has_box)
+            ScanObject(
+                item["id"],
+                item["label"],
+                item["nyu40id"],
+                center,
+                size,
+                has_box,
+                item.get("heading"),
+            )
         )
     return tuple(objects)

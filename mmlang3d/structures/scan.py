@@ -24,6 +24,8 @@ class ScanObject:
         nyu40id: None if there was no label table to look it up in.
         center, size: (3,) each, of the box around its full-resolution vertices.
         has_box: False, with zero centre and size, for an object that owns no vertex.
+        heading: the way that its front faces, in radians from +x towards +y; None if it has no
+            front, or if the source does not say.
     """
 
     id: int
@@ -32,6 +34,7 @@ class ScanObject:
     center: np.ndarray
     size: np.ndarray
     has_box: bool = True
+    heading: float | None = None
 
     @property
     def class_index(self) -> int:

@@ -61,7 +61,7 @@ def test_sentences_mean_none_one_or_several_of_one_class(furnished):
             if len(sentence.targets) == 1:
                 assert room.objects[sentence.targets[0]].label == sentence.label
             if not sentence.targets:
-                assert sentence.label not in {item.label for item in room.objects}
+                assert sentence.label not in {item.label for item in room.objects} - {"others"}
     assert counts == {0, 1, 2}
 
 

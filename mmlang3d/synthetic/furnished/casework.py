@@ -83,11 +83,19 @@ def desk(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
 
 
 def cabinet(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
-    """A carcass with rows of doors or drawers, on a plinth or none."""
+    return _carcass(w, d, h, rng.choice((1, 1, 2, 3)), rng)
+
+
+def drawers(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
+    return _carcass(w, d, h, max(1, round(h / rng.uniform(0.18, 0.33))), rng)
+
+
+def _carcass(w: float, d: float, h: float, row_count: int, rng: Generator) -> list[Solid]:
+    """Rows of doors or drawers, on a plinth or none."""
     plinth = rng.choice((0, 0.1))
     parts = [cuboid((-w, w), (-d, d - 0.03), (plinth, h)), cuboid((-w, w), (-d, d - 0.09), (0, h))]
     columns = np.linspace(-w, w, max(1, round(w / rng.uniform(0.2, 0.35))) + 1)
-    rows = np.linspace(plinth, h, rng.choice((2, 2, 3, 4)))
+    rows = np.linspace(plinth, h, row_count + 1)
     for left, right in pairwise(columns):
         for low, high in pairwise(rows):
             parts.append(
@@ -106,11 +114,20 @@ def bookshelf(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
     return _shelves(w, d, h, rng, rng.uniform(0.45, 1))
 
 
+def bare_shelves(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
+    return _shelves(w, d, h, rng, 0)
+
+
+def shelf_levels(h: float) -> np.ndarray:
+    """The heights of the boards' tops, in shelves that are ``h`` metres high."""
+    return np.linspace(0.05, h, max(1, round(h / 0.36)) + 1)
+
+
 def _shelves(w: float, d: float, h: float, rng: Generator, fullness: float) -> list[Solid]:
     parts = [cuboid((-w, w), (-d, 0.02 - d), (0, h))] if rng.random() < 0.8 else []
     uprights = np.linspace(-w, w - 0.03, max(1, round(w / 0.45)) + 1)
     parts += [cuboid((x, x + 0.03), (-d, d), (0, h)) for x in uprights]
-    levels = np.linspace(0.05, h, max(1, round(h / rng.uniform(0.3, 0.42))) + 1)
+    levels = shelf_levels(h)
     parts += [cuboid((-w, w), (-d, d), (z - 0.03, z)) for z in levels]
     for z in levels[:-1]:
         for x in np.arange(0.03 - w, w - 0.18, 0.18):

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from mmlang3d.synthetic.simple.shapes import turn
 
-from .casework import plain_box
+from .casework import bare_shelves, plain_box, shelf_levels
 from .catalog import KINDS
+from .clutter import ON_SHELVES
 from .library import Model, solids_of
 from .solids import Solid, stretched
 
@@ -110,11 +111,38 @@ class Workshop:
         return (kind.build or plain_box)(width / 2, depth / 2, height, self.rng)
 
     def cluttered(self, item: Item, per_square_metre: float, *things: str) -> Item:
-        """``item`` with litter on its top, and now and then one of the kinds ``things``."""
+        """``item`` with litter on its top, and the kinds ``things``."""
         riders = []
         for _ in range(self.rng.poisson(per_square_metre * item.width * item.depth)):
-            thing = self.make(self.pick(*things) if things and self.chance(0.25) else "litter")
+            thing = self.make(self.pick(*things) if things and self.chance(0.65) else "litter")
             reach = np.maximum(0.4 * item.size[:2] - thing.size[:2] / 3, 0)
             x, y = self.rng.uniform(-reach, reach)
-            riders.append(thing.at(x, y, item.height, self.rng.normal(0, 0.4)))
+            thing = thing.at(x, y, item.height, self.rng.normal(0, 0.3))
+            fits = thing.width < item.width and thing.depth < item.depth + 0.1
+            if fits and not any(_collide(thing, other) for other in (*item.riders, *riders)):
+                riders.append(thing)
         return item.carrying(*riders)
+
+    def stocked(self, shelves: Item, *things: str) -> Item:
+        """``shelves`` of our own shape, on whose boards stand things that are labelled apart."""
+        riders, levels, fullness = [], shelf_levels(shelves.height), self.rng.uniform(0.4, 1)
+        for z in levels[:-1]:
+            x = 0.04 - shelves.width / 2
+            while True:
+                name = self.pick(*things or (*ON_SHELVES, "litter", "litter"))
+                size = self.make(name).size
+                size = np.minimum(size, (np.inf, shelves.depth, levels[1] - levels[0] - 0.05))
+                if x + size[0] > shelves.width / 2:
+                    break
+                if self.chance(fullness):
+                    y = (shelves.depth - size[1]) / 2 - self.rng.uniform(0, 0.04)
+                    riders.append(self.make(name, *size).at(x + size[0] / 2, y, z))
+                x += size[0] + self.rng.uniform(0.03, 0.15)
+        boards = bare_shelves(shelves.width / 2, shelves.depth / 2, shelves.height, self.rng)
+        return replace(shelves, solids=boards).carrying(*riders)
+
+
+def _collide(a: Item, b: Item) -> bool:
+    """Whether two riders of one item overlap much."""
+    apart = np.abs(a.place - b.place + (0, 0, (a.height - b.height) / 2))
+    return bool((apart < 0.45 * (a.size + b.size)).all())

@@ -11,13 +11,13 @@ import shapely
 from mmlang3d.geometry.boxes import box_of_points
 from mmlang3d.structures import NO_OBJECT, Scan, ScanObject
 
-from .catalog import KINDS, LABELS
+from .catalog import KINDS, LABELS, WITH_FRONT
 from .items import Item
 from .layout import FurnishedRoom, footprint
 from .scanner import SeenPoints
 from .solids import MAIN, MOTLEY, TRIM
 
-_FEWEST_POINTS = 20
+_FEWEST_POINTS = 10
 # People who label a scan take in a little of what surrounds an object.
 _BOX_MARGIN = 0.015  # metres
 
@@ -44,13 +44,13 @@ class LabelledRoom:
 
 
 def label_room(scan_id: str, room: FurnishedRoom, seen: SeenPoints) -> LabelledRoom:
-    """An item of which too little was seen gets no label, and neither do walls and litter."""
+    """An item of which too little was seen gets no label, and neither do walls."""
     owners = np.append(_run_leaders(room.items), NO_OBJECT)[seen.owners]
     object_ids = np.full(len(owners), NO_OBJECT, dtype=np.int32)
     objects: list[SeenObject] = []
     for index, item in enumerate(room.items):
         rows = np.flatnonzero(owners == index)
-        if KINDS[item.kind].label and len(rows) >= max(_FEWEST_POINTS, 25 * item.size.max()):
+        if KINDS[item.kind].label and len(rows) >= max(_FEWEST_POINTS, 45 * item.size.max()):
             object_ids[rows] = len(objects)
             box = box_of_points(seen.points[rows])
             box[3:] += 2 * _BOX_MARGIN
@@ -61,10 +61,16 @@ def label_room(scan_id: str, room: FurnishedRoom, seen: SeenPoints) -> LabelledR
         seen.colors,
         seen.normals.astype(np.float32),
         object_ids,
-        tuple(ScanObject(o.id, o.label, LABELS[o.label], o.box[:3], o.box[3:]) for o in objects),
+        tuple(map(_scan_object, objects)),
         np.eye(4),
     )
     return LabelledRoom(scan, objects, room.outline)
+
+
+def _scan_object(seen: SeenObject) -> ScanObject:
+    heading = float(seen.item.heading + np.pi / 2) if seen.label in WITH_FRONT else None
+    center, size = seen.box[:3], seen.box[3:]
+    return ScanObject(seen.id, seen.label, LABELS[seen.label], center, size, heading=heading)
 
 
 def _run_leaders(items: list[Item]) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,87 +10,22 @@ from shapely.geometry.polygon import orient
 
 from mmlang3d.synthetic.simple.shapes import Span, turn
 
-from . import groups
+from . import clutter
 from .items import Item, Workshop
 from .library import Model
-
-Group = Callable[[Workshop, float], list[Item]]
+from .purposes import FREE_STANDING, PURPOSES, Group, Purpose
 
 _TRIES = 14
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
-_FREE_STANDING: dict[Group, float] = {
-    groups.dining: 1,
-    groups.meeting: 1,
-    groups.island: 1,
-    groups.lounge: 0.3,
+# How high above the floor the middle of a thing hangs, in metres, where that is not at eye level.
+_HUNG_AT = {
+    "clock": (1.8, 2.2),
+    "light": (1.7, 2.1),
+    "light switch": (1.1, 1.3),
+    "bar": (0.8, 1.2),
+    "towel": (0.8, 1.5),
+    "fire extinguisher": (0.7, 1.3),
 }
-_FREE_STANDING |= {groups.desks: 0.2, groups.seats_in_a_row: 0.2}
-
-
-@dataclass(frozen=True)
-class Purpose:
-    """What a room is for.
-
-    Attributes:
-        weight: how often it is drawn.
-        side: the range of its width and depth, in metres.
-        first: the groups that it always gets, if they fit.
-        further: groups and kinds of item, drawn from until the room is furnished.
-        on_walls: the kinds that hang on its walls.
-    """
-
-    weight: float
-    side: Span
-    first: tuple[Group, ...]
-    further: tuple[Group | str, ...]
-    on_walls: tuple[str, ...] = (
-        "picture",
-        "picture",
-        "picture",
-        "wall tv",
-        "wall shelf",
-        "clothes",
-        "litter",
-    )
-
-
-_LOOSE = ("trash can", "box", "bag", "object", "litter", "litter")
-_OFFICE_WALLS = ("whiteboard", "whiteboard", "picture", "wall tv", "wall cabinet", "litter")
-# fmt: off
-PURPOSES = {
-    "office": Purpose(3, (2.8, 7), (groups.desks,), (*[groups.desks, groups.storage] * 3,
-        groups.wall_table, groups.dining, "office chair", "chair", "copier", "plant", *_LOOSE),
-        _OFFICE_WALLS),
-    "meeting room": Purpose(2, (3.6, 7.5), (groups.meeting,), (*[groups.seats_in_a_row] * 2,
-        groups.storage, groups.wall_table, "cabinet", "office chair", "large bin", "trash can",
-        "object"), _OFFICE_WALLS),
-    "common room": Purpose(2, (3.5, 8), (groups.dining,), (*[groups.dining] * 3, groups.wall_table,
-        groups.lounge, groups.seats_in_a_row, groups.kitchen, groups.storage, "large bin",
-        "large object"), _OFFICE_WALLS),
-    "lobby": Purpose(2.2, (3, 8), (groups.lounge,), (*[groups.lounge, groups.seats_in_a_row] * 3,
-        groups.dining, "armchair", "end table", "plant", "floor lamp", "large bin", "cabinet",
-        "ottoman", "bench", "round coffee table")),
-    "living room": Purpose(2, (3.2, 6.5), (groups.lounge, groups.television), (groups.storage,
-        groups.storage, groups.dining, groups.desks, groups.kitchen, "armchair", "floor lamp",
-        "plant", "large object", *_LOOSE)),
-    "bedroom": Purpose(3, (2.8, 5.8), (groups.sleeping,), (groups.sleeping, groups.desks,
-        groups.desks, groups.storage, groups.built_in, groups.television, "dresser", "armchair",
-        "chair", "suitcase", "mini fridge", *_LOOSE)),
-    "kitchen": Purpose(2.2, (2.2, 5), (groups.kitchen, groups.kitchen), (groups.kitchen,
-        groups.kitchen, groups.island, groups.dining, groups.storage, groups.built_in,
-        "refrigerator", "large bin", "washing machine", "stool", *_LOOSE[:4])),
-    "bathroom": Purpose(1.6, (1.7, 3.2), (groups.toilets, groups.washing, groups.bathing),
-        (groups.washing, "trash can", "litter", "washing machine", "object"), ("towel", "towel",
-        "towel", "litter", "picture", "wall cabinet")),
-    "flat": Purpose(1, (5, 7.5), (groups.sleeping, groups.kitchen, groups.lounge), (groups.dining,
-        groups.desks, groups.storage, groups.television, groups.island, groups.toilets,
-        groups.built_in, "tall cabinet", "large object", *_LOOSE)),
-    "library": Purpose(0.4, (3.5, 7), (groups.library_aisle,), (groups.library_aisle,
-        groups.storage, groups.dining, groups.seats_in_a_row, "stool")),
-    "corridor": Purpose(0.6, (1.8, 6), (), ("copier", "large bin", "cabinet", "box", "object",
-        "washing machine", groups.storage, groups.built_in, groups.wall_table), _OFFICE_WALLS),
-}
-# fmt: on
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,34 +79,69 @@ class FurnishedRoom:
             self._add_item(further, mess) if isinstance(further, str) else self._add_group(
                 further, mess
             )
-        for _ in range(rng.poisson(self.outline.length / 5)):
+        if self.outline.area > 9 and shop.chance(0.4):
+            self._add_item(shop.pick(*clutter.RARITIES), mess)
+        for _ in range(rng.poisson(1.5 + 0.8 * mess)):
+            self._add_item(shop.pick(*purpose.on_floor), mess)
+        for _ in range(rng.poisson(1 + self.outline.length / 7)):
             item = shop.make(shop.pick(*purpose.on_walls))
-            self._place_at_wall([item.backed(z=rng.uniform(1.25, 1.75) - item.height / 2, gap=0)])
+            middle = rng.uniform(*_HUNG_AT.get(item.kind, (1.25, 1.75)))
+            self._place_at_wall([item.backed(z=middle - item.height / 2, gap=0)])
+        for _ in range(rng.choice((0, 0, 1, 2))):
+            light = shop.make("ceiling light")
+            self._place_freely([light.at(z=self.height - light.height)], 0)
+        if shop.chance(0.5):
+            self._add_skirting()
+
+    def _add_skirting(self) -> None:
+        sample = self._shop.make("skirting")
+        for wall in self.walls:
+            doors = sorted(along for along, (sill, _) in wall.openings if sill == 0)
+            for left, right in np.reshape([0, *np.ravel(doors), wall.length], (-1, 2)):
+                if right > left:
+                    board = self._shop.make(
+                        "skirting", right - left, *sample.size[1:], sample.color
+                    )
+                    self.items.append(wall.holding(board.backed(gap=0), (left + right) / 2))
 
     def _add_group(self, group: Group, mess: float) -> None:
         for _ in range(3):  # a smaller one may fit
             items = group(self._shop, mess)
-            is_free = self._shop.chance(_FREE_STANDING.get(group, 0))
+            is_free = self._shop.chance(FREE_STANDING.get(group, 0))
             if self._place_freely(items, 0.25) if is_free else self._place_at_wall(items):
                 return
 
     def _add_item(self, kind: str, mess: float) -> None:
         item, rng = self._shop.make(kind), self._rng
         if kind in ("cabinet", "dresser", "mini fridge", "end table", "refrigerator"):
-            item = self._shop.cluttered(item, mess, "box", "microwave")
-        if "chair" in kind or (kind in _LOOSE and self._shop.chance(0.3)):
+            item = self._shop.cluttered(item, 2 * mess, *clutter.ON_FURNITURE)
+        if kind == "box" and self._shop.chance(0.3):
+            item = item.carrying(
+                self._shop.make(kind).at(z=item.height, heading=rng.normal(0, 0.2))
+            )
+        is_small = item.size.max() < 0.7
+        if (
+            "chair" in kind
+            or kind in ("person", "column")
+            or (is_small and self._shop.chance(0.35))
+        ):
             self._place_freely([item.at(heading=rng.uniform(0, 2 * np.pi))], 0)
+        elif kind == "bicycle":
+            self._place_at_wall([item.at(0, item.width / 2 + 0.05, 0, np.pi / 2)])
         else:
             self._place_at_wall([item.backed(gap=rng.uniform(0.02, 0.12))])
 
     def _add_door(self) -> None:
         shop = self._shop
-        door = shop.make(shop.pick("door", "door", "doorway"))
+        door = shop.make(shop.pick(*["door", "doorway"] * 6, "double door", "closet door"))
         beside = []
         if door.kind == "doorway" and shop.chance(0.6):
             leaf = shop.make("open door", door.width - 0.1, color=door.color)
             swung = leaf.at(leaf.width / 2).at(heading=self._rng.uniform(0.7, 1.9))
             beside.append(swung.at(-leaf.width / 2, 0.1))
+        if door.kind == "door" and shop.chance(0.1):
+            hung = shop.make(shop.pick("towel", "jacket", "clothes"))
+            beside.append(hung.backed(z=1.75 - hung.height, gap=0))
         self._add_opening(door, 0.0, beside)
 
     def _add_window(self) -> None:
@@ -186,7 +155,14 @@ class FurnishedRoom:
             curtain = shop.make("curtain", width, height=top - rng.choice((0.05, sill - 0.1)))
             places = (0,) if is_drawn else (-window.width / 2, window.width / 2)
             beside += [curtain.backed(x, top - curtain.height, 0.03) for x in places]
-        elif shop.chance(0.4):
+        elif shop.chance(0.08):
+            blinds = shop.make("blinds", window.width, height=window.height)
+            beside.append(blinds.backed(z=sill, gap=0.03))
+        elif shop.chance(0.12):
+            ledge = shop.make("windowsill", window.width + 0.1)
+            ledge = shop.cluttered(ledge, 3, "potted plant", "bottle", "book")
+            beside.append(ledge.backed(z=sill - ledge.height, gap=0))
+        elif shop.chance(0.5):
             beside.append(shop.make("radiator", height=min(sill, 0.8) - 0.1).backed())
         self._add_opening(window, sill, beside)
 
@@ -198,7 +174,8 @@ class FurnishedRoom:
             if self._fits(wall.holding(clearance, along)):
                 half = item.width / 2
                 wall.openings.append(((along - half, along + half), (sill, sill + item.height)))
-                self.items.append(wall.holding(item.at(0, 0.025 - item.depth / 2, sill), along))
+                proud = self._rng.uniform(0, 0.04)  # of the wall
+                self.items.append(wall.holding(item.at(0, proud - item.depth / 2, sill), along))
                 extras = [wall.holding(extra, along) for extra in beside]
                 self._keep([extra for extra in extras if self._fits(extra)])
                 self._reserve(wall.holding(clearance, along))

@@ -11,20 +11,27 @@ from numpy.random import Generator
 from mmlang3d.geometry.rays import cast_rays
 from mmlang3d.structures import NO_OBJECT
 
-from .catalog import COLORS, KINDS
+from .catalog import KINDS
+from .kinds import COLORS
 from .layout import FurnishedRoom, Wall
 from .solids import GLASS, MAIN, MOTLEY, TRIM, Solid, cuboid
 
-_POINT_SPACING = 0.04  # metres
-_RAYS_PER_VIEW = 3000
-_FEWEST_HITS = 1.25  # on average, for each point of a patch
+_POINT_SPACING = 0.033  # metres
+_RAYS_PER_VIEW = 4200
+_FEWEST_HITS = 1.15  # on average, for each point of a patch
 _HALF_FIELD = np.array([0.58, 0.45])  # tangents, across and up
 _RANGE = (0.35, 4.5)  # metres
 _FLOOR_COLORS = ("gray", "gray", "beige", "tan", "brown", "dark brown", "white", "blue")
 _WALL_COLORS = (*["white"] * 6, *["beige"] * 3, "gray", "tan", "yellow", "blue", "green")
 _FLOOR, _SHELL = -2, -3  # as owners of a triangle, where an item has its index
 # How often a scan loses all of an object that is lower than this share of its height.
-_LOST_LEGS = {"chair": (0.4, 0.5), "table": (0.25, 0.8), "desk": (0.2, 0.8), "stool": (0.3, 0.7)}
+_LOST_LEGS = {
+    "chair": (0.4, 0.55),
+    "office chair": (0.35, 0.5),
+    "table": (0.25, 0.8),
+    "desk": (0.2, 0.8),
+    "stool": (0.3, 0.7),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,30 +140,33 @@ def _wall_solids(wall: Wall, height: float) -> list[Solid]:
 def _rays(room: FurnishedRoom, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
     """Origins and unit directions. The camera mostly looks at furniture, from where one can
     stand."""
-    count = int((22 + 1.5 * room.outline.area) * rng.uniform(0.6, 1.3))
+    count = int((22 + 1.8 * room.outline.area) * rng.uniform(0.8, 1.4))
     low, high = np.reshape(room.outline.bounds, (2, 2))
     spots = rng.uniform(low, high, (600, 2))
     floor = room.free_floor()
     shapely.prepare(floor)
     free = shapely.contains_xy(floor, *spots.T)
     spots = spots[free if free.sum() > 5 else shapely.contains_xy(room.outline, *spots.T)]
-    if rng.random() < 0.3:  # whoever scans keeps to a part of the room
+    if rng.random() < 0.2:  # whoever scans keeps to a part of the room
         spots = spots[np.argsort(np.linalg.norm(spots - spots[0], axis=1))[: len(spots) // 3 + 1]]
     eyes = np.column_stack([rng.choice(spots, count), rng.uniform(1.15, 1.75, count)])
 
     highest = rng.choice((1.0, 1.6, 2.2, room.height + 1))  # only some scans take in the ceiling
     targets = rng.uniform((*low - 0.5, 0), (*high + 0.5, highest), (count, 3))
-    middles = [item.at(z=item.height / 2).place for item in room.items if item.size.max() > 0.5]
+    middles = [
+        item.at(z=item.height / 2).place
+        for item in room.items
+        if item.size.max() > 0.35 and KINDS[item.kind].label
+    ]
     if middles:
         aimed = rng.random(count) < 0.55
         targets[aimed] = rng.choice(middles, aimed.sum()) + rng.normal(0, 0.2, (aimed.sum(), 3))
     ahead = _unit(targets - eyes)
     right = _unit(np.cross(ahead, (0, 0, 1)))
-    across, up = (
-        rng.uniform(-1, 1, (2, count, _RAYS_PER_VIEW, 1)) * _HALF_FIELD[:, None, None, None]
-    )
-    directions = ahead[:, None] + across * right[:, None] + up * np.cross(right, ahead)[:, None]
-    return eyes.repeat(_RAYS_PER_VIEW, axis=0), _unit(directions.reshape(-1, 3))
+    image_axes = np.stack([right, np.cross(right, ahead)], axis=1) * _HALF_FIELD[:, None]
+    pixels = 2 * rng.random((count, _RAYS_PER_VIEW, 2), np.float32) - 1
+    directions = ahead[:, None].astype(np.float32) + pixels @ image_axes.astype(np.float32)
+    return eyes.astype(np.float32).repeat(_RAYS_PER_VIEW, axis=0), _unit(directions.reshape(-1, 3))
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
@@ -167,7 +177,7 @@ def _waves(points: np.ndarray, wavelength: float, rng: Generator, channels: int 
     """(N, channels) smooth noise with unit variance."""
     frequencies = rng.normal(0, 2 * np.pi / wavelength / np.sqrt(3), (3, 8))
     phases = (points @ frequencies + rng.uniform(0, 2 * np.pi, 8)).astype(np.float32)
-    return np.sin(phases) @ rng.choice((-0.5, 0.5), (8, channels))
+    return np.sin(phases) @ rng.choice((-0.5, 0.5), (8, channels)).astype(np.float32)
 
 
 def _is_lost(
@@ -190,7 +200,7 @@ def _is_lost(
     thresholds = np.full(len(floors), np.inf)
     for index, item in enumerate(room.items):
         chance, share = _LOST_LEGS.get(KINDS[item.kind].label, (0, 0))
-        if item.kind != "armchair" and rng.random() < chance:
+        if rng.random() < chance:
             floors[index] = item.place[2] + item.height * share * rng.uniform(0.4, 1)
         if rng.random() < (0.4 if item.color in ("black", "silver") else 0.08):
             thresholds[index] = rng.uniform(0.3, 2)
@@ -222,7 +232,7 @@ def _lit(
 
 def _distorted(points: np.ndarray, normals: np.ndarray, rng: Generator) -> np.ndarray:
     """Fusing depth images fattens surfaces and ripples them, and the camera's track drifts."""
-    swell = rng.uniform(0, 0.022) + rng.uniform(0.002, 0.009) * _waves(points, 0.35, rng)
+    swell = rng.uniform(0.002, 0.024) + rng.uniform(0.002, 0.009) * _waves(points, 0.35, rng)
     swell += rng.normal(0, rng.uniform(0.001, 0.005), swell.shape)
     drift = rng.uniform(0.003, 0.022) * _waves(points, 4, rng, 3)
     return points + swell * normals + drift + rng.uniform(0, 0.008) * _waves(points, 1, rng, 3)

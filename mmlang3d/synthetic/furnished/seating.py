@@ -121,7 +121,11 @@ def bed(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
     parts = [cushion((-w, w), (-d, d), (frame, h), 0.15), *legs(w, d, frame + 0.1, 0.07)]
     parts.append(_bedding(w + 0.02, d, h, rng))
     for end, chance, rise in ((-1, 0.75, (0.15, 0.75)), (1, 0.3, (-0.1, 0.3))):
-        if rng.random() < chance:
+        if h > 0.7 and w < 0.6 and rng.random() < 0.7:  # a student's bed, with ladders for ends
+            y, top = (end * d, end * (d + 0.05)), h + rng.uniform(0, 0.15)
+            parts += [cuboid((s * w, s * (w - 0.06)), y, (0, top), TRIM) for s in (-1, 1)]
+            parts += [cuboid((-w, w), y, (z - 0.09, z), TRIM) for z in np.arange(top, 0.2, -0.24)]
+        elif rng.random() < chance:
             wider = w + rng.uniform(0, 0.08)
             parts.append(
                 cuboid(

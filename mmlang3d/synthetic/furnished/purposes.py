@@ -1,0 +1,91 @@
+"""What rooms are for, and what each sort of room holds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from mmlang3d.synthetic.simple.shapes import Span
+
+from . import clutter
+from .groups import (
+    bins,
+    built_in,
+    closet,
+    desks,
+    dining,
+    library_aisle,
+    lounge,
+    meeting,
+    seats_in_a_row,
+    sleeping,
+    storage,
+    television,
+    wall_table,
+)
+from .items import Item, Workshop
+from .wet_groups import bathing, island, kitchen, toilets, urinals, washing
+
+Group = Callable[[Workshop, float], list[Item]]
+
+# The chance that a group stands in the open, and not at a wall.
+FREE_STANDING: dict[Group, float] = {
+    dining: 1,
+    meeting: 1,
+    island: 1,
+    lounge: 0.3,
+    desks: 0.2,
+    seats_in_a_row: 0.2,
+}
+
+
+@dataclass(frozen=True)
+class Purpose:
+    """What a room is for.
+
+    Attributes:
+        weight: how often it is drawn.
+        side: the range of its width and depth, in metres.
+        first: the groups that it always gets, if they fit.
+        further: groups and kinds of item, drawn from until the room is furnished.
+        on_walls: the kinds that hang on its walls.
+        on_floor: the kinds that are left standing about.
+    """
+
+    weight: float
+    side: Span
+    first: tuple[Group, ...]
+    further: tuple[Group | str, ...]
+    on_walls: tuple[str, ...] = clutter.ON_HOME_WALLS
+    on_floor: tuple[str, ...] = clutter.ON_FLOORS
+
+
+# fmt: off
+PURPOSES = {
+    "office": Purpose(3, (2.8, 6.5), (desks,), (*[desks, storage] * 3, wall_table, dining, bins,
+        "office chair", "chair", "copier", "plant", "file cabinet"), clutter.ON_OFFICE_WALLS),
+    "meeting room": Purpose(1.8, (3.6, 7), (meeting,), (*[seats_in_a_row] * 2, storage, wall_table,
+        bins, "cabinet", "office chair", "large bin"), clutter.ON_OFFICE_WALLS),
+    "common room": Purpose(1.5, (3.5, 7), (dining,), (*[dining] * 3, wall_table, lounge, bins,
+        seats_in_a_row, kitchen, storage, "large bin"), clutter.ON_OFFICE_WALLS),
+    "lobby": Purpose(1.5, (3, 7), (lounge,), (*[lounge, seats_in_a_row] * 3, dining, "armchair",
+        "end table", "plant", "floor lamp", "large bin", "cabinet", "ottoman", "bench",
+        "round coffee table")),
+    "living room": Purpose(2, (3.2, 6), (lounge, television), (storage, storage, dining, desks,
+        kitchen, "armchair", "floor lamp", "plant", "ottoman")),
+    "bedroom": Purpose(3.5, (2.8, 5.4), (sleeping,), (sleeping, desks, desks, storage, built_in,
+        closet, television, "dresser", "dresser", "armchair", "chair", "mini fridge"),
+        on_floor=clutter.ON_BEDROOM_FLOORS),
+    "kitchen": Purpose(2, (2.2, 4.8), (kitchen, kitchen), (kitchen, kitchen, island, dining, bins,
+        storage, built_in, "refrigerator", "large bin", "stool")),
+    "bathroom": Purpose(2.8, (1.7, 3.2), (toilets, washing, bathing), (washing, toilets, urinals,
+        "shelf", "trash can", "large bin", "radiator"), clutter.ON_BATHROOM_WALLS,
+        clutter.ON_BATHROOM_FLOORS),
+    "flat": Purpose(0.7, (5, 7), (sleeping, kitchen, lounge), (dining, desks, storage, television,
+        island, toilets, built_in, closet, "wardrobe"), on_floor=clutter.ON_BEDROOM_FLOORS),
+    "library": Purpose(0.4, (3.5, 6), (library_aisle,), (library_aisle, storage, dining,
+        seats_in_a_row, "stool")),
+    "corridor": Purpose(1, (1.8, 5.5), (), ("copier", "copier", "cabinet", "washing machine",
+        "washing machine", bins, storage, built_in, wall_table), clutter.ON_OFFICE_WALLS),
+}
+# fmt: on

@@ -224,12 +224,7 @@ def report_matches(ground: GroundingInferencer, rooms: Rooms) -> None:
     absent, present, chairs = [], [], Counter[str]()
     for scan, points in rooms.points.items():
         room, truth = ground.room(points), rooms.truth[scan]
-        objects = with_boxes(
-            [
-                item | {"score": s}
-                for item, s in zip(room.objects, room.found.candidates.scores, strict=True)
-            ]
-        )
+        objects = with_boxes([dict(item) for item in room.objects])
         found_ids = {true["id"] for _, true in pair_up(objects, truth) if true}
         texts = [
             r["description"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -11,16 +12,17 @@ from typing import Any
 from mmdet3d.registry import MODELS, TASK_UTILS
 from mmengine import Config
 from mmengine.device import get_device
-from mmengine.registry import init_default_scope
 
 from mmlang3d.io.text import require_file
 from mmlang3d.models import LabelObjectEncoder
-from mmlang3d.models.contracts import SentenceClassifier
+from mmlang3d.models.contracts import KnowsItsCaches, SentenceClassifier
+from mmlang3d.plugin import register_projects
 from mmlang3d.utils.errors import DataError, SetupError, UserError
 from mmlang3d.utils.files import PathLike, shipped
+from mmlang3d.utils.log import logger
 from mmlang3d.zoo.checkpoints import find_checkpoint, read_checkpoint
 from mmlang3d.zoo.format import check_weights_fit
-from mmlang3d.zoo.index import ENTRIES
+from mmlang3d.zoo.index import ENTRIES, SHIPPED_FOLDER
 from mmlang3d.zoo.settings import (
     GENERATED_KEY,
     SETTINGS_KEY,
@@ -29,11 +31,8 @@ from mmlang3d.zoo.settings import (
     trusted,
 )
 
-from .detection import InferenceSettings
+from .merging import InferenceSettings
 from .stock_detectors import reads_stock_points, stock_models
-
-# A name that each project registers. The project may have been imported under another name.
-_PROJECTS = {"CAC": "mmlang3d.cac", "ViewSRD": "mmlang3d.viewsrd"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +61,33 @@ class LoadedModel:
     def reads_labels(self) -> bool:
         return any(isinstance(part, LabelObjectEncoder) for part in self.model.modules())
 
+    @property
+    def notes(self) -> list[str]:
+        """What a user should know before running it on a scan."""
+        if not self.knows_only_generated_rooms or self.path.parent == SHIPPED_FOLDER:
+            return []
+        return [
+            f"{self.name} has only seen generated rooms. On a real scan, expect it to be mostly "
+            "wrong."
+        ]
+
+
+def load_chosen_model(
+    config: Config | PathLike | None, weights: PathLike | None, default: str, device: str | None
+) -> LoadedModel:
+    """From an inferencer's arguments. Like MMDetection3D's, it may be given a stock name alone."""
+    if weights is None:
+        if config is None:
+            weights = default
+        elif isinstance(config, str) and _stock_model(config):
+            config, weights = None, config
+        else:
+            raise UserError("Give a checkpoint as `weights`.")
+    loaded = load_model(weights, config, device)
+    for note in loaded.notes:
+        logger.warning("%s", note)
+    return loaded
+
 
 def load_model(
     checkpoint: PathLike,
@@ -73,17 +99,13 @@ def load_model(
     A config whose model differs from those is refused, unless it has ``allow_changed_model=True``.
     """
     name = str(checkpoint)
-    if (
-        name not in ENTRIES
-        and not Path(name).exists()
-        and (stock := stock_models().get(name.removesuffix(".py")))
-    ):
+    if stock := _stock_model(name):
         config, checkpoint = config or stock[0], stock[1]
     path = find_checkpoint(checkpoint)
     content = read_checkpoint(path)
     meta, weights = content.get("meta", {}), content.get("state_dict", content)
     config = None if config is None else read_config(config)
-    _register_parts()
+    register_projects()
     settings = (
         _stored_settings(meta, path) if config is None else copy.deepcopy(settings_of(config))
     )
@@ -125,6 +147,12 @@ def load_model(
     )
 
 
+def _stock_model(name: str) -> tuple[Path, str] | None:
+    if name in ENTRIES or Path(name).exists():
+        return None
+    return stock_models().get(name.removesuffix(".py"))
+
+
 def _class_names(meta: dict[str, Any], config: Config | None) -> tuple[str, ...]:
     """The checkpoint's own, also as MMDetection3D before 1.0 stored them; or else the config's."""
     stored = meta.get("dataset_meta", {}).get("classes") or meta.get("CLASSES")
@@ -142,12 +170,13 @@ def _stored_decoupler(
     stored: Any, decoupled_by: tuple[str, ...], path: Path
 ) -> tuple[dict[str, Any], str]:
     """The decoupler that training used, where that is safe to build from a file; and a note."""
-    default = default_decoupler()
-    if decoupled_by == (TASK_UTILS.get("ClauseRewriter").name,):
-        return decoupler_in(shipped("configs/viewsrd/srd/srd-rules.py")), ""
+    kind = TASK_UTILS.module_dict.get(str(stored.get("type"))) if isinstance(stored, dict) else None
+    if isinstance(kind, KnowsItsCaches) and (config := kind.config_behind(decoupled_by)):
+        return decoupler_in(config), ""
     try:
         return trusted(stored, path), ""
     except DataError:
+        default = default_decoupler()
         return default, (
             f"{path} names a language model that is only loaded from a config that you give, with "
             f"--srd. Sentences are decoupled by {default['llm']['name']} instead."
@@ -169,8 +198,9 @@ def decoupler_in(config: PathLike) -> dict[str, Any]:
 
 
 def build_decoupler(settings: dict[str, Any], device: str | None = None) -> Any:
-    _register_parts()
-    if device and settings.get("llm", {}).get("type") == "LocalLanguageModel":
+    register_projects()
+    llm = TASK_UTILS.module_dict.get(settings.get("llm", {}).get("type"))
+    if device and llm and "device" in inspect.signature(llm).parameters:
         settings = {**settings, "llm": {**settings["llm"], "device": device}}
     try:
         return TASK_UTILS.build(settings)
@@ -183,10 +213,3 @@ def load_classifier(checkpoint: PathLike, device: str | None = None) -> Any:
     if not isinstance(model, SentenceClassifier):
         raise UserError(f"{checkpoint} is neither a target classifier nor a ViewSRD.")
     return model
-
-
-def _register_parts() -> None:
-    for name, module in _PROJECTS.items():
-        if name not in MODELS.module_dict:
-            import_module(module)
-    init_default_scope("mmdet3d")

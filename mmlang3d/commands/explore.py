@@ -33,17 +33,14 @@ def main(arguments: list[str]) -> None:
     options = parser.parse_args(arguments)
     logger.getChild("ops").setLevel("WARNING")
     from mmlang3d.apis import GroundingInferencer
-    from mmlang3d.apis.explore import Explorer, require_viser
+    from mmlang3d.visualization.explorer import Explorer, require_viser
 
     require_viser()
     ground = GroundingInferencer(
         options.config, options.checkpoint, options.device, **grounding_options(options)
     )
-    explorer = Explorer(
-        ground.room(options.scan, options.boxes, **reading_options(options)),
-        options.host,
-        options.port,
-    )
+    room = ground.room(options.scan, options.boxes, **reading_options(options))
+    explorer = Explorer(room, room.ask, options.host, options.port)
     print(f"Open {explorer.url}. Ctrl-C stops.", flush=True)
     if not options.no_browser:
         webbrowser.open(explorer.url)

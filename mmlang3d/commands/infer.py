@@ -70,7 +70,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _print_result(result: dict[str, Any]) -> None:
-    from mmlang3d.apis.captioning import shown_caption
+    from mmlang3d.visualization.rooms import shown_caption
 
     def line(item: dict[str, Any]) -> str:
         center = ", ".join(f"{value:.2f}" for value in item["center"])

@@ -6,6 +6,7 @@ A part need not inherit from these: it is enough to have the methods.
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from mmdet3d.structures import Det3DDataSample
@@ -64,3 +65,12 @@ class SentenceClassifier(Protocol):
 
     def classify(self, sentences: Sequence[str]) -> list[str]:
         """The class that each sentence asks for."""
+
+
+@runtime_checkable
+class KnowsItsCaches(Protocol):
+    """A decoupler. Training reads only a cache, which another config than its own may have made."""
+
+    @staticmethod
+    def config_behind(decoupled_by: Sequence[str]) -> Path | None:
+        """The shipped config that makes a cache of these language models, if one does."""

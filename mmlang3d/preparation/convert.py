@@ -14,6 +14,7 @@ from mmlang3d.io import store
 from mmlang3d.io.annotations import boxes
 from mmlang3d.io.scannet import exports, raw
 from mmlang3d.io.scannet.metadata import LABEL_TABLE_NAME, find_label_table, read_label_table
+from mmlang3d.io.sources import scans_in
 from mmlang3d.io.text import SCANNET_SOURCE
 from mmlang3d.structures import Scan
 from mmlang3d.utils.errors import MissingDataError, UserError, abridged
@@ -21,7 +22,6 @@ from mmlang3d.utils.log import logger
 from mmlang3d.utils.parallel import map_with_progress
 
 from .labelled_scans import read_labelled_scan
-from .own_scan import scans_in
 
 _CONVERTER_VERSION = 2  # raised when the same source gives more, so that converting again adds it
 

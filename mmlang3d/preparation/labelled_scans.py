@@ -12,28 +12,29 @@ from mmlang3d.geometry.boxes import points_in_box
 from mmlang3d.io.annotations.boxes import BoxRow, scan_objects
 from mmlang3d.structures import NO_OBJECT, Scan
 from mmlang3d.structures.frame import UPRIGHT
+from mmlang3d.structures.room import Room
 from mmlang3d.utils.errors import DataError
 from mmlang3d.utils.log import logger
 
-from .own_scan import OwnScan, read_own_scan
+from .placing import read_own_scan
 
 _LARGEST_BOX = 1000  # metres
 
 
-def place_boxes(rows: list[BoxRow], own: OwnScan, place: str) -> tuple[list[BoxRow], list[str]]:
+def place_boxes(rows: list[BoxRow], room: Room, place: str) -> tuple[list[BoxRow], list[str]]:
     """The boxes in the models' frame, and any warnings. ``place`` names them in messages."""
     rule = "Boxes must be in the scan's own frame and unit."
     placed, empty = [], []
     for row in rows:
-        box = own.frame.enclose(row.corners_about(UPRIGHT[own.frame.up][2]))
+        box = room.frame.enclose(row.corners_about(UPRIGHT[room.frame.up][2]))
         if box[3:].max() > _LARGEST_BOX:
             raise DataError(f"{place}: box {row.id} is {box[3:].max():.3g} m across. {rule}")
         placed.append(replace(row, box=tuple(box.tolist())))
-        if not len(points_in_box(own.scan.points, box)):
+        if not len(points_in_box(room.scan.points, box)):
             empty.append(row.id)
     if not empty:
         return placed, []
-    doubt = f"hold no point of {own.path}. {rule}"
+    doubt = f"hold no point of {room.path}. {rule}"
     if len(empty) == len(rows):
         raise DataError(f"{place}: its {len(rows)} boxes {doubt}")
     return placed, [f"{len(empty)} of the {len(rows)} boxes, such as box {empty[0]}, {doubt}"]
@@ -43,17 +44,17 @@ def read_labelled_scan(path: Path, rows: list[BoxRow], place: str, **reading: An
     """A point belongs to the smallest box that holds it. ``reading`` is for ``read_own_scan``."""
     if unnamed := [row.id for row in rows if not row.label]:
         raise DataError(f"{place}: box {unnamed[0]} has no label")
-    own = read_own_scan(path, **reading)
-    rows, warnings = place_boxes(rows, own, place)
-    for warning in (*own.warnings, *warnings):
+    room = read_own_scan(path, **reading)
+    rows, warnings = place_boxes(rows, room, place)
+    for warning in (*room.warnings, *warnings):
         logger.warning("%s: %s", path, warning)
-    object_ids = np.full(len(own.scan.points), NO_OBJECT, dtype=np.int32)
+    object_ids = np.full(len(room.scan.points), NO_OBJECT, dtype=np.int32)
     for row in sorted(rows, key=lambda row: -np.prod(row.box[3:])):
-        object_ids[points_in_box(own.scan.points, np.array(row.box))] = row.id
+        object_ids[points_in_box(room.scan.points, np.array(row.box))] = row.id
     return replace(
-        own.scan,
+        room.scan,
         id=path.stem,
         object_ids=object_ids,
         objects=scan_objects(rows),
-        alignment=own.frame.matrix,
+        alignment=room.frame.matrix,
     )

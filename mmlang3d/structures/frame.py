@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -19,6 +19,19 @@ UPRIGHT = {
     "x": np.array([[0.0, 1, 0], [0, 0, 1], [1, 0, 0]]),
     "-x": np.array([[0.0, -1, 0], [0, 0, 1], [-1, 0, 0]]),
 }
+
+
+class InputBox(TypedDict):
+    """A box in the input's frame.
+
+    ``size`` is along the input's axes once these are turned by ``yaw`` radians about the up axis.
+    A levelled scan's boxes also lean, which only the eight ``corners`` show.
+    """
+
+    center: list[float]
+    size: list[float]
+    yaw: float
+    corners: list[list[float]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,13 +69,8 @@ class Frame:
     def to_input(self, points: np.ndarray) -> np.ndarray:
         return _moved(points, np.linalg.inv(self.matrix))
 
-    def describe_box(self, box: np.ndarray) -> dict[str, Any]:
-        """A model's box (6,) in the input's frame.
-
-        ``size`` is along the input's axes once these are turned by ``yaw`` radians about the up
-        axis. Unless the scan was aligned, ``yaw`` is 0. A levelled scan's boxes also lean, which
-        only the ``corners`` show.
-        """
+    def describe_box(self, box: np.ndarray) -> InputBox:
+        """From a model's box (6,). Unless the scan was aligned, ``yaw`` is 0."""
         box = np.asarray(box, dtype=np.float64)
         return {
             "center": self.to_input(box[:3]).tolist(),

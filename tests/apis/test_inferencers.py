@@ -9,11 +9,10 @@ import trimesh
 from support import config_path, metrics_in, run
 
 from mmlang3d import apis
-from mmlang3d.apis import inputs
 from mmlang3d.commands.cli import main
-from mmlang3d.io import read_references, read_scan
+from mmlang3d.io import read_references, read_scan, sources
 from mmlang3d.io.formats.clouds import read_cloud
-from mmlang3d.io.formats.ply import read_mesh
+from mmlang3d.io.formats.ply import read_ply
 from mmlang3d.utils.errors import DataError, UserError
 
 ROOM = "valroom0000_00"
@@ -45,7 +44,7 @@ def bare(folder):
 
 def test_the_real_scan_gives_the_same_boxes_in_every_form(real_data, captioner, tmp_path):
     original = real_data / "scannet/scans/scene0000_00/scene0000_00_vh_clean_2.ply"
-    mesh, to_y_up = read_mesh(original), np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
+    mesh, to_y_up = read_ply(original), np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
     copy = trimesh.Trimesh(mesh.points, mesh.triangles, vertex_colors=mesh.colors, process=False)
     copy.export(tmp_path / "text.ply", encoding="ascii")
     copy.export(tmp_path / "scene.glb")
@@ -79,7 +78,7 @@ def test_inference_equals_testing_and_returns_to_the_raw_frame(
     aligned = column(result, "corners") @ alignment[:3, :3].T + alignment[:3, 3]
     np.testing.assert_allclose(aligned, [entry["box"] for entry in tested], atol=1e-4)
     np.testing.assert_allclose(
-        read_cloud(tmp_path / "scene_points.ply").points, read_mesh(bare).points, atol=1e-5
+        read_cloud(tmp_path / "scene_points.ply").points, read_ply(bare).points, atol=1e-5
     )
     assert json.loads((tmp_path / "result.json").read_text()) == result
 
@@ -117,9 +116,9 @@ def test_ten_sentences_read_detect_and_encode_once(both_runs, bare, monkeypatch)
         detector=both_runs / "cac/model.pth",
         srd=config_path("srd-rules"),
     )
-    calls, read = Counter(), inputs.read_own_scan
+    calls = Counter()
     monkeypatch.setattr(
-        inputs, "read_own_scan", lambda path, **how: calls.update(["read"]) or read(path, **how)
+        sources, "read_cloud", lambda *given: calls.update(["read"]) or read_cloud(*given)
     )
     parts = {
         "detect": ground.detector.model,

@@ -9,12 +9,12 @@ import pytest
 import torch
 
 from mmlang3d.apis import CaptionInferencer, GroundingInferencer
-from mmlang3d.apis.explore import Explorer
 from mmlang3d.geometry.boxes import box_of_points, iou_matrix
 from mmlang3d.io.formats.ply import write_ply
 from mmlang3d.synthetic.furnished.export import generate_furnished_room
 from mmlang3d.synthetic.furnished.sentences import Narrator
 from mmlang3d.utils.errors import DataError, UserError
+from mmlang3d.visualization.explorer import Explorer
 
 pytestmark = pytest.mark.slow
 FURNITURE = ("bed", "chair", "sofa", "table", "desk", "toilet")
@@ -131,7 +131,7 @@ def test_the_explorer_answers_what_is_typed(asked_rooms):
 
     room = asked_rooms[0]
     sentence = f"the {room.objects[0]['label']} <b>here</b>"
-    explorer = Explorer(room, port=free_port())
+    explorer = Explorer(room, room.ask, port=free_port())
     flags = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--no-proxy-server"]
     try:
         with sync_playwright() as driver:

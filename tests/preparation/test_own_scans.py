@@ -21,7 +21,7 @@ from mmlang3d.geometry.boxes import box_corners
 from mmlang3d.io import read_references, read_scan
 from mmlang3d.io.annotations.boxes import read_boxes_of_scan
 from mmlang3d.io.formats.clouds import read_cloud
-from mmlang3d.io.formats.ply import read_mesh
+from mmlang3d.io.formats.ply import read_ply
 from mmlang3d.preparation import read_own_scan
 from mmlang3d.structures.frame import UPRIGHT, Frame
 from mmlang3d.utils import limits
@@ -35,7 +35,7 @@ def folder(rooms):
 
 @pytest.fixture(scope="module")
 def mesh(folder):
-    read = read_mesh(folder / "valroom0000_00_vh_clean_2.ply")
+    read = read_ply(folder / "valroom0000_00_vh_clean_2.ply")
     return read.points, read.colors, read.triangles
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from mmlang3d.apis.captioning import CaptionInferencer
+from mmlang3d.apis.detector import Detector
 from mmlang3d.io import ScanFolder, read_scan
 from mmlang3d.io.annotations.boxes import box_entry
 from mmlang3d.utils.errors import MissingDataError
@@ -25,10 +25,10 @@ def write_proposals(
     scans = ScanFolder(store)
     if not scans.stored_ids():
         raise MissingDataError(f"{store} has no scan. Run `mmlang3d create_data`.")
-    detector = CaptionInferencer(config, weights)
+    detector = Detector(config, weights)
     detector.settings = replace(detector.settings, views=views or detector.settings.views)
     boxes = {}
     for scan_id in tqdm(scans.stored_ids(), "Detecting", unit="scan", mininterval=1):
-        found = detector.detect(read_scan(scans.stored_path(scan_id)))
+        found = detector.find(read_scan(scans.stored_path(scan_id)))
         boxes[scan_id] = [box_entry(item.box, item.label, item.score) for item in found]
     write_json(out, boxes)

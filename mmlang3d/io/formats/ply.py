@@ -6,7 +6,7 @@ import io
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +18,7 @@ from mmlang3d.utils.errors import DataError
 from mmlang3d.utils.files import atomic_path
 from mmlang3d.utils.limits import check_limit
 
-from .arrays import byte_colors, check_points
+from .arrays import byte_colors
 from .images import file_beside, read_image, unread_warning
 
 _INDEX_NAMES = ("vertex_indices", "vertex_index")
@@ -31,24 +31,6 @@ _VERTEX = np.dtype([*((axis, "f8") for axis in "xyz"), *((c, "u1") for c in _COL
 _SPLAT_COLORS = ("f_dc_0", "f_dc_1", "f_dc_2")
 _SPHERICAL_HARMONIC_0 = 0.28209479
 _MAX_HEADER_BYTES = 65_536
-
-
-@dataclass(frozen=True, eq=False)
-class Mesh:
-    """``points`` (N, 3) in the file's frame, uint8 ``colors`` (N, 3), ``triangles`` (F, 3)."""
-
-    points: np.ndarray
-    colors: np.ndarray
-    triangles: np.ndarray
-
-
-def read_mesh(path: Path) -> Mesh:
-    """A PLY file that must have colours and finite points, as ScanNet's do."""
-    cloud = read_ply(path)
-    if cloud.colors is None:
-        raise DataError(f"{path}: the vertices have no red, green, blue")
-    check_points(cloud.points, path)
-    return Mesh(cloud.points, cloud.colors, cloud.triangles)
 
 
 def read_ply(path: Path) -> Cloud:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from mmlang3d.geometry.normals import estimated_normals, last_face_normals, vertex_normals
-from mmlang3d.io.formats.ply import read_mesh
+from mmlang3d.io.formats.arrays import check_points
+from mmlang3d.io.formats.ply import read_ply
 from mmlang3d.io.text import SCANNET_SOURCE, read_json, read_text, whole_number
 from mmlang3d.structures import NO_OBJECT, Scan, ScanObject
 from mmlang3d.structures.classes import plain_label
@@ -42,7 +43,10 @@ def scan_files(folder: Path) -> list[Path]:
 def read_scannet_scan(folder: Path, label_table: Mapping[str, int] | None = None) -> Scan:
     """Without segments and aggregation, as in the test split, the scan has no objects."""
     mesh_file, segments_file, aggregation_file, info_file = scan_files(folder)
-    mesh = read_mesh(mesh_file)
+    mesh = read_ply(mesh_file)
+    if mesh.colors is None:
+        raise DataError(f"{mesh_file}: the vertices have no red, green, blue")
+    check_points(mesh.points, mesh_file)
     labelled = segments_file.exists() or aggregation_file.exists()
     lacks = [] if labelled else ["objects"]
 

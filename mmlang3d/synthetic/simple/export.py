@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mmlang3d.io.formats.ply import Mesh
 from mmlang3d.io.scannet import raw
+from mmlang3d.structures.cloud import Cloud
 from mmlang3d.structures.reference import split_words
 from mmlang3d.synthetic.data_root import (
     RoomKey,
@@ -76,8 +76,10 @@ def _write_room(root: Path, seed: int, key: RoomKey) -> tuple[Rows, Rows]:
     rotation, shift = turn(rng.uniform(0, 2 * np.pi)), rng.uniform(-4, 4, 3) * (1, 1, 0.02)
     folder = root / "scannet" / ("scans" if labelled else "scans_test") / scan_id
     folder.mkdir(parents=True, exist_ok=True)
-    mesh = Mesh(
-        (scanned.mesh.points - shift) @ rotation, scanned.mesh.colors, scanned.mesh.triangles
+    mesh = Cloud(
+        (scanned.mesh.points - shift) @ rotation,
+        scanned.mesh.colors,
+        triangles=scanned.mesh.triangles,
     )
     _write_ply(folder / f"{scan_id}{raw.MESH}", mesh)
     info = "sceneType = Generated\n"
@@ -89,7 +91,7 @@ def _write_room(root: Path, seed: int, key: RoomKey) -> tuple[Rows, Rows]:
     return _caption_rows(scan_id, room, rng), _sr3d_rows(scan_id, room, rng) if labelled else []
 
 
-def _write_ply(path: Path, mesh: Mesh) -> None:
+def _write_ply(path: Path, mesh: Cloud) -> None:
     """By hand, since plyfile writes faces one at a time."""
     vertices = np.empty(len(mesh.points), [("xyz", "<f4", 3), ("rgb", "u1", 3), ("alpha", "u1")])
     vertices["xyz"], vertices["rgb"], vertices["alpha"] = mesh.points, mesh.colors, 255

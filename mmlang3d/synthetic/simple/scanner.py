@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mmlang3d.io.formats.ply import Mesh
 from mmlang3d.structures import NO_OBJECT
+from mmlang3d.structures.cloud import Cloud
 
 from .furniture import COLORS
 from .layout import Room
@@ -21,7 +21,7 @@ _COLOR_NOISE = 7
 class ScannedRoom:
     """``segments`` and ``object_ids`` are (N,), per vertex. A segment is one patch."""
 
-    mesh: Mesh
+    mesh: Cloud
     segments: np.ndarray
     object_ids: np.ndarray
 
@@ -48,7 +48,7 @@ def scan_room(room: Room, rng: np.random.Generator) -> ScannedRoom:
     colors = (np.array(tints) * lighting)[segments[used]] + rng.normal(
         0, _COLOR_NOISE, points.shape
     )
-    mesh = Mesh(points, colors.clip(0, 255).astype(np.uint8), faces.reshape(-1, 3))
+    mesh = Cloud(points, colors.clip(0, 255).astype(np.uint8), triangles=faces.reshape(-1, 3))
     return ScannedRoom(mesh, segments[used], object_ids[used])
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,11 +13,12 @@ from tqdm import tqdm
 from mmlang3d.language.mentions import Mention, MentionFinder
 from mmlang3d.language.sentence_cache import Decoupled, SentenceCache
 from mmlang3d.structures.reference import plain_sentence
+from mmlang3d.utils.files import shipped
 from mmlang3d.utils.log import logger
 
 from .matching import best_candidate, is_good_enough
 from .questions import LanguageModel, Question, sentence_of_reply
-from .rules import ANOTHER_OBJECT, relation_before, without_partner
+from .rules import ANOTHER_OBJECT, ClauseRewriter, relation_before, without_partner
 
 PROMPT = (
     "Description: {query}. Target: {target}. Anchor: {anchor}. Write one short sentence saying "
@@ -73,6 +75,11 @@ class RelationDecoupler:
             raise ValueError(f"The prompt has an unknown or broken field: {error}") from None
         self.llm: LanguageModel = TASK_UTILS.build(llm)
         self.min_anchors, self.max_anchors = min_anchors, max_anchors
+
+    @staticmethod
+    def config_behind(decoupled_by: Sequence[str]) -> Path | None:
+        is_rules = list(decoupled_by) == [ClauseRewriter.name]
+        return shipped("configs/viewsrd/srd/srd-rules.py") if is_rules else None
 
     def __call__(
         self, queries: Iterable[str], classifier: Any, cache: SentenceCache, dry_run: bool = False

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,12 @@ from matplotlib.colors import to_rgb
 
 from mmlang3d.geometry.boxes import box_corners
 from mmlang3d.structures.cloud import GRAY, Cloud
+from mmlang3d.structures.room import Answer, Room, RoomObject
 from mmlang3d.utils.errors import SetupError, UserError
-from mmlang3d.visualization.cutaway import TOWARDS_VIEWER
-from mmlang3d.visualization.picture import EDGES, DrawnBox
 
-from .captioning import shown_caption
-from .inferencer import picture_of
-from .room import Room
+from .cutaway import TOWARDS_VIEWER
+from .picture import EDGES, DrawnBox
+from .rooms import answer_boxes, picture_of, shown_caption
 
 _FINEST_TEXTURE = 0.03  # metres
 
@@ -32,10 +32,15 @@ def require_viser() -> Any:
 
 
 class Explorer:
-    """Serves the page from its making until :meth:`stop`. All its visitors see one state."""
+    """Serves the page from its making until :meth:`stop`. All its visitors see one state.
 
-    def __init__(self, room: Room, host: str = "127.0.0.1", port: int = 8080) -> None:
-        self.room, self._lock = room, threading.Lock()
+    ``ask`` answers a sentence about the ``room``.
+    """
+
+    def __init__(
+        self, room: Room, ask: Callable[[str], Answer], host: str = "127.0.0.1", port: int = 8080
+    ) -> None:
+        self.room, self._ask, self._lock = room, ask, threading.Lock()
         self._highlights: list[Any] = []
         self.server = require_viser().ViserServer(host, port, label="mmlang3d", verbose=False)
         self.url = f"http://{host}:{self.server.get_port()}"
@@ -49,14 +54,14 @@ class Explorer:
         self._message = gui.add_html(
             _paragraphs("Type a sentence, or click an object for its caption.")
         )
-        self._add_room(picture_of(room.own, {}).cut_away(300_000, 2_000_000))
-        for item, box in zip(room.objects, room.found.candidates.boxes, strict=True):
-            self._add_object(item, box)
+        self._add_room(picture_of(room).cut_away(300_000, 2_000_000))
+        for item in room.instances:
+            self._add_object(room.describe(item), item.box)
 
     def ask(self, text: str) -> None:
         with self._lock:
             try:
-                (answer,) = self.room.answers([text])
+                answer = self._ask(text)
             except UserError as error:
                 self._show([], str(error).replace("Sentence 1", "The sentence"))
                 return
@@ -64,7 +69,8 @@ class Explorer:
                 _described(item) for item in answer["objects"] if item["id"] in answer["matches"]
             ]
             heading = f"{len(found) or 'No'} {'matches' if len(found) > 1 else 'match'} for: {text}"
-            self._show([box for box in self.room.drawn([answer]) if box.listed], heading, *found)
+            drawn = answer_boxes(self.room, [answer])
+            self._show([box for box in drawn if box.listed], heading, *found)
 
     def stop(self) -> None:
         self.server.stop()
@@ -93,7 +99,7 @@ class Explorer:
                 precision="float32",
             )
 
-    def _add_object(self, item: dict[str, Any], box: np.ndarray) -> None:
+    def _add_object(self, item: RoomObject, box: np.ndarray) -> None:
         self._outline(f"/outlines/{item['id']}", DrawnBox(box, "", listed=False))
         solid = self.server.scene.add_box(
             f"/objects/{item['id']}",
@@ -129,7 +135,7 @@ class Explorer:
         )
 
 
-def _described(item: dict[str, Any]) -> str:
+def _described(item: RoomObject) -> str:
     return f"Object {item['id']}: {shown_caption(item['caption'], item['label'])}"
 
 

@@ -1,4 +1,4 @@
-"""Run a detector over a scan of any size: in parts, from several sides, and merged."""
+"""Cut a scan into parts and turned views for a detector, and merge what it finds in them."""
 
 from __future__ import annotations
 
@@ -11,21 +11,12 @@ import numpy as np
 
 from mmlang3d.geometry.boxes import iou_matrix
 from mmlang3d.structures import Scan
+from mmlang3d.structures.room import Instance
 
 _SAME_OBJECT = 0.3  # IoU
 _FEWEST_POINTS = 50  # in a part that is worth reading
 _SEAM = 0.4  # metres by which both parts answer for what lies on their border
 _QUARTER_TURN = np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1]], dtype=np.float32)
-
-
-@dataclass(frozen=True, eq=False)
-class Detection:
-    """``box`` (6,) is in the models' frame. Without a caption head, ``caption`` is the label."""
-
-    box: np.ndarray
-    score: float
-    label: str
-    caption: str
 
 
 @dataclass(frozen=True)
@@ -51,19 +42,33 @@ class InferenceSettings:
             raise ValueError("views must be 1, 2 or 4, and a part a metre wider than the overlap")
 
 
-def detect_in_parts(
-    detect: Callable[[list[Scan]], list[list[Detection]]], scan: Scan, settings: InferenceSettings
-) -> list[Detection]:
-    """Best first. ``detect`` gives the detections of each of a list of scans."""
-    if scan.objects or np.ptp(scan.points[:, :2], axis=0).max() <= settings.part_size:
-        return _from_all_sides(detect, scan, settings)
-    found = []
-    for middle, reach, core in _parts(scan.points[:, :2], settings):
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A piece of a large scan, moved by ``-shift`` (6,) to the origin. ``core`` (2, 2) has the
+    corners of what it answers for."""
+
+    scan: Scan
+    shift: np.ndarray
+    core: np.ndarray
+
+    def placed(self, found: Sequence[Instance]) -> list[Instance]:
+        """Those of its detections that it answers for, in the whole scan's frame."""
+        moved = [replace(item, box=item.box + self.shift) for item in found]
+        low, high = self.core[0] - _SEAM, self.core[1] + _SEAM
+        return [item for item in moved if ((item.box[:2] > low) & (item.box[:2] < high)).all()]
+
+
+def is_read_whole(scan: Scan, settings: InferenceSettings) -> bool:
+    return bool(scan.objects) or np.ptp(scan.points[:, :2], axis=0).max() <= settings.part_size
+
+
+def parts_of(scan: Scan, settings: InferenceSettings) -> Iterator[Part]:
+    for middle, reach, core in _grid(scan.points[:, :2], settings):
         rows = np.flatnonzero((np.abs(scan.points[:, :2] - middle) <= reach).all(axis=1))
         if len(rows) < _FEWEST_POINTS:
             continue
         shift = np.array([*middle, 0, 0, 0, 0], dtype=np.float32)
-        part = replace(
+        piece = replace(
             scan,
             points=scan.points[rows] - shift[:3],
             colors=scan.colors[rows],
@@ -71,14 +76,42 @@ def detect_in_parts(
             object_ids=scan.object_ids[rows],
             vote2cap_normals=None,
         )
-        for item in _from_all_sides(detect, part, settings):
-            box = item.box + shift
-            if ((box[:2] > core[0] - _SEAM) & (box[:2] < core[1] + _SEAM)).all():
-                found.append(replace(item, box=box))
+        yield Part(piece, shift, core)
+
+
+def merge_parts(found: Sequence[Instance]) -> list[Instance]:
+    """Best first, and once each where two parts found the same object."""
     return [group[0] for group in _groups(found, lambda a, b: a.label == b.label)]
 
 
-def _parts(
+def views_of(scan: Scan, settings: InferenceSettings) -> list[Scan]:
+    turned = (
+        replace(scan, points=scan.points @ turn, normals=scan.normals @ turn)
+        for turn in _turns(settings)[1:]
+    )
+    return [scan, *turned]
+
+
+def merge_views(found: list[list[Instance]], settings: InferenceSettings) -> list[Instance]:
+    """Best first, from the detections in each of :func:`views_of`."""
+    if settings.views == 1:
+        return found[0]
+    view_of: dict[Instance, int] = {}
+    for view, turn in enumerate(_turns(settings)):
+        for item in found[view]:
+            box = np.concatenate([item.box[:3] @ turn.T, item.box[3:] @ np.abs(turn.T)])
+            view_of[replace(item, box=box)] = view
+    groups = _groups(list(view_of), _may_be_one)
+    merged = (_averaged(group, view_of, settings.views) for group in groups)
+    kept = (item for item in merged if item.score >= settings.min_score)
+    return sorted(kept, key=lambda item: -item.score)
+
+
+def _turns(settings: InferenceSettings) -> list[np.ndarray]:
+    return [np.linalg.matrix_power(_QUARTER_TURN, n) for n in range(0, 4, 4 // settings.views)]
+
+
+def _grid(
     plan: np.ndarray, settings: InferenceSettings
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Each part's middle and half size (2,), and the corners (2, 2) of what it answers for."""
@@ -102,35 +135,13 @@ def _parts(
         )
 
 
-def _from_all_sides(
-    detect: Callable[[list[Scan]], list[list[Detection]]], scan: Scan, settings: InferenceSettings
-) -> list[Detection]:
-    if settings.views == 1:
-        return detect([scan])[0]
-    turns = [np.linalg.matrix_power(_QUARTER_TURN, n) for n in range(0, 4, 4 // settings.views)]
-    views = [
-        replace(scan, points=scan.points @ turn, normals=scan.normals @ turn) for turn in turns
-    ]
-    view_of: dict[Detection, int] = {}
-    for view, (turn, found) in enumerate(zip(turns, detect(views), strict=True)):
-        for item in found:
-            box = np.concatenate([item.box[:3] @ turn.T, item.box[3:] @ np.abs(turn.T)])
-            view_of[replace(item, box=box)] = view
-    merged = [
-        _averaged(group, view_of, settings.views) for group in _groups(list(view_of), _may_be_one)
-    ]
-    return sorted(
-        (item for item in merged if item.score >= settings.min_score), key=lambda item: -item.score
-    )
-
-
-def _may_be_one(a: Detection, b: Detection) -> bool:
+def _may_be_one(a: Instance, b: Instance) -> bool:
     return a.label == b.label or iou_matrix(a.box, b.box)[0, 0] > 0.5
 
 
 def _groups(
-    found: Sequence[Detection], may_join: Callable[[Detection, Detection], bool]
-) -> list[list[Detection]]:
+    found: Sequence[Instance], may_join: Callable[[Instance, Instance], bool]
+) -> list[list[Instance]]:
     """Each box with the less sure ones that overlap it; the surest first, in both lists."""
     ranked = sorted(found, key=lambda item: -item.score)
     boxes = np.reshape([item.box for item in ranked], (-1, 6))
@@ -145,7 +156,7 @@ def _groups(
     return groups
 
 
-def _averaged(group: list[Detection], view_of: dict[Detection, int], views: int) -> Detection:
+def _averaged(group: list[Instance], view_of: dict[Instance, int], views: int) -> Instance:
     """Each view votes once for a label. A view that chose another still counts for a little."""
     surest = {view_of[item]: item for item in reversed(group)}.values()
 

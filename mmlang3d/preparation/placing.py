@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from mmlang3d.geometry.normals import vertex_normals
-from mmlang3d.io import store
-from mmlang3d.io.formats.clouds import READERS, read_cloud
-from mmlang3d.io.formats.ply import read_ply
-from mmlang3d.io.scannet import exports, raw
-from mmlang3d.io.scans import read_scan
+from mmlang3d.io.sources import ScanSource
 from mmlang3d.structures import NO_OBJECT, Scan
 from mmlang3d.structures.cloud import GRAY, Cloud
 from mmlang3d.structures.frame import METRES_PER_UNIT, UPRIGHT, Frame
-from mmlang3d.utils.errors import DataError, MissingDataError, UserError
+from mmlang3d.structures.room import Room
+from mmlang3d.utils.errors import DataError, UserError
 from mmlang3d.utils.files import PathLike
+from mmlang3d.utils.log import logger
 
 from .orientation import find_orientation
 from .strays import is_stray
@@ -34,60 +32,6 @@ _USUAL_HEIGHT = 2.5
 _UNIT_NAMES = {"cm": "centimetres", "mm": "millimetres"}
 
 
-@dataclass(frozen=True, eq=False)
-class OwnScan:
-    """A scan as it was given, and as the models read it.
-
-    Attributes:
-        scan: in the models' frame.
-        warnings: what the user should check.
-        steps: what was done to bring the scan into that frame.
-        source: all that was given, in its own frame.
-        mesh: its faces in the models' frame, if it has any.
-    """
-
-    path: Path
-    name: str
-    scan: Scan
-    frame: Frame
-    warnings: tuple[str, ...] = ()
-    steps: tuple[str, ...] = ()
-    source: Cloud | None = None
-    mesh: Cloud | None = None
-
-    def input_points(self) -> np.ndarray:
-        """Every point that was given (N, 3), in order and in the models' frame."""
-        return self.scan.points if self.source is None else self.frame.to_model(self.source.points)
-
-
-def is_scannet_folder(path: Path) -> bool:
-    """It holds one ScanNet mesh, and no scan of another name."""
-    if not path.is_dir() or not any(path.glob(f"[!.]*{raw.MESH}")):
-        return False
-    scan_id = raw.scan_id_of(path)
-    scans = (file for file in path.glob("[!.]*") if file.suffix.lower() in READERS)
-    return all(file.name.startswith(scan_id) for file in scans)
-
-
-def scans_in(folder: Path) -> list[Path]:
-    """The scans directly inside a folder, by name."""
-    suffixes = (*READERS, store.SUFFIX)
-    found = [
-        path
-        for path in sorted(folder.glob("[!.]*"))
-        if is_scannet_folder(path) or (path.is_file() and path.suffix.lower() in suffixes)
-    ]
-    # ScanRefer keeps several arrays for each scan.
-    whole = [path for path in found if path.name.endswith(exports.ALIGNED_VERTICES)]
-    stems = tuple(path.name.removesuffix(exports.ALIGNED_VERTICES) + "_" for path in whole)
-    found = [path for path in found if path in whole or not path.name.startswith(stems)]
-    if not found:
-        raise MissingDataError(
-            f"{folder} holds no scan: no ScanNet folder, no {'/'.join(suffixes)}"
-        )
-    return found
-
-
 def read_own_scan(
     path: PathLike,
     up: str | None = None,
@@ -95,7 +39,7 @@ def read_own_scan(
     align: bool | None = None,
     scale: float | None = None,
     columns: str | None = None,
-) -> OwnScan:
+) -> Room:
     """Read any supported form. What is not given is guessed from the scan.
 
     Args:
@@ -106,32 +50,45 @@ def read_own_scan(
         scale: multiplies all lengths, after ``units``.
         columns: for a file of bare numbers, what each column is, as in "x,y,z,r,g,b,_".
     """
-    path = Path(path)
-    is_stored = path.suffix == store.SUFFIX or (
-        path.name.endswith(exports.ALIGNED_VERTICES) and exports.scanrefer_files(path)[2].exists()
-    )
-    has_masks = path.suffix == ".bin" and exports.mmdet3d_files(path)[1].exists()
-    if not (is_stored or has_masks or path.is_dir()):
-        return place_cloud(read_cloud(path, columns), path, up, units, align, scale)
-    if up not in (None, "z") or units not in (None, "m") or scale not in (None, 1) or columns:
-        raise UserError(f"{path} is in ScanNet's form, which is always in metres with z up.")
-    scan = read_scan(path)
-    frame = Frame("z", "m", np.eye(4) if is_stored else scan.alignment)
-    mesh = None
-    if path.is_dir():
-        mesh = replace(read_ply(raw.scan_files(path)[0]), points=scan.points)
-    return OwnScan(path, scan.id, scan, frame, mesh=mesh if mesh and len(mesh.triangles) else None)
+    source = ScanSource(Path(path))
+    return prepare(source.read(columns), source, up, units, align, scale)
 
 
-def place_cloud(
-    cloud: Cloud,
-    path: Path,
+def prepare(
+    points: Cloud | Scan,
+    source: ScanSource,
     up: str | None = None,
     units: str | None = None,
     align: bool | None = None,
     scale: float | None = None,
-) -> OwnScan:
-    """Bring a ``cloud`` into the models' frame. ``path`` names it in messages."""
+) -> Room:
+    """The room of the ``points`` that ``source`` gave. The options are ``read_own_scan``'s."""
+    if isinstance(points, Cloud):
+        return _place_cloud(points, source.path, up, units, align, scale)
+    if up not in (None, "z") or units not in (None, "m") or scale not in (None, 1):
+        raise UserError(f"{source.path} is in ScanNet's form, which is always in metres with z up.")
+    frame = Frame("z", "m", points.alignment if source.is_in_raw_frame else np.eye(4))
+    mesh = source.read_scannet_mesh()
+    return Room(
+        source.path, points.id, points, frame, mesh=mesh and replace(mesh, points=points.points)
+    )
+
+
+def log_preparation(room: Room) -> None:
+    if room.steps:
+        logger.info("%s: %s. Results are in its own frame.", room.path, ", ".join(room.steps))
+    for warning in room.warnings:
+        logger.warning("%s: %s", room.path, warning)
+
+
+def _place_cloud(
+    cloud: Cloud,
+    path: Path,
+    up: str | None,
+    units: str | None,
+    align: bool | None,
+    scale: float | None,
+) -> Room:
     if up not in (None, *UPRIGHT) or units not in (None, *METRES_PER_UNIT):
         raise UserError(f"up is one of {list(UPRIGHT)}, and units of {list(METRES_PER_UNIT)}")
     if scale is not None and not 1e-12 < scale < 1e12:
@@ -175,20 +132,20 @@ def place_cloud(
     mesh = replace(mesh, normals=normals_of(mesh, kept))
     scan = _scan_of(mesh, kept, alignment, _COARSE_MESH_DENSITY if is_coarse(mesh) else 0)
     faces = mesh if len(mesh.triangles) else None
-    return OwnScan(path, path.stem, scan, frame, tuple(warnings), steps, cloud, faces)
+    return Room(path, path.stem, scan, frame, tuple(warnings), steps, cloud, faces)
 
 
-def with_dense_surface(own: OwnScan, per_square_metre: float) -> Scan:
-    """``own.scan``, with points added on the faces of its mesh until they are this dense."""
+def with_dense_surface(room: Room, per_square_metre: float) -> Scan:
+    """``room.scan``, with points added on the faces of its mesh until they are this dense."""
     if (
-        own.mesh is None
+        room.mesh is None
         or not per_square_metre
-        or is_coarse(own.mesh)
-        or len(own.mesh.points) > MAX_POINTS_KEPT
+        or is_coarse(room.mesh)
+        or len(room.mesh.points) > MAX_POINTS_KEPT
     ):
-        return own.scan
-    mesh = replace(own.mesh, normals=vertex_normals(own.mesh.points, own.mesh.triangles))
-    return _scan_of(mesh, np.unique(mesh.triangles), own.scan.alignment, per_square_metre)
+        return room.scan
+    mesh = replace(room.mesh, normals=vertex_normals(room.mesh.points, room.mesh.triangles))
+    return _scan_of(mesh, np.unique(mesh.triangles), room.scan.alignment, per_square_metre)
 
 
 def _usable_points(cloud: Cloud, path: Path, warnings: list[str]) -> np.ndarray:

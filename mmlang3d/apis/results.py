@@ -1,0 +1,142 @@
+"""What a call of an inferencer returns and writes. docs/inference.md gives the format."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from mmdet3d.structures import DepthInstance3DBoxes, Det3DDataSample
+from mmengine.structures import InstanceData
+
+from mmlang3d.io.formats.ply import write_ply
+from mmlang3d.io.sources import ScanSource
+from mmlang3d.structures.frame import UPRIGHT
+from mmlang3d.structures.room import Answer, Room
+from mmlang3d.utils.errors import UserError
+from mmlang3d.utils.files import PathLike, write_json
+from mmlang3d.utils.log import logger
+from mmlang3d.visualization.rooms import picture_of
+
+from .inputs import Scans, scan_sources
+from .loading import LoadedModel
+
+RESULT_VERSION = 1
+
+
+class Results:
+    """Gathers the ``output`` of one call, scan by scan. The arguments are those of that call."""
+
+    def __init__(
+        self,
+        inputs: Scans,
+        loaded: LoadedModel,
+        out_dir: PathLike | None,
+        pictures: bool,
+        as_samples: bool,
+    ) -> None:
+        self.sources, self._several = scan_sources(inputs)
+        self._loaded, self._out_dir = loaded, out_dir
+        self._pictures, self._as_samples = pictures, as_samples
+        names = _folder_names([source.path for source in self.sources])
+        self._name_of = dict(zip(self.sources, names, strict=True))
+        self.output: dict[str, list[Any]] = {"predictions": [], "visualization": [], "failures": []}
+
+    @contextmanager
+    def passing_over_bad_scans(self) -> Iterator[None]:
+        """Among several scans, a bad one goes into ``failures`` and stops no other."""
+        try:
+            yield
+        except (UserError, OSError) as error:
+            if not self._several:
+                raise
+            logger.error("%s", error)
+            self.output["failures"].append(str(error))
+
+    def add(
+        self, source: ScanSource, room: Room, notes: Sequence[str], answers: Sequence[Answer] = ()
+    ) -> None:
+        """``notes`` are the warnings about the models."""
+        result = _result(room, answers, self._loaded.name, notes)
+        if self._out_dir:
+            folder = Path(self._out_dir, self._name_of[source] if self._several else "")
+            write_json(folder / "result.json", result, indent=1)
+            if self._pictures:
+                self.output["visualization"] += _write_pictures(room, answers, folder)
+        if self._as_samples:
+            self.output["predictions"] += _data_samples(result, self._loaded.classes)
+        else:
+            self.output["predictions"].append(result)
+
+
+def _result(
+    room: Room, answers: Sequence[Answer], checkpoint: str, notes: Sequence[str]
+) -> dict[str, Any]:
+    heading = {
+        "format_version": RESULT_VERSION,
+        "scan": str(room.path),
+        "checkpoint": checkpoint,
+        "warnings": [*room.warnings, *notes],
+        "frame": {
+            "name": "input",
+            "up": room.frame.up,
+            "units": room.frame.units,
+            "scale": room.frame.scale,
+            "steps": list(room.steps),
+            "to_model": room.frame.matrix.tolist(),
+        },
+    }
+    if answers:
+        return {**heading, "candidates": room.origin, **answers[0], "queries": list(answers)}
+    return {**heading, "objects": room.objects}
+
+
+def _data_samples(result: dict[str, Any], classes: Sequence[str]) -> list[Det3DDataSample]:
+    """MMDetection3D's boxes need z up, so they are in the input's frame set upright."""
+    upright = UPRIGHT[result["frame"]["up"]]
+    meta = {key: value for key, value in result.items() if key not in ("objects", "queries")}
+    samples = []
+    for query in result.get("queries", [result]):
+        objects = query["objects"]
+        rows = [[*upright @ o["center"], *np.abs(upright) @ o["size"], o["yaw"]] for o in objects]
+        found = InstanceData(
+            bboxes_3d=DepthInstance3DBoxes(np.reshape(rows, (-1, 7)), origin=(0.5, 0.5, 0.5)),
+            corners=np.reshape([o["corners"] for o in objects], (-1, 8, 3)),
+            scores_3d=torch.tensor([o["score"] for o in objects]),
+            labels_3d=torch.tensor(
+                [classes.index(o["label"]) if o["label"] in classes else -1 for o in objects],
+                dtype=torch.long,
+            ),
+            captions=[o["caption"] for o in objects],
+        )
+        if "matches" in query:
+            found.object_ids = torch.tensor([o["id"] for o in objects])
+            found.is_match = torch.tensor([o["id"] in query["matches"] for o in objects])
+        own_meta = {key: query.get(key, value) for key, value in meta.items()}
+        samples.append(Det3DDataSample(metainfo=own_meta, pred_instances_3d=found))
+    return samples
+
+
+def _write_pictures(room: Room, answers: Sequence[Answer], folder: Path) -> list[Path]:
+    from mmlang3d.visualization.page import save_html  # late: plotly is slow to import
+    from mmlang3d.visualization.still import save_png
+
+    if (folder / "scene_points.ply").resolve() == room.path.resolve():
+        raise UserError(f"{room.path} would be overwritten. Choose another output folder.")
+    picture = picture_of(room, answers)
+    save_png(picture, folder / "scene.png")
+    save_html(picture, folder / "scene.html")
+    write_ply(folder / "scene_points.ply", room.frame.to_input(room.scan.points), room.scan.colors)
+    return [folder / "scene.png", folder / "scene.html"]
+
+
+def _folder_names(paths: list[Path]) -> list[str]:
+    """Each scan's stem, lengthened where two would share a folder."""
+    stems = Counter(path.stem for path in paths)
+    names = [path.stem if stems[path.stem] == 1 else path.name for path in paths]
+    counts = Counter(names)
+    return [name if counts[name] == 1 else f"{name}-{n}" for n, name in enumerate(names)]

@@ -1,12 +1,7 @@
-"""Whole tasks. They reach the models only through configs and registries."""
+"""What a program calls. It reaches the models only through configs and registries."""
 
-from mmlang3d.utils.lazy import lazy_exports
+from .captioning import CaptionInferencer
+from .grounding import GroundingInferencer
+from .loading import load_model
 
-__getattr__, __all__ = lazy_exports(
-    __name__,
-    {
-        ".captioning": ["CaptionInferencer"],
-        ".grounding": ["GroundingInferencer"],
-        ".loading": ["load_model"],
-    },
-)
+__all__ = ["CaptionInferencer", "GroundingInferencer", "load_model"]

@@ -76,14 +76,11 @@ def load_chosen_model(
     config: Config | PathLike | None, weights: PathLike | None, default: str, device: str | None
 ) -> LoadedModel:
     """From an inferencer's arguments. Like MMDetection3D's, it may be given a stock name alone."""
-    if weights is None:
-        if config is None:
-            weights = default
-        elif isinstance(config, str) and _stock_model(config):
-            config, weights = None, config
-        else:
-            raise UserError("Give a checkpoint as `weights`.")
-    loaded = load_model(weights, config, device)
+    if weights is None and isinstance(config, str) and _stock_model(config):
+        config, weights = None, config
+    if weights is None and config is not None:
+        raise UserError("Give a checkpoint as `weights`.")
+    loaded = load_model(default if weights is None else weights, config, device)
     for note in loaded.notes:
         logger.warning("%s", note)
     return loaded

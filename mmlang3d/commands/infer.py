@@ -41,11 +41,12 @@ def main(arguments: list[str]) -> int:
     if late and (options.task != "ground" or any(word.startswith("-") for word in late)):
         parser.error(f"unrecognized arguments: {' '.join(late)}")
     logger.getChild("ops").setLevel("WARNING")  # which kernel runs is no news here
-    from mmlang3d import apis
     from mmlang3d.io.text import read_text, require_file
 
     if not options.scan.is_dir():
         require_file(options.scan)
+    from mmlang3d import apis
+
     model = (options.config, options.checkpoint, options.device)
     shared = reading_options(options) | {
         "out_dir": options.out,

@@ -18,7 +18,7 @@ from mmlang3d.utils.files import shipped
 # Otherwise glibc returns each large tensor's pages to the system, and faults them in again.
 _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 # Importing these takes ten seconds. One process does it, and each tool starts as a copy of that.
-_PRELOADED = ["mmlang3d.plugin", "mmlang3d.apis.grounding"]
+_PRELOADED = ["mmlang3d.plugin", "mmlang3d.apis"]
 
 
 def run_tool_in(folder: Path, tool: str, *parts: str | Path) -> None:

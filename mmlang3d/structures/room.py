@@ -30,7 +30,10 @@ class Instance:
         box: (6,), centre and size.
         caption: the label again, where no model has described it.
         score: how sure its detector is.
-        rgb: from 0 to 255, if it was given; otherwise its points say.
+        rgb: from 0 to 255, if it was given or measured; otherwise the points in its box say.
+        label_chances: its likeliest labels, each with its probability, if its detector gave them.
+        heading: the way that its front faces, in radians from +x towards +y, if it has one.
+        own_points: sorted indices into the points that were given, if its detector knows them.
     """
 
     box: np.ndarray
@@ -39,6 +42,9 @@ class Instance:
     score: float = 1.0
     id: int = 0
     rgb: tuple[float, ...] | None = None
+    label_chances: dict[str, float] | None = None
+    heading: float | None = None
+    own_points: np.ndarray | None = None
 
 
 class RoomObject(InputBox):
@@ -116,14 +122,18 @@ class Room:
     def points_of(self, object_id: int) -> np.ndarray:
         """The object's points, as indices into the points that were given.
 
-        A labelled scan knows them. Otherwise they are those in its box, without the floor and
-        without what lies in the box of a much smaller object, such as a chair under a table.
+        A labelled scan knows them, and so does the starter's detector. Otherwise they are those
+        in its box, without the floor and without what lies in the box of a much smaller object,
+        such as a chair under a table.
         """
-        box = self.instance(object_id).box
+        item = self.instance(object_id)
+        if item.own_points is not None:
+            return item.own_points.copy()
+        box = item.box
         if self.origin == FROM_LABELS:
             return np.flatnonzero(self.scan.object_ids == object_id)
-        rows = points_in_box(self._given_points, box)
-        inside = self._given_points[rows]
+        rows = points_in_box(self.given_points, box)
+        inside = self.given_points[rows]
         is_own = inside[:, 2] > self._floor + _FLOOR_THICKNESS
         for other in self.instances:
             if other.score >= _SURE and other.box[3:].prod() < 0.5 * box[3:].prod():
@@ -131,7 +141,7 @@ class Room:
         return rows[is_own] if is_own.any() else rows
 
     @cached_property
-    def _given_points(self) -> np.ndarray:
+    def given_points(self) -> np.ndarray:
         """In the models' frame, and column by column, since a box is sought along x first."""
         if self.source is None:
             return np.asfortranarray(self.scan.points)

@@ -34,6 +34,7 @@ class Cloud:
     """Points (N, 3), uint8 sRGB colours and normals (N, 3), and triangles (F, 3).
 
     ``up`` is the axis that the file's format says points up. ``warnings`` are for the user.
+    ``units`` is a key of ``METRES_PER_UNIT`` where the file records its unit, as a survey's does.
     """
 
     points: np.ndarray
@@ -43,6 +44,7 @@ class Cloud:
     textures: Textures | None = None
     up: str = "z"
     warnings: tuple[str, ...] = ()
+    units: str | None = None
 
     def face_normals(self) -> np.ndarray:
         """(F, 3), each as long as its face's area."""
@@ -146,7 +148,7 @@ def join_clouds(parts: Sequence[Cloud]) -> Cloud:
     )
     warnings = tuple(dict.fromkeys(text for part in parts for text in part.warnings))
     points = np.concatenate([part.points for part in parts])
-    return Cloud(points, colors, normals, triangles, textures, parts[0].up, warnings)
+    return Cloud(points, colors, normals, triangles, textures, parts[0].up, warnings, parts[0].units)
 
 
 def _join_textures(parts: Sequence[Cloud]) -> Textures:

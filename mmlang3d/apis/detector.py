@@ -22,7 +22,7 @@ from mmlang3d.utils.files import PathLike
 from mmlang3d.zoo.index import STARTER_CAPTIONER
 
 from .loading import load_chosen_model
-from .merging import is_read_whole, merge_parts, merge_views, parts_of, views_of
+from .merging import is_read_whole, merge_parts, merge_views, parts_of, storeys_of, views_of
 from .stock_detectors import StockPipeline, reads_stock_points
 
 
@@ -46,7 +46,10 @@ class Detector:
     def detect(self, room: Room, batch_size: int = 1, min_score: float = -np.inf) -> Room:
         """The room with the objects that were found, numbered from the surest."""
         scan = with_dense_surface(room, self.settings.surface_density)
-        found = [item for item in self.find(scan, batch_size) if item.score >= min_score]
+        found = []
+        for storey in storeys_of(scan, room.floors):
+            found += storey.placed(self.find(storey.scan, batch_size))
+        found = sorted((item for item in found if item.score >= min_score), key=lambda i: -i.score)
         return replace(
             room,
             instances=tuple(replace(item, id=number) for number, item in enumerate(found)),

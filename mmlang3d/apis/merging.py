@@ -10,6 +10,7 @@ from itertools import product
 import numpy as np
 
 from mmlang3d.geometry.boxes import iou_matrix
+from mmlang3d.geometry.floor import storey_of
 from mmlang3d.structures import Scan
 from mmlang3d.structures.room import Instance
 
@@ -65,18 +66,31 @@ def is_read_whole(scan: Scan, settings: InferenceSettings) -> bool:
 def parts_of(scan: Scan, settings: InferenceSettings) -> Iterator[Part]:
     for middle, reach, core in _grid(scan.points[:, :2], settings):
         rows = np.flatnonzero((np.abs(scan.points[:, :2] - middle) <= reach).all(axis=1))
-        if len(rows) < _FEWEST_POINTS:
-            continue
-        shift = np.array([*middle, 0, 0, 0, 0], dtype=np.float32)
-        piece = replace(
-            scan,
-            points=scan.points[rows] - shift[:3],
-            colors=scan.colors[rows],
-            normals=scan.normals[rows],
-            object_ids=scan.object_ids[rows],
-            vote2cap_normals=None,
-        )
-        yield Part(piece, shift, core)
+        if len(rows) >= _FEWEST_POINTS:
+            yield _part(scan, rows, (*middle, 0), core)
+
+
+def storeys_of(scan: Scan, floors: Sequence[float]) -> Iterator[Part]:
+    """Each storey alone, with its floor at height 0. ``floors`` are a ``Room``'s."""
+    everywhere = np.array([[-np.inf] * 2, [np.inf] * 2])
+    if not floors:
+        yield Part(scan, np.zeros(6, dtype=np.float32), everywhere)
+    storeys = storey_of(scan.points[:, 2], floors)
+    for number, floor in enumerate(floors):
+        yield _part(scan, np.flatnonzero(storeys == number), (0, 0, floor), everywhere)
+
+
+def _part(scan: Scan, rows: np.ndarray, origin: Sequence[float], core: np.ndarray) -> Part:
+    shift = np.array([*origin, 0, 0, 0], dtype=np.float32)
+    piece = replace(
+        scan,
+        points=scan.points[rows] - shift[:3],
+        colors=scan.colors[rows],
+        normals=scan.normals[rows],
+        object_ids=scan.object_ids[rows],
+        vote2cap_normals=None,
+    )
+    return Part(piece, shift, core)
 
 
 def merge_parts(found: Sequence[Instance]) -> list[Instance]:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 _SLICE = 0.02  # metres
 _SEARCHED = 0.4  # metres above the lowest points
+_SAG = 0.12  # metres by which a scanned floor may dip, and less than any slab is thick
 
 
 def floor_height(heights: np.ndarray) -> float:
@@ -19,3 +22,8 @@ def floor_height(heights: np.ndarray) -> float:
     smooth = np.convolve(counts, (1, 2, 3, 2, 1), mode="same")
     lowest_full = np.argmax(smooth >= 0.9 * smooth.max())
     return float(edges[lowest_full] + _SLICE)
+
+
+def storey_of(heights: np.ndarray, floors: Sequence[float]) -> np.ndarray:
+    """The storey, from 0, of each of the ``heights``, among ``floors`` that are listed upwards."""
+    return np.searchsorted(np.array(floors[1:]) - _SAG, heights)

@@ -10,7 +10,7 @@ from typing import TypedDict
 import numpy as np
 
 from mmlang3d.geometry.boxes import points_in_box
-from mmlang3d.geometry.floor import floor_height
+from mmlang3d.geometry.floor import floor_height, storey_of
 from mmlang3d.utils.errors import UserError
 
 from .cloud import Cloud
@@ -54,6 +54,7 @@ class RoomObject(InputBox):
     label: str
     caption: str
     score: float
+    storey: int
 
 
 class Anchor(RoomObject):
@@ -87,6 +88,7 @@ class Room:
         source: all that was given, in its own frame; None if that is ``scan`` itself.
         mesh: its faces in the models' frame, if it has any.
         origin: where the ``instances`` came from, in words.
+        floors: the height of each storey's floor, lowest first; empty for a single storey.
     """
 
     path: Path
@@ -99,6 +101,7 @@ class Room:
     mesh: Cloud | None = None
     instances: tuple[Instance, ...] = ()
     origin: str = ""
+    floors: tuple[float, ...] = ()
 
     @property
     def objects(self) -> list[RoomObject]:
@@ -110,6 +113,7 @@ class Room:
             "label": item.label,
             "caption": item.caption,
             "score": item.score,
+            "storey": int(storey_of(item.box[2], self.floors)),
             **self.frame.describe_box(item.box),
         }
 
@@ -134,7 +138,8 @@ class Room:
             return np.flatnonzero(self.scan.object_ids == object_id)
         rows = points_in_box(self.given_points, box)
         inside = self.given_points[rows]
-        is_own = inside[:, 2] > self._floor + _FLOOR_THICKNESS
+        floor = self.floors[storey_of(box[2], self.floors)] if self.floors else self._floor
+        is_own = inside[:, 2] > floor + _FLOOR_THICKNESS
         for other in self.instances:
             if other.score >= _SURE and other.box[3:].prod() < 0.5 * box[3:].prod():
                 is_own[points_in_box(inside, other.box)] = False

@@ -6,7 +6,7 @@ import asyncio
 import os
 import re
 import threading
-from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from functools import partial
@@ -23,6 +23,7 @@ from .questions import Question
 
 _REFUSALS = (400, 413, 422)
 _MOST_REFUSALS = 5  # sentences, before any has been answered
+_LONGEST_PAUSE = 60  # seconds that the client waits between tries
 _UNFINISHED = ("length", "content_filter", "error", "insufficient_system_resource")
 
 
@@ -35,7 +36,7 @@ class ServedLanguageModel:
         key_variable: the environment variable that holds the key; None if none is needed.
         concurrency: the most calls in flight.
         base_url: where the server listens, up to and including any /v1.
-        timeout: seconds for one try, from its start to the last byte.
+        timeout: seconds of silence that end a try. A call ends once all its tries' time is spent.
         retries: after a time-out, a 429 or a 5xx, with growing pauses.
         max_tokens: of a reply, its reasoning included.
         parameters: further fields of each request. They replace ours, which are ``temperature``
@@ -63,6 +64,8 @@ class ServedLanguageModel:
             raise ValueError(f"concurrency must be positive, got {concurrency}")
         self.name, self.base_url, self.key_variable = name, base_url, key_variable
         self.concurrency, self.timeout, self.retries = concurrency, timeout, retries
+        # The client's own time-out restarts with every byte, so it never ends a reply that drips.
+        self._deadline = timeout + retries * (timeout + _LONGEST_PAUSE)
         self.max_tokens, self._has_answered = max_tokens, False
         wanted = {"temperature": 0, "max_tokens": max_tokens, **(parameters or {})}
         self.parameters = {key: value for key, value in wanted.items() if value is not None}
@@ -82,8 +85,8 @@ class ServedLanguageModel:
         client = openai.AsyncOpenAI(
             base_url=self.base_url,
             api_key=self._key() or "none",  # or the client would send OPENAI_API_KEY
-            timeout=None,  # its own restarts with every byte
-            max_retries=0,
+            timeout=self.timeout,
+            max_retries=self.retries,
         )
         waiting = iter(questions)
         failure: BaseException | None = None
@@ -122,35 +125,16 @@ class ServedLanguageModel:
             )
 
     async def _call(self, client: Any, prompt: str) -> str:
-        import openai
-
-        passing = (
-            asyncio.TimeoutError,
-            openai.APIConnectionError,
-            openai.RateLimitError,
-            openai.InternalServerError,
+        request = client.chat.completions.with_raw_response.create(
+            model=self.name,
+            messages=[{"role": "user", "content": prompt}],
+            extra_body=self.parameters,
         )
-        attempt = 0
-        while True:
-            request = client.chat.completions.with_raw_response.create(
-                model=self.name,
-                messages=[{"role": "user", "content": prompt}],
-                extra_body=self.parameters,
-            )
-            try:
-                return _reply_in(
-                    (await asyncio.wait_for(request, self.timeout)).http_response.json()
-                )
-            except passing as error:
-                if attempt >= self.retries:
-                    raise
-                headers = error.response.headers if isinstance(error, openai.APIStatusError) else {}
-                await asyncio.sleep(_pause(attempt, headers))
-                attempt += 1
+        return _reply_in((await asyncio.wait_for(request, self._deadline)).http_response.json())
 
     def _cause(self, error: BaseException) -> str:
         if isinstance(error, asyncio.TimeoutError):
-            return f"no whole reply within {self.timeout:g} s"
+            return f"no whole reply within {self._deadline:g} s"
         return self._without_key(f"{type(error).__name__}: {error}")[:300]
 
     def _key(self) -> str:
@@ -179,14 +163,6 @@ def _reply_in(body: Any) -> str:
     except (AttributeError, LookupError, TypeError):
         raise ValueError("the response is not a chat completion") from None
     return "" if choice.get("finish_reason") in _UNFINISHED else text
-
-
-def _pause(attempt: int, headers: Mapping[str, str]) -> float:
-    """Seconds: what the server asks for, up to a minute, or else a growing pause."""
-    for name, unit in (("retry-after-ms", 1e-3), ("retry-after", 1.0)):
-        if re.fullmatch(r"\d+(\.\d+)?", headers.get(name, "")):
-            return min(60.0, float(headers[name]) * unit)
-    return min(8.0, 0.5 * 2**attempt)
 
 
 @contextmanager

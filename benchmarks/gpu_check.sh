@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Checks the kernels and then the whole models on a GPU, within ten minutes.
 # The kernels need only torch, Triton and pytest, in a bare checkout.
+# Exits with 1 unless every part ran and passed.
 # Usage: gpu_check.sh [REPORT]
 set -uo pipefail
 report=$(realpath "${1:-gpu_report.txt}")
@@ -30,6 +31,7 @@ if "$python" -c 'import mmdet3d' 2>/dev/null; then
   part "Whole models" 230 benchmarks/speed/whole_models.py
 else
   echo "== Whole models: not run, since mmdet3d does not import. Run make setup." | tee -a "$report"
+  failed=1
 fi
 echo "The report is in $report"
 exit $failed

@@ -38,9 +38,12 @@ def _seeded():
 
 
 @pytest.fixture(autouse=True)
-def _no_log_handlers_left():
-    yield
-    logging.getLogger("mmlang3d").handlers = []
+def _plain_loggers():
+    """A tool sets up logging for its whole process, also one that a wider fixture has run."""
+    package, ops = logging.getLogger("mmlang3d"), logging.getLogger("mmlang3d.ops")
+    package.handlers, package.propagate = [], True
+    package.setLevel(logging.INFO)
+    ops.setLevel(logging.NOTSET)
 
 
 @pytest.fixture(scope="session")

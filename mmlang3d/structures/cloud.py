@@ -148,7 +148,9 @@ def join_clouds(parts: Sequence[Cloud]) -> Cloud:
     )
     warnings = tuple(dict.fromkeys(text for part in parts for text in part.warnings))
     points = np.concatenate([part.points for part in parts])
-    return Cloud(points, colors, normals, triangles, textures, parts[0].up, warnings, parts[0].units)
+    return Cloud(
+        points, colors, normals, triangles, textures, parts[0].up, warnings, parts[0].units
+    )
 
 
 def _join_textures(parts: Sequence[Cloud]) -> Textures:

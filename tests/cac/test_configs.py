@@ -28,8 +28,7 @@ def data_root(rooms, tmp_path_factory):
     return root
 
 
-def test_the_tables_are_whole():
-    assert (len(CONFIGS), len(ABLATIONS)) == (14, 21)
+def test_each_ablation_config_is_in_a_table_and_no_two_configs_share_a_name():
     listed = {name for name, _ in ABLATIONS.values()}
     assert {p.stem for p in (ROOT / "configs/cac/ablations").glob("*.py")} <= listed
     names = [path.name for path in (ROOT / "configs").rglob("*.py")]

@@ -55,8 +55,7 @@ def test_a_faulty_kernel_falls_back_with_one_warning(kernels, monkeypatch, fault
     assert verdicts == [False, False] and fault in message
 
 
-def test_auto_logs_its_choice_once(package_log, caplog):
-    caplog.set_level("INFO", "mmlang3d")
+def test_auto_logs_its_choice_once(package_log):
     backends._logged.cache_clear()
     x = torch.randn(1, 1, 4, 8)
     for _ in range(2):

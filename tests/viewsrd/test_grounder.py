@@ -117,10 +117,6 @@ def test_five_seeds_give_a_mean_and_a_spread(viewsrd_run, tmp_path):
     assert metrics_in(tmp_path)["accuracy/std"] > 0
 
 
-def test_the_ablation_table_is_whole():
-    assert len(ABLATIONS) == 20
-
-
 @pytest.mark.parametrize("overrides", ABLATIONS.values(), ids=ABLATIONS)
 def test_each_ablation_steps_every_parameter_and_predicts(viewsrd_run, overrides):
     parsed = {

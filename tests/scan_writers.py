@@ -53,7 +53,30 @@ def textured(path, xyz, rgb, faces):
     trimesh.Trimesh(xyz, faces, visual=paint, process=False).export(path)
 
 
+def textured_obj(path, library="room.mtl", statement="map_Kd red.png", image="red.png"):
+    """A red room of 5 x 4 x 2.5 m. ``image`` is where its texture lies, beside ``path``."""
+    room = trimesh.creation.box((5, 4, 2.5))
+    for name in (library, image):
+        (path.parent / name).parent.mkdir(exist_ok=True)
+    Image.new("RGB", (2, 2), (200, 30, 30)).save(path.parent / image, "png")
+    (path.parent / library).write_text(f"newmtl red paint\nKd 0 0 0\n{statement}\n", "utf-8")
+    lines = [f"mtllib {library}", "vt 0.5 0.5", "usemtl red paint"]
+    lines += [f"v {x} {y} {z}" for x, y, z in room.vertices]
+    lines += [f"f {a}/1 {b}/1 {c}/1" for a, b, c in room.faces + 1]
+    path.write_text("\n".join(lines), "utf-8")
+    return path
+
+
+def web_splat(path, xyz, rgb, _):
+    rows = np.full((len(xyz), 32), 255, "u1")
+    rows[:, :12], rows[:, 24:27] = np.ascontiguousarray(xyz, "<f4").view("u1"), rgb
+    rows.tofile(path)
+
+
 WRITERS = {
+    "web.splat": web_splat,
+    "office_1.txt": lambda p, xyz, rgb, _: np.savetxt(p, np.hstack([xyz, rgb]), "%.7g"),
+    "mesh.gltf": lambda p, *m: as_trimesh(*m).export(p),
     "points.las": las,
     "points.laz": las,
     "points.e57": e57,

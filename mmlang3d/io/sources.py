@@ -12,8 +12,9 @@ from mmlang3d.structures.cloud import Cloud
 from mmlang3d.utils.errors import MissingDataError, UserError
 
 from . import store
-from .formats.clouds import READERS, read_cloud
+from .formats.clouds import READERS, is_cloud_file, read_cloud
 from .formats.columns import cloud_of_rows
+from .formats.gltf import buffer_files
 from .formats.ply import read_ply
 from .scannet import exports, raw
 from .scans import read_scan
@@ -62,7 +63,7 @@ def is_scannet_folder(path: Path) -> bool:
     if not path.is_dir() or not any(path.glob(f"[!.]*{raw.MESH}")):
         return False
     scan_id = raw.scan_id_of(path)
-    scans = (file for file in path.glob("[!.]*") if file.suffix.lower() in READERS)
+    scans = (file for file in path.glob("[!.]*") if is_cloud_file(file))
     return all(file.name.startswith(scan_id) for file in scans)
 
 
@@ -72,12 +73,16 @@ def scans_in(folder: Path) -> list[Path]:
     found = [
         path
         for path in sorted(folder.glob("[!.]*"))
-        if is_scannet_folder(path) or (path.is_file() and path.suffix.lower() in suffixes)
+        if is_scannet_folder(path) or is_cloud_file(path) or path.suffix == store.SUFFIX
     ]
     # ScanRefer keeps several arrays for each scan.
     whole = [path for path in found if path.name.endswith(exports.ALIGNED_VERTICES)]
     stems = tuple(path.name.removesuffix(exports.ALIGNED_VERTICES) + "_" for path in whole)
     found = [path for path in found if path in whole or not path.name.startswith(stems)]
+    buffers = {
+        file for path in found if path.suffix.lower() == ".gltf" for file in buffer_files(path)
+    }
+    found = [path for path in found if path.absolute() not in buffers]
     if not found:
         raise MissingDataError(
             f"{folder} holds no scan: no ScanNet folder, no {'/'.join(suffixes)}"

@@ -28,10 +28,21 @@ _SOURCES = {
 def require_file(path: Path) -> Path:
     """Return ``path``, or say that it is missing and where such a file comes from."""
     if path.is_file():
+        _refuse_stand_in(path)
         return path
     sources = (text for name, text in _SOURCES.items() if re.fullmatch(name, path.name.lower()))
     fault = "is a folder, not a file" if path.is_dir() else "is missing"
     raise MissingDataError(" ".join([f"{path} {fault}.", *(f"{text}." for text in sources)]))
+
+
+def _refuse_stand_in(path: Path) -> None:
+    """What a clone or a download leaves in place of the file that was wanted."""
+    with path.open("rb") as stream:
+        start = stream.read(64).lstrip().lower()
+    if start.startswith(b"version https://git-lfs"):
+        raise DataError(f"{path} is a Git LFS pointer, not the file itself. Run `git lfs pull`.")
+    if start.startswith((b"<!doctype html", b"<html")):
+        raise DataError(f"{path} is a web page, not the file itself. Download the raw file.")
 
 
 def require_scan_file(path: Path) -> Path:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+
+from .colors import to_linear, to_srgb
 
 GRAY = 128
 NO_IMAGE = -1
@@ -22,17 +24,37 @@ class Textures:
         images: each (height, width, 3) uint8.
         image_of_face: (F,), an index into ``images``, or ``NO_IMAGE``.
         uv: (F, 3, 2), each corner's place in its image: from 0 to 1, rightwards and downwards.
+        tints: (F, 3, 3), the linear RGB by which the image is multiplied at each corner; or None.
     """
 
     images: Sequence[np.ndarray]
     image_of_face: np.ndarray
     uv: np.ndarray
+    tints: np.ndarray | None = None
+
+    @classmethod
+    def flat(cls, colors: np.ndarray) -> Textures:
+        """One colour for each face, from (F, 3) uint8."""
+        palette, column = np.unique(colors, axis=0, return_inverse=True)
+        uv = np.full((len(colors), 3, 2), 0.5)
+        uv[..., 0] = (column.reshape(-1, 1) + 0.5) / len(palette)
+        return cls([palette[None]], np.zeros(len(colors), int), uv)
+
+    def of_faces(self, kept: np.ndarray) -> Textures:
+        tints = None if self.tints is None else self.tints[kept]
+        return Textures(self.images, self.image_of_face[kept], self.uv[kept], tints)
+
+    def with_corners(self, change: Callable[[np.ndarray], np.ndarray]) -> Textures:
+        """With ``change`` applied to all that is known for each corner, as (F, 3, C)."""
+        tints = None if self.tints is None else change(self.tints)
+        return replace(self, uv=change(self.uv), tints=tints)
 
 
 @dataclass(frozen=True, eq=False)
 class Cloud:
     """Points (N, 3), uint8 sRGB colours and normals (N, 3), and triangles (F, 3).
 
+    A point that the file marks as void is NaN, so that the others keep their numbers.
     ``up`` is the axis that the file's format says points up. ``warnings`` are for the user.
     ``units`` is a key of ``METRES_PER_UNIT`` where the file records its unit, as a survey's does.
     """
@@ -71,12 +93,13 @@ class Cloud:
                 last = np.array(image.shape[1::-1]) - 1
                 x, y = (uv * image.shape[1::-1]).clip(0, last).astype(int).T
                 colors[rows] = image[y, x]
+                if self.textures.tints is not None:
+                    tints = _blend(self.textures.tints[faces[rows]], weights[rows])
+                    colors[rows] = to_srgb(to_linear(colors[rows] / 255) * tints)
         return colors
 
     def with_faces(self, kept: np.ndarray) -> Cloud:
-        textures = self.textures
-        if textures is not None:
-            textures = Textures(textures.images, textures.image_of_face[kept], textures.uv[kept])
+        textures = self.textures and self.textures.of_faces(kept)
         return replace(self, triangles=self.triangles[kept], textures=textures)
 
     def subdivided(self, longest_edge: float, most_faces: int) -> Cloud:
@@ -96,21 +119,22 @@ class Cloud:
         thrice, halfway = faces.repeat(3), np.tile(_HALFWAY, (len(faces), 1))
         added = len(self.points) + np.arange(len(thrice)).reshape(-1, 3)
         quarters = np.hstack([self.triangles[faces], added])[:, _QUARTERS].reshape(-1, 3)
-        rest = self.with_faces(np.setdiff1d(np.arange(len(self.triangles)), faces))
-        textures = rest.textures
-        if self.textures is not None and textures is not None:
-            uv = self.textures.uv[faces]
-            uv = np.concatenate([uv, _HALFWAY @ uv], axis=1)[:, _QUARTERS].reshape(-1, 3, 2)
-            numbers = np.concatenate(
-                [textures.image_of_face, self.textures.image_of_face[faces].repeat(4)]
-            )
-            textures = Textures(textures.images, numbers, np.concatenate([textures.uv, uv]))
+        rest = np.setdiff1d(np.arange(len(self.triangles)), faces)
+
+        def at_new_corners(values: np.ndarray) -> np.ndarray:
+            six = np.concatenate([values[faces], _HALFWAY @ values[faces]], axis=1)
+            return np.concatenate([values[rest], six[:, _QUARTERS].reshape(-1, *values.shape[1:])])
+
+        textures = self.textures and replace(
+            self.textures.with_corners(at_new_corners),
+            image_of_face=self.textures.image_of_face[np.concatenate([rest, faces.repeat(4)])],
+        )
         return Cloud(
             np.concatenate([self.points, self.points_at(thrice, halfway)]),
             None
             if self.colors is None
             else np.concatenate([self.colors, self.colors_at(thrice, halfway)]),
-            triangles=np.concatenate([rest.triangles, quarters]),
+            triangles=np.concatenate([self.triangles[rest], quarters]),
             textures=textures,
         )
 
@@ -155,7 +179,7 @@ def join_clouds(parts: Sequence[Cloud]) -> Cloud:
 
 def _join_textures(parts: Sequence[Cloud]) -> Textures:
     images: list[np.ndarray] = []
-    numbers, places = [], []
+    numbers, places, tints = [], [], []
     for part in parts:
         count = len(part.triangles)
         own = part.textures or Textures([], np.full(count, NO_IMAGE), np.zeros((count, 3, 2)))
@@ -163,8 +187,15 @@ def _join_textures(parts: Sequence[Cloud]) -> Textures:
             np.where(own.image_of_face == NO_IMAGE, NO_IMAGE, own.image_of_face + len(images))
         )
         places.append(own.uv)
+        tints.append(np.broadcast_to(1.0, (count, 3, 3)) if own.tints is None else own.tints)
         images += own.images
-    return Textures(images, np.concatenate(numbers), np.concatenate(places))
+    is_tinted = any(part.textures and part.textures.tints is not None for part in parts)
+    return Textures(
+        images,
+        np.concatenate(numbers),
+        np.concatenate(places),
+        np.concatenate(tints) if is_tinted else None,
+    )
 
 
 def _blend(corners: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from mmlang3d.utils.errors import DataError
 from mmlang3d.utils.limits import check_limit
 
 _DIMMEST_16_BIT = 1023  # a brightest value between 255 and this is more likely a fault
+_OVERSHOOT = 0.25  # by which colours from 0 to 1 may leave that range, as rendered ones do
 
 
 def read_npy(path: Path) -> np.ndarray:
@@ -48,12 +49,21 @@ def check_points(values: np.ndarray, path: Path) -> None:
 
 def byte_colors(rgb: np.ndarray, path: object) -> np.ndarray:
     """(N, 3) uint8 from 0-255, from floats in 0-1, or from whole numbers of 16 bits."""
+    if rgb.dtype == np.int8:  # as written by a language that has no unsigned bytes
+        return rgb.view(np.uint8)
     if rgb.dtype == np.uint8 or not rgb.size:
         return rgb.astype(np.uint8, copy=False)
     low, high = rgb.min(), rgb.max()
     if low >= 0 and _DIMMEST_16_BIT < high <= 65535 and (rgb == np.rint(rgb)).all():
         return (rgb.astype(np.uint16) >> 8).astype(np.uint8)
+    if rgb.dtype.kind == "f" and low >= -_OVERSHOOT and high <= 1 + _OVERSHOOT:
+        return np.rint(255 * rgb.clip(0, 1)).astype(np.uint8)
     if not 0 <= low <= high <= 255:
         raise DataError(f"{path}: colours must lie in 0-255, 0-1 or 16 bits, found {low} to {high}")
-    scale = 255 if rgb.dtype.kind == "f" and high <= 1 else 1
-    return np.rint(rgb * scale).astype(np.uint8)
+    return np.rint(rgb).astype(np.uint8)
+
+
+def unpacked_colors(packed: np.ndarray) -> np.ndarray:
+    """(N, 3) uint8 from (N,) numbers of 4 bytes, whose bits are 0xAARRGGBB as PCL has them."""
+    native = np.ascontiguousarray(packed, packed.dtype.newbyteorder("<"))
+    return native.view(np.uint8).reshape(-1, 4)[:, 2::-1]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -13,32 +12,49 @@ from mmlang3d.structures.cloud import Cloud
 from mmlang3d.utils.errors import DataError, UserError
 from mmlang3d.utils.limits import check_limit
 
-from .columns import read_bin_cloud, read_npy_cloud, read_text_cloud
-from .gltf import read_glb
+from .columns import is_rows_of_numbers, read_bin_cloud, read_npy_cloud, read_text_cloud
+from .e57 import read_e57
+from .gltf import read_gltf
+from .las import read_las
+from .obj import read_obj
 from .ply import read_ply
-from .survey import read_e57, read_las
+from .splats import read_splat
 
 
-def _on_first_use(module: str, name: str) -> Callable[[Path], Cloud]:
-    """trimesh and pypcd4 are slow to import."""
-    return lambda path: getattr(import_module(module, __package__), name)(path)
+def _read_pcd(path: Path) -> Cloud:
+    from .pcd import read_pcd  # late: pypcd4 is slow to import
+
+    return read_pcd(path)
 
 
+_ANY_TEXT = (".txt", ".csv", ".asc")  # which need not be scans
 _BARE_NUMBERS = {
     ".npy": read_npy_cloud,
     ".bin": read_bin_cloud,
-    **dict.fromkeys((".xyz", ".xyzrgb", ".pts"), read_text_cloud),
+    **dict.fromkeys((".xyz", ".xyzrgb", ".xyzn", ".pts", *_ANY_TEXT), read_text_cloud),
 }
 READERS: dict[str, Callable[[Path], Cloud]] = {
     ".ply": read_ply,
-    ".obj": _on_first_use(".obj", "read_obj"),
-    ".glb": read_glb,
-    ".pcd": _on_first_use(".pcd", "read_pcd"),
+    ".obj": read_obj,
+    ".glb": read_gltf,
+    ".gltf": read_gltf,
+    ".splat": read_splat,
+    ".pcd": _read_pcd,
     ".las": read_las,
     ".laz": read_las,
     ".e57": read_e57,
     **_BARE_NUMBERS,
 }
+
+
+def is_cloud_file(path: Path) -> bool:
+    """Whether a file that lies in a folder of scans is one of them."""
+    suffix = path.suffix.lower()
+    return (
+        suffix in READERS
+        and path.is_file()
+        and (suffix not in _ANY_TEXT or is_rows_of_numbers(path))
+    )
 
 
 def read_cloud(path: Path, columns: str | None = None) -> Cloud:

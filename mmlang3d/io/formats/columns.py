@@ -1,4 +1,4 @@
-"""Scans that are bare rows of numbers: arrays, ``.bin`` files, and XYZ or PTS text.
+"""Scans that are bare rows of numbers: arrays, ``.bin`` files, and text such as XYZ or PTS.
 
 Nothing in them says what a column means, so each guess is checked against the values.
 """
@@ -145,6 +145,14 @@ def _row_length(path: Path) -> int:
         explained[length] = np.square(means).mean()
     good_enough = 0.9 * max(explained.values()) - 12 / len(values)
     return next(length for length, share in explained.items() if share >= good_enough)
+
+
+def is_rows_of_numbers(path: Path) -> bool:
+    """Whether a text file starts as points do, and not as notes, a list or a camera's matrix."""
+    with path.open("rb") as stream:
+        lines = stream.read(16_384).replace(b"\0", b"").decode("latin-1").splitlines()[:-1]
+    rows = [line for line in lines if re.fullmatch(r"(?i)([-+.\de\s,;\"]|nan)+", line)]
+    return sum(len(re.split(r"[\s,;]+", row.strip())) >= 3 for row in rows) >= 20
 
 
 def read_text_cloud(path: Path, columns: str | None = None) -> Cloud:

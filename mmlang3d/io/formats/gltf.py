@@ -1,4 +1,4 @@
-"""Binary glTF. trimesh would lose quantised positions, 16-bit colours and their colour space."""
+"""glTF, binary or JSON. trimesh would lose quantised positions, and 16-bit or linear colours."""
 
 from __future__ import annotations
 
@@ -14,26 +14,33 @@ from urllib.parse import unquote
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from mmlang3d.io.text import parse_json
+from mmlang3d.io.text import parse_json, read_json
 from mmlang3d.structures.cloud import Cloud, Textures, join_clouds
-from mmlang3d.utils.errors import DataError
+from mmlang3d.structures.colors import to_linear, to_srgb
+from mmlang3d.utils.errors import DataError, MissingDataError
 from mmlang3d.utils.limits import LIMITS, check_limit
 
-from .images import file_beside, read_image, to_linear, to_srgb, unread_warning
+from .images import file_beside, read_image, unread_warning
 from .ply import checked_triangles
 
 _DTYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
 _POINTS, _TRIANGLES, _STRIP, _FAN = 0, 4, 5, 6
 _DRACO = "KHR_draco_mesh_compression"
-_UNDERSTOOD = (_DRACO, "KHR_mesh_quantization", "KHR_texture_transform", "EXT_texture_webp")
+_UNDERSTOOD = (
+    _DRACO,
+    "KHR_mesh_quantization",
+    "KHR_texture_transform",
+    "EXT_texture_webp",
+    "KHR_lights_punctual",
+)
 # These write sRGB into COLOR_0, where the specification asks for linear light.
 _SRGB_WRITERS = ("trimesh", "open3d")
 
 Json = dict[str, Any]
 
 
-def read_glb(path: Path) -> Cloud:
+def read_gltf(path: Path) -> Cloud:
     """The file's default scene, with each mesh where its node puts it."""
     file = _File(path)
     parts: list[Cloud] = []
@@ -50,21 +57,35 @@ def read_glb(path: Path) -> Cloud:
     return replace(join_clouds(parts), up="y")
 
 
+def buffer_files(path: Path) -> list[Path]:
+    """The ``.bin`` files of a glTF, which are no scans of their own."""
+    try:
+        uris = [item.get("uri", "data:") for item in _header_and_binary(path)[0]["buffers"]]
+    except (DataError, LookupError, TypeError, AttributeError):
+        return []  # reading it will say what is wrong
+    return [file_beside(path, unquote(uri)) for uri in uris if not uri.startswith("data:")]
+
+
 class _File:
     def __init__(self, path: Path) -> None:
-        self.path, content = path, path.read_bytes()
-        magic, version, length = struct.unpack_from("<4sI4xI", content)
-        if (magic, version) != (b"glTF", 2):
-            raise DataError(f"{path}: not a binary glTF file of version 2")
-        check_limit(length, "bytes of text", path)
-        self.header: Json = parse_json(content[20 : 20 + length].decode(), path)
-        self.binary = memoryview(content)[28 + length :]
+        self.path = path
+        self.header, binary = _header_and_binary(path)
         self._images: dict[int, np.ndarray] = {}
         required = self.header.get("extensionsRequired", ())
         for name in (n for n in required if n not in _UNDERSTOOD and "_materials_" not in n):
             raise DataError(f"{path}: needs the extension {name}. Export it again without that.")
+        try:
+            self._buffers = [
+                self._linked(item["uri"]) if "uri" in item else binary
+                for item in self.header.get("buffers", ())
+            ]
+        except FileNotFoundError as error:
+            raise MissingDataError(
+                f"{path} keeps its points in {Path(error.filename).name}, which is not beside it."
+            ) from None
+        size = path.stat().st_size + sum(map(len, self._buffers))
         # An accessor without data stands for that many zeros, unless Draco fills it.
-        most = len(content) * (1000 if _DRACO in self.header.get("extensionsUsed", ()) else 1)
+        most = size * (1000 if _DRACO in self.header.get("extensionsUsed", ()) else 1)
         if any(not 0 <= item["count"] <= most for item in self.header.get("accessors", ())):
             raise DataError(f"{path}: truncated: it declares more values than it has bytes")
 
@@ -98,24 +119,26 @@ class _File:
         material = (
             self.header["materials"][primitive["material"]] if "material" in primitive else {}
         )
-        paint = material.get("pbrMetallicRoughness", {})
-        factor = np.array(paint.get("baseColorFactor", (1, 1, 1)), dtype=float)[:3]
-        colors = None
+        factor, use = _paint(material)
+        writer = self.header.get("asset", {}).get("generator", "").lower()
+        if "trimesh" in writer and (use or "COLOR_0" in attributes):
+            factor = None  # it fills in a grey
+        tints = None if factor is None else np.tile(factor, (len(points), 1))
         if "COLOR_0" in attributes:
-            linear = attributes["COLOR_0"][:, :3]
-            writer = self.header.get("asset", {}).get("generator", "").lower()
-            if any(name in writer for name in _SRGB_WRITERS):
-                linear, factor = to_linear(linear), np.ones(3)
-            colors = to_srgb(linear * factor).reshape(points.shape)
-        elif "baseColorFactor" in paint and "baseColorTexture" not in paint:
-            colors = np.tile(to_srgb(factor), (len(points), 1))
+            linear = attributes["COLOR_0"][:, :3].reshape(points.shape)
+            is_srgb = any(name in writer for name in _SRGB_WRITERS)
+            tints = to_linear(linear) if is_srgb else linear * (1 if tints is None else tints)
+        # Where the image turns out to be missing, its factor alone would be a false colour.
+        has_colors = "COLOR_0" in attributes or not use
+        colors = to_srgb(tints) if tints is not None and has_colors else None
         normals = attributes["NORMAL"].reshape(points.shape) if "NORMAL" in attributes else None
         cloud = Cloud(points, colors, normals, triangles)
-        if "baseColorTexture" in paint and len(triangles):
-            return self._textured(cloud, attributes, paint["baseColorTexture"], factor)
-        return cloud
+        return self._textured(cloud, attributes, use, tints) if use and len(triangles) else cloud
 
-    def _textured(self, cloud: Cloud, attributes: Json, use: Json, factor: np.ndarray) -> Cloud:
+    def _textured(
+        self, cloud: Cloud, attributes: Json, use: Json, tints: np.ndarray | None
+    ) -> Cloud:
+        """``tints`` (N, 3) are the linear RGB by which the image is multiplied at each vertex."""
         texture = self.header["textures"][use["index"]]
         source = texture.get("extensions", {}).get("EXT_texture_webp", texture)["source"]
         try:
@@ -123,17 +146,15 @@ class _File:
         except OSError:
             name = self.header["images"][source].get("uri", f"image {source}")[:200]
             return replace(cloud, warnings=(unread_warning(name),))
-        if (factor != 1).any() and "trimesh" not in self.header["asset"].get("generator", ""):
-            levels = to_srgb(to_linear(np.arange(256) / 255)[:, None] * factor)
-            image = levels[image, np.arange(3)]
         change = use.get("extensions", {}).get("KHR_texture_transform", {})
         uv = attributes[f"TEXCOORD_{change.get('texCoord', use.get('texCoord', 0))}"]
         cos, sin = np.cos(change.get("rotation", 0)), np.sin(change.get("rotation", 0))
         uv = uv * change.get("scale", (1, 1)) @ [[cos, -sin], [sin, cos]] + change.get(
             "offset", (0, 0)
         )
+        tints = None if tints is None or (tints == 1).all() else tints[cloud.triangles]
         return cloud.textured(
-            Textures([image], np.zeros(len(cloud.triangles), int), uv[cloud.triangles])
+            Textures([image], np.zeros(len(cloud.triangles), int), uv[cloud.triangles], tints)
         )
 
     def _image(self, index: int) -> np.ndarray:
@@ -196,11 +217,7 @@ class _File:
 
     def _view(self, index: int) -> memoryview:
         view = self.header["bufferViews"][index]
-        uri = self.header["buffers"][view["buffer"]].get("uri")
-        content, start = (
-            self.binary if uri is None else self._linked(uri),
-            view.get("byteOffset", 0),
-        )
+        content, start = self._buffers[view["buffer"]], view.get("byteOffset", 0)
         if start + view["byteLength"] > len(content):
             raise DataError(f"{self.path}: truncated: buffer view {index} runs past its end")
         return content[start : start + view["byteLength"]]
@@ -209,6 +226,40 @@ class _File:
         if uri.startswith("data:"):
             return memoryview(base64.b64decode(uri.partition(",")[2]))
         return memoryview(file_beside(self.path, unquote(uri)).read_bytes())
+
+
+def _header_and_binary(path: Path) -> tuple[Json, memoryview]:
+    with path.open("rb") as stream:
+        is_binary = stream.read(4) == b"glTF"
+    if not is_binary:
+        if path.suffix.lower() == ".glb":
+            raise DataError(f"{path}: not a binary glTF file")
+        header, binary = read_json(path), memoryview(b"")
+    else:
+        content = path.read_bytes()
+        version, length = struct.unpack_from("<4xI4xI", content)
+        if version != 2:
+            raise DataError(f"{path}: is glTF {version}. Export it again as glTF 2.")
+        check_limit(length, "bytes of text", path)
+        header = parse_json(content[20 : 20 + length].decode(), path)
+        binary = memoryview(content)[28 + length :]
+    return header, binary
+
+
+def _paint(material: Json) -> tuple[np.ndarray | None, Json | None]:
+    """The linear RGB factor (3,) and the texture that give a material its colour."""
+    base = material.get("pbrMetallicRoughness", {})
+    diffuse = material.get("extensions", {}).get("KHR_materials_pbrSpecularGlossiness", {})
+    factor, use = base.get("baseColorFactor"), base.get("baseColorTexture")
+    if "diffuseTexture" in diffuse or (diffuse and not use):
+        factor, use = diffuse.get("diffuseFactor"), diffuse.get("diffuseTexture")
+    # A scan's light is baked in, so some exporters emit its colours from a black or blank base.
+    is_black = factor is not None and not any(factor[:3])
+    if any(material.get("emissiveFactor", ())) and (
+        is_black or ("emissiveTexture" in material and not use)
+    ):
+        factor, use = material["emissiveFactor"], material.get("emissiveTexture")
+    return None if factor is None else np.array(factor[:3], dtype=float), use
 
 
 def _normalized(values: np.ndarray, accessor: Json) -> np.ndarray:
@@ -247,5 +298,5 @@ def _placed(cloud: Cloud, matrix: np.ndarray) -> Cloud:
     if np.linalg.det(linear) >= 0:
         return cloud
     # A mirror turns each face over.
-    textures = cloud.textures and replace(cloud.textures, uv=cloud.textures.uv[:, ::-1])
+    textures = cloud.textures and cloud.textures.with_corners(lambda values: values[:, ::-1])
     return replace(cloud, triangles=cloud.triangles[:, ::-1], textures=textures)

@@ -1,7 +1,8 @@
-"""Texture images, and the conversion between linear light and sRGB."""
+"""The images and other files that a scan names."""
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,30 +19,36 @@ def read_image(source: Path | BinaryIO, place: object) -> np.ndarray:
 
     with Image.open(source) as image:
         check_limit(image.width * image.height, "pixels in a texture", place)
+        if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip to white
+            return (np.asarray(image) >> 8).astype(np.uint8)[..., None].repeat(3, axis=2)
         image.thumbnail((_LARGEST_SIDE, _LARGEST_SIDE))
         return np.asarray(image.convert("RGB"))
 
 
-def file_beside(scan: Path, name: str) -> Path:
-    """The file that a scan names. Exporters write Windows separators, and their own folders."""
-    relative = Path(name.strip().strip('"').replace("\\", "/"))
-    is_inside = not relative.is_absolute() and ".." not in relative.parts
-    if is_inside and (scan.parent / relative).is_file():
-        return scan.parent / relative
-    return scan.parent / relative.name
+def file_beside(scan: Path, name: str, named_in: Path | None = None) -> Path:
+    """The file under the scan's folder that the scan names, or that ``named_in`` beside it does.
+
+    Exporters write Windows separators, their own machine's folders, and any letter case.
+    """
+    written = Path(name.strip().strip('"').replace("\\", "/"))
+    tails = [Path(*written.parts[start:]) for start in range(len(written.parts))]
+    top = Path(os.path.abspath(scan.parent))
+    for tail in tails:
+        for folder in ((named_in or scan).parent, top):
+            path = Path(os.path.abspath(folder / tail))
+            if path.is_relative_to(top) and (found := _in_any_case(top, path.relative_to(top))):
+                return found
+    return scan.parent / written.name
+
+
+def _in_any_case(folder: Path, relative: Path) -> Path | None:
+    for part in relative.parts:
+        if not os.path.isdir(folder):
+            return None
+        alike = (path for path in folder.iterdir() if path.name.lower() == part.lower())
+        folder = folder / part if os.path.exists(folder / part) else next(alike, folder / part)
+    return folder if os.path.isfile(folder) else None
 
 
 def unread_warning(name: object) -> str:
     return f"{name}, which the scan names for its colours, is missing or damaged."
-
-
-def to_srgb(linear: np.ndarray) -> np.ndarray:
-    """uint8 from linear light between 0 and 1."""
-    linear = np.nan_to_num(linear).clip(0, 1)
-    encoded = np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
-    return np.rint(255 * encoded).astype(np.uint8)
-
-
-def to_linear(encoded: np.ndarray) -> np.ndarray:
-    """Linear light from sRGB, both between 0 and 1."""
-    return np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 import struct
 from pathlib import Path
 from typing import Any, BinaryIO, cast
@@ -11,18 +12,19 @@ import numpy as np
 from pypcd4 import PointCloud
 
 from mmlang3d.io.text import with_plain_spacing
-from mmlang3d.structures.cloud import Cloud
+from mmlang3d.structures.cloud import GRAY, Cloud
 from mmlang3d.utils.errors import DataError
 from mmlang3d.utils.limits import check_limit
 
-from .arrays import byte_colors
+from .arrays import byte_colors, unpacked_colors
 
 _MAX_LZF_RATIO = 100  # the format cannot compress further
+_PACKED_FIELDS = ("rgb", "rgba")
 
 
 def read_pcd(path: Path) -> Cloud:
     header, is_text = _checked_header(path)
-    with _with_counts(with_plain_spacing(path) if is_text else path.open("rb"), header) as stream:
+    with _with_counts(_text(path, header) if is_text else path.open("rb"), header) as stream:
         rows = np.atleast_1d(PointCloud.from_fileobj(cast(Any, stream)).pc_data)
     fields, declared = set(rows.dtype.names or ()), int(header[b"POINTS"][0])
     if len(rows) != declared:
@@ -34,10 +36,29 @@ def read_pcd(path: Path) -> Cloud:
     if (points := columns("x", "y", "z")) is None:
         raise DataError(f"{path}: the points have no x, y, z")
     rgb = columns("r", "g", "b")
-    for name in {"rgb", "rgba"} & fields:  # blue, green, red, alpha in 4 bytes
-        rgb = np.ascontiguousarray(rows[name]).view(np.uint8).reshape(len(rows), 4)[:, 2::-1]
+    for name in fields.intersection(_PACKED_FIELDS):
+        rgb = unpacked_colors(_printed_bits(rows[name]) if is_text else rows[name])
     colors = None if rgb is None else byte_colors(rgb, path)
     return Cloud(points, colors, columns("normal_x", "normal_y", "normal_z"))
+
+
+def _text(path: Path, header: dict[bytes, list[bytes]]) -> BinaryIO:
+    """With a packed colour declared as float64, which holds whatever was printed for it."""
+    content = with_plain_spacing(path).getvalue()
+    for key, wide in ((b"SIZE", b"8"), (b"TYPE", b"F")):
+        pairs = zip(header[b"FIELDS"], header[key], strict=True)
+        words = [wide if name.decode() in _PACKED_FIELDS else word for name, word in pairs]
+        content = re.sub(rb"(?m)^%b .*" % key, b" ".join([key, *words]), content, count=1)
+    return io.BytesIO(content)
+
+
+def _printed_bits(values: np.ndarray) -> np.ndarray:
+    """Whatever the declared type, PCL prints the whole number, and others the float of its bits."""
+    is_whole = (values == np.rint(values)) & (np.abs(values) < 2**32)
+    bits = values.astype(np.float32).view(np.uint32)
+    bits[is_whole] = values[is_whole].astype(np.int64) % 2**32
+    bits[np.isnan(values)] = GRAY * 0x010101
+    return bits
 
 
 def _with_counts(stream: BinaryIO, header: dict[bytes, list[bytes]]) -> BinaryIO:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from plyfile import PlyData, PlyElement, PlyListProperty, PlyParseError
+from scipy.special import expit
 
 from mmlang3d.io.text import require_scan_file, with_plain_spacing
 from mmlang3d.structures.cloud import NO_IMAGE, Cloud, Textures
@@ -18,8 +19,9 @@ from mmlang3d.utils.errors import DataError
 from mmlang3d.utils.files import atomic_path
 from mmlang3d.utils.limits import check_limit
 
-from .arrays import byte_colors
+from .arrays import byte_colors, unpacked_colors
 from .images import file_beside, read_image, unread_warning
+from .splats import harmonic_colors, visible_centers
 
 _INDEX_NAMES = ("vertex_indices", "vertex_index")
 _COLOR_NAMES = (
@@ -29,7 +31,6 @@ _COLOR_NAMES = (
 )
 _VERTEX = np.dtype([*((axis, "f8") for axis in "xyz"), *((c, "u1") for c in _COLOR_NAMES[0])])
 _SPLAT_COLORS = ("f_dc_0", "f_dc_1", "f_dc_2")
-_SPHERICAL_HARMONIC_0 = 0.28209479
 _MAX_HEADER_BYTES = 65_536
 
 
@@ -46,9 +47,13 @@ def read_ply(path: Path) -> Cloud:
     if points is None:
         raise DataError(f"{path}: the vertices have no x, y, z")
     triangles = checked_triangles(_faces(ply, path), len(points), path)
+    if (logits := _columns(ply, ("opacity",))) is not None and not len(triangles):
+        points = visible_centers(points, expit(logits[:, 0]))
     cloud = Cloud(points, _colors(ply, path), _columns(ply, ("nx", "ny", "nz")), triangles)
     names = re.findall(rb"(?im)^comment\s+TextureFile\s+(.*\S)", header)
-    return _textured(cloud, ply, [os.fsdecode(name) for name in names], path) if names else cloud
+    if names:
+        return _textured(cloud, ply, [os.fsdecode(name) for name in names], path)
+    return _with_face_colors(cloud, ply, path)
 
 
 def _parsed(path: Path, header: bytes) -> PlyData:
@@ -70,14 +75,31 @@ def _parsed(path: Path, header: bytes) -> PlyData:
         return PlyData.read(source)
 
 
-def _colors(ply: PlyData, path: Path) -> np.ndarray | None:
+def _colors(ply: PlyData, path: Path, element: str = "vertex") -> np.ndarray | None:
     for names in _COLOR_NAMES:
-        if (rgb := _columns(ply, names)) is not None:
-            return byte_colors(rgb, path)
-    if (harmonics := _columns(ply, _SPLAT_COLORS)) is not None:
-        rgb = 0.5 + _SPHERICAL_HARMONIC_0 * np.nan_to_num(harmonics)
-        return np.rint(255 * rgb.clip(0, 1)).astype(np.uint8)
+        if (rgb := _columns(ply, names, element)) is not None:
+            is_wrapped = rgb.dtype == np.int16 and rgb.min(initial=0) < 0  # unsigned, in truth
+            return byte_colors(rgb.view(np.uint16) if is_wrapped else rgb, path)
+    if (harmonics := _columns(ply, _SPLAT_COLORS, element)) is not None:
+        return harmonic_colors(harmonics)
+    for name in ("rgb", "rgba"):
+        if (packed := _columns(ply, (name,), element)) is not None and packed.itemsize == 4:
+            return unpacked_colors(packed[:, 0])
     return None
+
+
+def _with_face_colors(cloud: Cloud, ply: PlyData, path: Path) -> Cloud:
+    """Unless the vertices have colours that say more: editors fill in white for those unused."""
+    colors = _colors(ply, path, "face") if len(cloud.triangles) else None
+    if colors is None:
+        return cloud
+    if cloud.colors is not None and ((cloud.colors != 255).any() or (colors == 255).all()):
+        return cloud
+    return cloud.textured(Textures.flat(colors.repeat((_sides(ply, path) - 2).clip(0), axis=0)))
+
+
+def _sides(ply: PlyData, path: Path) -> np.ndarray:
+    return np.array([len(row) for row in ply["face"][_index_name(ply, path)]])
 
 
 def _textured(cloud: Cloud, ply: PlyData, names: list[str], path: Path) -> Cloud:
@@ -86,7 +108,7 @@ def _textured(cloud: Cloud, ply: PlyData, names: list[str], path: Path) -> Cloud
     if not len(cloud.triangles):
         return cloud
     faces = ply["face"].data
-    sides = np.array([len(row) for row in faces[_index_name(ply, path)]])
+    sides = _sides(ply, path)
     per_vertex = (
         _columns(ply, pair) for pair in (("texture_u", "texture_v"), ("s", "t"), ("u", "v"))
     )
@@ -149,12 +171,12 @@ def _checked_header(path: Path) -> bytes:
     return header
 
 
-def _columns(ply: PlyData, names: tuple[str, ...]) -> np.ndarray | None:
-    properties = ply["vertex"].properties if "vertex" in ply else ()
+def _columns(ply: PlyData, names: tuple[str, ...], element: str = "vertex") -> np.ndarray | None:
+    properties = ply[element].properties if element in ply else ()
     present = {p.name.lower(): p.name for p in properties if not isinstance(p, PlyListProperty)}
     if not present.keys() >= set(names):
         return None
-    return np.stack([ply["vertex"][present[name]] for name in names], axis=1)
+    return np.stack([ply[element][present[name]] for name in names], axis=1)
 
 
 def _faces(ply: PlyData, path: Path) -> np.ndarray:

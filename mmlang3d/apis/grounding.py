@@ -9,6 +9,7 @@ from typing import Any
 from mmdet3d.registry import INFERENCERS
 from mmengine import Config
 
+from mmlang3d.io.annotations.boxes import check_boxes_serve
 from mmlang3d.preparation.placing import log_preparation, prepare
 from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.files import PathLike
@@ -85,6 +86,7 @@ class GroundingInferencer:
             query_of(text, number)
         self._check_one_source(boxes)
         results = Results(inputs, self.loaded, out_dir, pictures, return_datasamples)
+        check_boxes_serve(boxes, [source.path.stem for source in results.sources])
         for source in results.sources:
             with results.passing_over_bad_scans():
                 room = self.room(source, boxes, **reading)

@@ -6,6 +6,8 @@ import argparse
 import sys
 from pathlib import Path
 
+from mmlang3d.utils.errors import UserError
+
 from .scan_options import add_reading_options, reading_options
 
 _SOURCES = {
@@ -78,11 +80,36 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _generate_rooms(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
+    from mmlang3d.preparation import convert
+    from mmlang3d.synthetic import write_rooms
+    from mmlang3d.synthetic.furnished.export import write_furnished_rooms
+    from mmlang3d.synthetic.manifest import replacing_generated_rooms
+
+    counts = {"train": options.train, "val": options.val, "test": options.test}
+    if options.furniture and options.style == "simple":
+        parser.error("the simple style takes no --furniture")
+    is_furnished = options.furniture or options.style == "furnished"
+    if options.sentences is not None and not is_furnished:
+        parser.error("the simple style takes no --sentences")
+    with replacing_generated_rooms(options.root, {"seed": options.seed, **counts}) as root:
+        if is_furnished:
+            sentences = 3 if options.sentences is None else options.sentences
+            write_furnished_rooms(
+                root, counts, options.seed, options.workers, options.furniture, sentences
+            )
+        else:
+            write_rooms(root, counts, options.seed, options.workers)
+            jobs = convert.scannet_jobs(root / "scannet")
+            for failure in convert.convert(jobs, root / "scannet/store", options.workers).failures:
+                raise UserError(failure)
+    print(f"{options.root}: {sum(counts.values())} rooms generated")
+
+
 def main(arguments: list[str]) -> int:
     parser = _parser()
     options = parser.parse_args(arguments)
     from mmlang3d.preparation import convert
-    from mmlang3d.synthetic import write_rooms
 
     if options.source == "proposals":
         from .jobs.proposals import write_proposals
@@ -90,24 +117,9 @@ def main(arguments: list[str]) -> int:
         write_proposals(options.store, options.out, options.detector, options.config, options.views)
         return 0
     if options.source == "rooms":
-        counts = {"train": options.train, "val": options.val, "test": options.test}
-        if options.furniture and options.style == "simple":
-            parser.error("the simple style takes no --furniture")
-        if options.furniture or options.style == "furnished":
-            from mmlang3d.synthetic.furnished.export import write_furnished_rooms
-
-            sentences = 3 if options.sentences is None else options.sentences
-            write_furnished_rooms(
-                options.root, counts, options.seed, options.workers, options.furniture, sentences
-            )
-            print(f"{options.root}: {sum(counts.values())} rooms generated")
-            return 0
-        if options.sentences is not None:
-            parser.error("the simple style takes no --sentences")
-        write_rooms(options.root, counts, options.seed, options.workers)
-        options.out = options.root / "scannet" / "store"
-        jobs = convert.scannet_jobs(options.root / "scannet")
-    elif options.source == "scannet":
+        _generate_rooms(parser, options)
+        return 0
+    if options.source == "scannet":
         jobs = convert.scannet_jobs(options.root, options.labels)
     elif options.source == "scanrefer":
         jobs = convert.scanrefer_jobs(options.root)

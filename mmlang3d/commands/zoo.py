@@ -6,6 +6,7 @@ import argparse
 from pathlib import Path
 
 from mmlang3d.utils.errors import UserError
+from mmlang3d.utils.files import check_replaceable
 from mmlang3d.zoo.index import ENTRIES
 
 
@@ -18,7 +19,9 @@ def main(arguments: list[str]) -> None:
     )
     pack.add_argument("config", metavar="CONFIG", help="supplies the settings for inference")
     pack.add_argument("checkpoint", metavar="CHECKPOINT")
-    pack.add_argument("--out", type=Path, required=True, metavar="FILE")
+    pack.add_argument(
+        "--out", type=Path, required=True, metavar="FILE", help="ends in .pth or .safetensors"
+    )
     peer = verbs.add_parser("import", help="turn another project's checkpoint into one of ours")
     peer.add_argument(
         "kind", choices=["vote2cap-detr++", "mvt"], metavar="KIND", help="vote2cap-detr++ or mvt"
@@ -53,11 +56,23 @@ def _list(options: argparse.Namespace) -> None:
     )
 
 
+def _check_out(out: Path, source: Path) -> None:
+    from mmlang3d.zoo.checkpoints import read_checkpoint
+    from mmlang3d.zoo.format import FORMAT_KEY
+
+    def is_packed(path: Path) -> bool:
+        meta = read_checkpoint(path).get("meta", {})
+        return FORMAT_KEY in meta and "epoch" not in meta
+
+    if out.exists() and source.exists() and out.samefile(source):
+        raise UserError(f"{source} would be overwritten. Choose another --out.")
+    check_replaceable(out, "a packed or imported checkpoint", is_packed)
+
+
 def _import(options: argparse.Namespace) -> None:
     from mmlang3d.zoo.importers.peers import import_mvt, import_vote2cap
 
-    if options.out.resolve() == options.file.resolve():
-        raise UserError(f"{options.file} would be overwritten. Choose another --out.")
+    _check_out(options.out, options.file)
     if options.kind == "mvt":
         import_mvt(options.file, options.out, options.vocabulary, options.labels)
     else:
@@ -71,6 +86,7 @@ def _pack(options: argparse.Namespace) -> None:
     from mmlang3d.zoo.settings import check_same_model
 
     config, path = read_config(options.config), find_checkpoint(options.checkpoint)
+    _check_out(options.out, path)
     content = read_checkpoint(path)
     meta = content.get("meta", {})
     check_same_model(meta, config, path)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from mmengine.hooks import CheckpointHook
@@ -11,6 +12,7 @@ from mmengine.hooks import CheckpointHook
 
 class LateRemovalCheckpointHook(CheckpointHook):
     file_backend: Any
+    out_dir: str
 
     def _save_checkpoint(self, runner: Any) -> None:
         with self._removing_afterwards():
@@ -30,7 +32,9 @@ class LateRemovalCheckpointHook(CheckpointHook):
             self.file_backend = backend
         rewritten = {self.last_ckpt, getattr(self, "best_ckpt_path", None)}
         for path in held.paths - rewritten:
-            backend.remove(path)
+            # A run that resumes from another folder knows that folder's best as its own.
+            if Path(path).parent.resolve() == Path(self.out_dir).resolve():
+                backend.remove(path)
 
 
 class _HeldRemovals:

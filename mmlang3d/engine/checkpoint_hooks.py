@@ -16,7 +16,7 @@ from mmlang3d.compat.plain_checkpoint import make_plain
 from mmlang3d.compat.runner import bare_model, built_dataset, is_resuming, is_training, validates
 from mmlang3d.datasets.wrappers import data_roots, metainfo_of
 from mmlang3d.models.contracts import SentenceClassifier
-from mmlang3d.synthetic.data_root import holds_generated_rooms
+from mmlang3d.synthetic.manifest import holds_generated_rooms
 from mmlang3d.utils.log import logger
 from mmlang3d.zoo.fine_tuning import adapt_to_classes
 from mmlang3d.zoo.format import (

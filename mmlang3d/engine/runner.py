@@ -14,7 +14,12 @@ from mmlang3d.compat.resume_start import cleared_load_from
 from mmlang3d.compat.runner import OpenRunner
 from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.files import atomic_path
-from mmlang3d.zoo.checkpoints import find_checkpoint, last_whole_checkpoint, read_checkpoint
+from mmlang3d.zoo.checkpoints import (
+    find_checkpoint,
+    last_whole_checkpoint,
+    read_checkpoint,
+    set_earlier_run_aside,
+)
 
 from .checkpoint_hooks import CheckpointContentHook, ResumedValidationHook
 from .hooks import EpochSeedHook, FiniteStateHook, ReportHook, TrainingDataHook, divergence
@@ -27,12 +32,14 @@ class Lang3DRunner(OpenRunner):
     - Checkpoints are plain data, written atomically and loaded without running code. A work
       folder stands for its best checkpoint, and a name from the zoo for its weights.
     - A resumed run continues exactly, from the last whole checkpoint. A diverged one stops.
+    - Any other run moves an earlier one's checkpoints into a subfolder when it saves its first.
     - A model gets its vocabulary or class list from the training set.
     - Testing writes ``metrics.json`` and ``rows.csv`` to the work folder.
     """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self._own_folders: set[Path] = set()  # whose checkpoints are of this run
         self.register_hook(ReportHook())
         self.register_hook(TrainingDataHook())
         self.register_hook(EpochSeedHook())
@@ -53,7 +60,9 @@ class Lang3DRunner(OpenRunner):
         super().load_or_resume()
 
     def resume(self, filename: str, *args: Any, **kwargs: Any) -> None:
-        super().resume(str(find_checkpoint(filename, latest=True)), *args, **kwargs)
+        path = find_checkpoint(filename, latest=True)
+        self._own_folders.add(path.parent.resolve())
+        super().resume(str(path), *args, **kwargs)
 
     def load_checkpoint(
         self, filename: str, map_location: Any = "cpu", strict: bool = False, **kwargs: Any
@@ -73,5 +82,8 @@ class Lang3DRunner(OpenRunner):
 
     @master_only
     def save_checkpoint(self, out_dir: str, filename: str, *args: Any, **kwargs: Any) -> None:
+        if (folder := Path(out_dir).resolve()) not in self._own_folders:
+            set_earlier_run_aside(folder)
+            self._own_folders.add(folder)
         with atomic_path(Path(out_dir, filename)) as scratch:
             super().save_checkpoint(out_dir, scratch.name, *args, **kwargs)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,11 +29,19 @@ class NewerFormatError(DataError):
     """A later release wrote the file, which is therefore never overwritten."""
 
 
-def write_stored_scan(scan: Scan, path: Path, source_digest: str = "") -> None:
+class Origin(NamedTuple):
+    """``source`` is the kind that ``create_data`` converted, or "" for any other writer."""
+
+    source: str
+    digest: str  # "" if the file is damaged
+
+
+def write_stored_scan(scan: Scan, path: Path, source_digest: str = "", source: str = "") -> None:
     """Write atomically; equal scans give equal bytes."""
     header = {
         "format_version": FORMAT_VERSION,
         "id": scan.id,
+        "source": source,
         "source_digest": source_digest,
         "lacks": scan.lacks,
         "alignment": scan.alignment.tolist(),
@@ -79,17 +88,33 @@ def read_stored_objects(path: Path) -> tuple[ScanObject, ...]:
         return _objects(header)
 
 
-def intact_source_digest(path: Path) -> str | None:
-    """The digest that a whole, undamaged file was converted from; None for any other file."""
+def origin_of(path: Path) -> Origin | None:
+    """None where nothing could be lost: no file, or one of ours that no longer opens."""
     if not path.exists():
         return None
     try:
         with _opened(path) as (archive, header):
-            return None if archive.testzip() else header["source_digest"]
+            source = header.get("source", _source_by_traits(header))
+            return Origin(source, "" if archive.testzip() else header["source_digest"])
     except NewerFormatError:
         raise
     except DataError:
-        return None
+        with path.open("rb") as stream:
+            start = stream.read(64)  # a zip file begins with the name of its first member
+        return None if not start or _HEADER.encode() in start else Origin("", "")
+
+
+def _source_by_traits(header: dict[str, Any]) -> str:
+    """For a header without ``source``, which the format does not require."""
+    lacks = " | ".join(header["lacks"])
+    traits = {
+        "": not header["source_digest"],
+        "boxes": lacks.startswith("points"),
+        "scanrefer": "the full resolution" in lacks,
+        "mmdet3d": "mesh normals" in lacks,
+        "scannet": re.fullmatch(r"(scene|\w+room)\d{4}_\d\d", header["id"]),
+    }
+    return next((source for source, fits in traits.items() if fits), "own")
 
 
 @contextmanager

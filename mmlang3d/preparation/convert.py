@@ -28,11 +28,16 @@ _CONVERTER_VERSION = 2  # raised when the same source gives more, so that conver
 
 @dataclass(frozen=True)
 class Job:
-    """How to read one scan. ``files`` and ``settings`` are all that its content depends on."""
+    """How to read one scan, from the kind of ``source`` that ``create_data`` names.
 
+    ``files`` and ``settings`` are all that its content depends on. ``files`` is None where only
+    reading tells them, as with a mesh's textures; such a scan is read every time.
+    """
+
+    source: str
     scan_id: str
     read: Callable[[], Scan]
-    files: list[Path]
+    files: list[Path] | None
     settings: str = ""
 
 
@@ -62,6 +67,7 @@ def scannet_jobs(root: Path, label_table: Path | None = None) -> list[Job]:
     settings = repr(sorted((table or {}).items()))
     return [
         Job(
+            "scannet",
             raw.scan_id_of(folder),
             partial(raw.read_scannet_scan, folder, table),
             raw.scan_files(folder),
@@ -77,6 +83,7 @@ def scanrefer_jobs(root: Path) -> list[Job]:
         raise MissingDataError(f"{root} holds no <scan>{exports.ALIGNED_VERTICES}.")
     return [
         Job(
+            "scanrefer",
             path.name.removesuffix(exports.ALIGNED_VERTICES),
             partial(exports.read_scanrefer_scan, path),
             exports.scanrefer_files(path),
@@ -92,6 +99,7 @@ def mmdet3d_jobs(root: Path) -> list[Job]:
     alignments = exports.read_mmdet3d_alignments(root)
     return [
         Job(
+            "mmdet3d",
             path.stem,
             partial(exports.read_mmdet3d_scan, path, alignments.get(path.stem)),
             exports.mmdet3d_files(path),
@@ -104,7 +112,7 @@ def mmdet3d_jobs(root: Path) -> list[Job]:
 def boxes_jobs(path: Path) -> list[Job]:
     """Rooms that are known by their labelled boxes alone."""
     return [
-        Job(scan_id, partial(boxes.scan_of_boxes, scan_id, rows, path), [], repr(rows))
+        Job("boxes", scan_id, partial(boxes.scan_of_boxes, scan_id, rows, path), [], repr(rows))
         for scan_id, rows in boxes.read_boxes_by_scan(path).items()
     ]
 
@@ -121,9 +129,10 @@ def labelled_jobs(folder: Path, boxes_file: Path, **reading: Any) -> list[Job]:
         logger.warning("%s has no boxes of %s, so they are left out.", boxes_file, abridged(bare))
     return [
         Job(
+            "own",
             path.stem,
             partial(read_labelled_scan, path, rows, f"{boxes_file}, {path.stem}", **reading),
-            [path],
+            None,
             repr((rows, reading)),
         )
         for path in paths
@@ -132,7 +141,10 @@ def labelled_jobs(folder: Path, boxes_file: Path, **reading: Any) -> list[Job]:
 
 
 def convert(jobs: list[Job], out: Path, workers: int | None = None) -> Summary:
-    """Write each scan that is absent, damaged or out of date. A bad scan stops no other."""
+    """Write each scan that is absent, damaged or out of date. A bad scan stops no other.
+
+    A file is replaced only from the kind of source that it came from.
+    """
     if repeated := [name for name, n in Counter(job.scan_id for job in jobs).items() if n > 1]:
         raise UserError(f"More than one source folder holds {repeated[0]}.")
     total = Summary()
@@ -147,11 +159,19 @@ def convert(jobs: list[Job], out: Path, workers: int | None = None) -> Summary:
 def _convert_one(job: Job, out: Path) -> Summary:
     target = out / f"{job.scan_id}{store.SUFFIX}"
     try:
-        digest = _source_digest(job)
-        if store.intact_source_digest(target) == digest:
+        stored = store.origin_of(target)
+        if stored and stored.source != job.source:
+            writer = f"`create_data {stored.source}`" if stored.source else "something else"
+            raise UserError(
+                f"{target} was written by {writer}, so it is left as it is. Choose another "
+                "--out, or move it."
+            )
+        scan = job.read() if job.files is None else None
+        digest = _source_digest(job, scan)
+        if stored and stored.digest == digest:
             return Summary(up_to_date=1)
-        scan = job.read()
-        store.write_stored_scan(scan, target, digest)
+        scan = scan or job.read()
+        store.write_stored_scan(scan, target, digest, job.source)
     except UserError as error:
         return Summary(failures=[str(error)])
     except OSError as error:
@@ -159,8 +179,10 @@ def _convert_one(job: Job, out: Path) -> Summary:
     return Summary(converted=1, lacks=Counter(scan.lacks))
 
 
-def _source_digest(job: Job) -> str:
+def _source_digest(job: Job, scan: Scan | None) -> str:
     digest = hashlib.sha256(f"{_CONVERTER_VERSION} {job.settings}".encode())
-    for path in job.files:
+    for path in job.files or ():
         digest.update(hashlib.sha256(path.read_bytes() if path.is_file() else b"").digest())
+    for array in (scan.points, scan.colors, scan.normals, scan.alignment) if scan else ():
+        digest.update(array.tobytes())
     return digest.hexdigest()

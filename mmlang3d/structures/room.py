@@ -54,6 +54,7 @@ class RoomObject(InputBox):
     label: str
     caption: str
     score: float
+    detection_score: float  # ``score`` again, but an answer leaves this one as it is
     storey: int
 
 
@@ -113,6 +114,7 @@ class Room:
             "label": item.label,
             "caption": item.caption,
             "score": item.score,
+            "detection_score": item.score,
             "storey": int(storey_of(item.box[2], self.floors)),
             **self.frame.describe_box(item.box),
         }

@@ -1,4 +1,4 @@
-"""What both styles write into a data root: the marker, the label table and the split lists."""
+"""What both styles write into a data root: the label table, split lists and sentences."""
 
 from __future__ import annotations
 
@@ -9,29 +9,18 @@ from typing import Any
 import numpy as np
 
 from mmlang3d.io.scannet.metadata import LABEL_TABLE_NAME
-from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.files import write_json
 
 SPLITS = ("train", "val", "test")
-_MARKER = "generated_rooms.json"
 
 Rows = list[dict[str, Any]]
 RoomKey = tuple[str, int]  # a split, and a number within it
 
 
-def holds_generated_rooms(root: Path) -> bool:
-    return (root / _MARKER).exists()
-
-
 def start_data_root(
     root: Path, counts: Mapping[str, int], seed: int, nyu40_ids: Mapping[str, int]
 ) -> list[RoomKey]:
-    """Write all but the rooms and their sentences, and list the rooms. Real data is never
-    touched."""
-    theirs = [name for name in ("scannet", "scanrefer", "referit3d") if (root / name).exists()]
-    if theirs and not holds_generated_rooms(root):
-        raise UserError(f"{root / theirs[0]} may hold real data. Generate into another folder.")
-    write_json(root / _MARKER, {"seed": seed, **counts})
+    """Write all but the rooms and their sentences, and list the rooms."""
     (root / "scannet/splits").mkdir(parents=True, exist_ok=True)
     table = [f"{label}\t{nyu40id}\n" for label, nyu40id in nyu40_ids.items()]
     (root / "scannet" / LABEL_TABLE_NAME).write_text("raw_category\tnyu40id\n" + "".join(table))

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator
+import secrets
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from .errors import DataError, UserError
 
 PathLike = str | os.PathLike[str]
 
@@ -33,7 +36,7 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path that replaces ``path`` if the block ends without an error."""
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    scratch = target.with_name(f".{target.name}.{secrets.token_hex(8)}.partial")
     try:
         yield scratch
         with scratch.open("rb+") as stream:
@@ -45,6 +48,21 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def check_replaceable(path: PathLike, kind: str, is_of_kind: Callable[[Path], bool]) -> None:
+    """An output may replace only a file of its own ``kind``, such as "a packed checkpoint"."""
+    path = Path(path)
+    if not path.exists() or (path.is_file() and not path.stat().st_size):
+        return
+    try:
+        if path.is_file() and is_of_kind(path):
+            return
+    except DataError:
+        pass
+    raise UserError(
+        f"{path} exists and is not {kind}, so it is left as it is. Choose another name, or move it."
+    )
 
 
 def write_json(path: PathLike, content: Any, indent: int | None = None) -> None:

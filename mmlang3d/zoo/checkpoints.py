@@ -1,24 +1,30 @@
-"""Find checkpoints, and read them with torch's loader for tensors and plain data."""
+"""Find checkpoints, and read them without running code."""
 
 from __future__ import annotations
 
+import json
 import os
 import pickle
-from functools import cache
+import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
-import torch
-from packaging.version import Version
+from safetensors import safe_open
 
+from mmlang3d.io.text import require_file
 from mmlang3d.utils.errors import DataError, MissingDataError
 from mmlang3d.utils.files import PathLike
 from mmlang3d.utils.log import logger
 
 from .download import downloaded
-from .format import FORMAT_KEY, FORMAT_VERSION
-from .index import ENTRIES, SHIPPED_FOLDER
+from .format import FORMAT_KEY, FORMAT_VERSION, SAFETENSORS
+from .index import ENTRIES
 from .named import named_checkpoint
+from .tensor_files import load_plain
+
+_FILES_OF_A_RUN = ("best_*.pth", "epoch_*.pth", "iter_*.pth", "last_checkpoint")
+_SCORES_OF_A_RUN = ("metrics.json", "rows.csv")
 
 
 class DamagedCheckpointError(DataError):
@@ -33,7 +39,7 @@ def find_checkpoint(path: PathLike, latest: bool = False) -> Path:
     if str(path) in ENTRIES and not Path(path).is_file():
         return named_checkpoint(str(path))
     if str(path).startswith(("http://", "https://")):
-        return downloaded(str(path))
+        return downloaded(str(path), check=read_checkpoint)
     path = Path(path).expanduser()
     if path.is_file():
         return path
@@ -60,6 +66,19 @@ def last_whole_checkpoint(work_dir: Path) -> Path | None:
     return None
 
 
+def set_earlier_run_aside(work_dir: Path) -> None:
+    """Move its checkpoints and scores into a subfolder, so that none passes for a new run's."""
+    files = [path for pattern in _FILES_OF_A_RUN for path in work_dir.glob(pattern)]
+    if not files:
+        return
+    aside = Path(tempfile.mkdtemp(prefix=time.strftime("before_%Y%m%d_%H%M%S_"), dir=work_dir))
+    aside.chmod(work_dir.stat().st_mode)
+    for path in [*files, *(work_dir / name for name in _SCORES_OF_A_RUN)]:
+        if path.exists():
+            path.rename(aside / path.name)
+    logger.info("The checkpoints of an earlier run are now in %s.", aside)
+
+
 def _resumable(folder: Path) -> list[Path]:
     """Latest first. A copied folder has lost its dates, so mmengine's pointer leads."""
     found = _newest_first(folder, "epoch_*.pth") + _newest_first(folder, "iter_*.pth")
@@ -76,10 +95,9 @@ def _newest_first(folder: Path, pattern: str) -> list[Path]:
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
     """Load onto the CPU."""
-    if Version(torch.__version__).release < (2, 6) and path.parent != SHIPPED_FOLDER:
-        _warn_of_old_loader()
+    require_file(path)
     try:
-        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+        checkpoint = _load_safetensors(path) if path.suffix == SAFETENSORS else load_plain(path)
     except pickle.UnpicklingError:
         raise DamagedCheckpointError(
             f"{path} is not a checkpoint of tensors and plain data, and loading it could run code. "
@@ -101,8 +119,7 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     return checkpoint
 
 
-@cache
-def _warn_of_old_loader() -> None:
-    logger.warning(
-        "Below torch 2.6, a crafted checkpoint can run code. Load only those that you trust."
-    )
+def _load_safetensors(path: Path) -> dict[str, Any]:
+    with safe_open(path, "pt") as file:
+        names, meta = file.keys(), json.loads((file.metadata() or {}).get("meta", "{}"))
+        return {"meta": meta, "state_dict": {name: file.get_tensor(name) for name in names}}

@@ -13,6 +13,7 @@ from mmlang3d.utils.errors import DataError, abridged
 
 FORMAT_VERSION = 1
 FORMAT_KEY = "mmlang3d_format"
+SAFETENSORS = ".safetensors"  # any other name stands for torch's own kind of file
 
 
 def check_classes(meta: Mapping[str, Any], dataset_meta: Mapping[str, Any], path: Path) -> None:

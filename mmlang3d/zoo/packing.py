@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import safetensors.torch
 import torch
 
 from mmlang3d import __version__
 from mmlang3d.utils.files import atomic_path
 
-from .format import FORMAT_KEY, FORMAT_VERSION
+from .format import FORMAT_KEY, FORMAT_VERSION, SAFETENSORS
 from .settings import GENERATED_KEY, SETTINGS_KEY, as_plain_data, settings_of
 
 
@@ -33,7 +35,11 @@ def write_checkpoint(
         SETTINGS_KEY: as_plain_data(settings_of(config)),
     }
     with atomic_path(path) as scratch, scratch.open("wb") as stream:
-        torch.save({"meta": kept, "state_dict": dict(weights)}, stream)
+        if path.suffix == SAFETENSORS:  # which takes no two tensors that share memory
+            apart = {name: value.contiguous().clone() for name, value in weights.items()}
+            stream.write(safetensors.torch.save(apart, {"meta": json.dumps(kept)}))
+        else:
+            torch.save({"meta": kept, "state_dict": dict(weights)}, stream)
 
 
 def with_half_matrices(weights: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:

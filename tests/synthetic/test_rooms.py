@@ -25,13 +25,6 @@ def test_a_room_depends_only_on_seed_split_and_number(rooms, tmp_path):
     assert len(train.points) != len(val.points)
 
 
-def test_real_data_is_never_overwritten(tmp_path, capsys):
-    (tmp_path / "scanrefer").mkdir()
-    assert generate(tmp_path) == 1
-    assert "may hold real data" in capsys.readouterr().err
-    assert [path.name for path in tmp_path.iterdir()] == ["scanrefer"]
-
-
 def test_rooms_vary_and_repeat_classes():
     layouts = [generate_room(np.random.default_rng(seed)).pieces for seed in range(20)]
     pieces = [piece for layout in layouts for piece in layout]

@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from mmlang3d.apis.detector import Detector
 from mmlang3d.io import ScanFolder, read_scan
-from mmlang3d.io.annotations.boxes import box_entry
+from mmlang3d.io.annotations.boxes import box_entry, check_holds_only_detections
 from mmlang3d.utils.errors import MissingDataError
 from mmlang3d.utils.files import PathLike, write_json
 
@@ -25,6 +25,7 @@ def write_proposals(
     scans = ScanFolder(store)
     if not scans.stored_ids():
         raise MissingDataError(f"{store} has no scan. Run `mmlang3d create_data`.")
+    check_holds_only_detections(out)
     detector = Detector(config, weights)
     detector.settings = replace(detector.settings, views=views or detector.settings.views)
     boxes = {}

@@ -16,7 +16,7 @@ from mmlang3d.evaluation.functional.captioning import (
 from mmlang3d.evaluation.functional.detection import DetectedScan, class_scores
 from mmlang3d.evaluation.submissions.export import keeping_scores
 from mmlang3d.geometry.boxes import iou_matrix
-from mmlang3d.io.annotations.boxes import box_entry
+from mmlang3d.io.annotations.boxes import box_entry, check_holds_only_detections
 from mmlang3d.utils.files import write_json
 from mmlang3d.utils.log import logger
 
@@ -91,6 +91,7 @@ class AlignedDetectionMetric(BaseMetric):
             logger.info(f"AP@{threshold}: {', '.join(listing)}")
         if self.submission_file:
             with keeping_scores(metrics):
+                check_holds_only_detections(self.submission_file)
                 write_json(
                     self.submission_file, {k: v for _, boxes in results for k, v in boxes.items()}
                 )

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from mmlang3d.geometry.boxes import box_corners, box_of_points
-from mmlang3d.io.annotations.boxes import finite_array
+from mmlang3d.io.annotations.boxes import finite_array, is_lists_by_scan
+from mmlang3d.io.text import read_json
 from mmlang3d.utils.errors import DataError, UserError
-from mmlang3d.utils.files import PathLike, atomic_path, write_json
+from mmlang3d.utils.files import PathLike, atomic_path, check_replaceable, write_json
 from mmlang3d.utils.log import logger
 
 _MEMBER = "pred.json"
@@ -33,6 +34,7 @@ def export_grounding(
     keys = Counter(tuple(record[field] for field in _KEY_FIELDS) for record in records)
     if repeated := [key for key, count in keys.items() if count > 1]:
         raise DataError(f"{path}: more than one sentence has the ids {repeated[0]}")
+    check_replaceable(path, "a grounding submission", _is_grounding_submission)
     _write(list(records), path, expected, "sentences")
 
 
@@ -46,7 +48,17 @@ def export_captioning(
             _check_corners(entry.get("box"), place)
             if (words[:1], words[-1:]) != (["sos"], ["eos"]):
                 raise DataError(f"{place}: the caption must stand between sos and eos")
+    check_replaceable(path, "a captioning submission", _is_captioning_submission)
     _write(dict(scans), path, expected, "scans")
+
+
+def _is_grounding_submission(path: Path) -> bool:
+    keys = {*_KEY_FIELDS, "bbox", "unique_multiple", "others"}
+    return is_lists_by_scan({"all scans": read_json(path)}, keys)
+
+
+def _is_captioning_submission(path: Path) -> bool:
+    return is_lists_by_scan(read_json(path), {"caption", "box", "sem_prob", "obj_prob"})
 
 
 def _check_corners(value: Any, place: str) -> None:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +19,7 @@ from mmlang3d.structures import Scan, ScanObject
 from mmlang3d.structures.classes import plain_label
 from mmlang3d.structures.cloud import GRAY
 from mmlang3d.utils.errors import DataError
+from mmlang3d.utils.files import PathLike, check_replaceable
 from mmlang3d.utils.limits import check_limit
 
 NO_POINTS = "points (only the label encoder can use it)"  # what a scan of boxes lacks
@@ -83,7 +87,29 @@ def read_boxes_of_scan(path: Path, scan_id: str) -> list[BoxRow]:
     key = next((key for key in (scan_id, "objects") if key in content), None)
     if key is None:
         raise DataError(f"{path}: has neither {scan_id!r} nor 'objects'")
-    return box_rows(content[key], f"{path}, {key}")
+    rows = box_rows(content[key], f"{path}, {key}")
+    if key == "objects" and "sentence" in content and "detection_score" not in _keys(content[key]):
+        return [replace(row, score=1.0) for row in rows]  # they say how well a box fits a sentence
+    return rows
+
+
+def _keys(items: list[Any]) -> set[str]:
+    return {key for item in items if isinstance(item, dict) for key in item}
+
+
+def check_boxes_serve(boxes: object, scan_ids: Sequence[str]) -> None:
+    """Several scans take only a file with a list for each: one scan's boxes would fit none."""
+    if boxes is None or len(scan_ids) < 2:
+        return
+    is_file = isinstance(boxes, str | os.PathLike)
+    content = read_json(Path(str(boxes))) if is_file else None
+    if not isinstance(content, dict) or ("objects" in content and "objects" not in scan_ids):
+        raise DataError(
+            f"{boxes if is_file else 'The call'} has the boxes of one scan, but there are "
+            f"{len(scan_ids)} scans. Give a file from each scan's name to its boxes."
+        )
+    if repeated := [name for name, count in Counter(scan_ids).items() if count > 1]:
+        raise DataError(f"{boxes} cannot tell apart the scans that are named {repeated[0]}.")
 
 
 def scan_of_boxes(scan_id: str, rows: list[BoxRow], path: Path) -> Scan:
@@ -122,6 +148,23 @@ def box_entry(box: np.ndarray, label: str, score: float) -> dict[str, Any]:
     """A detector's ``box`` (6,) as these files hold it."""
     center, size = box.astype(float).round(4).reshape(2, 3).tolist()
     return {"center": center, "size": size, "label": label, "score": round(score, 4)}
+
+
+def check_holds_only_detections(path: PathLike) -> None:
+    """Refuse to write over any file but one of :func:`box_entry`'s lists by scan."""
+
+    def is_detections(existing: Path) -> bool:
+        return is_lists_by_scan(read_json(existing), {"center", "size", "label", "score"})
+
+    check_replaceable(path, "a file of a detector's boxes", is_detections)
+
+
+def is_lists_by_scan(content: Any, keys: set[str]) -> bool:
+    """Whether it maps each scan to a list of objects that have just these ``keys``."""
+    return isinstance(content, dict) and all(
+        isinstance(items, list) and all(isinstance(i, dict) and i.keys() == keys for i in items)
+        for items in content.values()
+    )
 
 
 def finite_array(value: Any, shape: tuple[int, ...]) -> np.ndarray | None:
@@ -188,9 +231,10 @@ def _row(item: Any, number: int, place: str) -> BoxRow:
         and any(isinstance(value, float) for value in fields["rgb"])
     ):
         rgb = 255 * rgb
-    score = finite_array(fields.get("score", 1), ())
+    given_score = fields.get("detection_score", fields.get("score", 1))
+    score = finite_array(given_score, ())
     if score is None:
-        raise DataError(f"{place}: score must be a number, not {fields['score']!r:.60}")
+        raise DataError(f"{place}: score must be a number, not {given_score!r:.60}")
     return BoxRow(
         whole_number(fields.get("id", number), "id", place),
         tuple(box.tolist()),

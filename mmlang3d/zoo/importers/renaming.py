@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import pickle
 import re
-import tarfile
-import types
-import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,6 +12,7 @@ from torch import Tensor
 
 from mmlang3d.io.text import require_file
 from mmlang3d.utils.errors import DataError
+from mmlang3d.zoo.tensor_files import PlainUnpickler, load_with
 
 # A pattern, and what replaces it; None drops the tensor. All rules apply, in order.
 Rules = Sequence[tuple[str, str | None]]
@@ -30,9 +27,6 @@ SHARED_RULES: Rules = [
     (r"\.self_attn\.", ".self_attention."),
     (r"\.out_proj\.", ".output."),
 ]
-_TENSOR_PARTS = re.compile(
-    r"collections\.OrderedDict|torch\._utils\._rebuild_(tensor_v2|parameter)|torch\.Size"
-)
 
 
 class _Placeholder(dict):
@@ -45,31 +39,20 @@ class _Placeholder(dict):
         pass
 
 
-class _TensorsOnly(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        return (
-            super().find_class(module, name)
-            if _TENSOR_PARTS.fullmatch(f"{module}.{name}")
-            else _Placeholder
-        )
+class _TensorsOnly(PlainUnpickler):
+    def foreign(self, module: str, name: str) -> Any:
+        return _Placeholder
 
 
 def read_peer_weights(path: Path) -> dict[str, Tensor]:
     """The tensors under the file's ``model`` key, or else at its top."""
-    loader = types.ModuleType("tensors_only")
-    vars(loader).update(
-        Unpickler=_TensorsOnly, load=lambda file, **options: _TensorsOnly(file, **options).load()
-    )
-    with require_file(path).open("rb") as stream:
-        start = stream.read(2)
-        stream.seek(0)
-        try:
-            # torch would hand a tar or TorchScript archive to loaders other than ours.
-            if tarfile.is_tarfile(path) or (start == b"PK" and _is_torchscript(path)):
-                raise ValueError("it is an archive of another kind; unpack it first")
-            content = torch.load(stream, "cpu", pickle_module=loader, weights_only=False)
-        except Exception as error:  # a damaged file can raise nearly anything
-            raise DataError(f"{path}: truncated, or not a checkpoint: {error!s:.200}") from None
+    require_file(path)
+    try:
+        content = load_with(path, _TensorsOnly)
+    except PermissionError:
+        raise
+    except Exception as error:  # a damaged file can raise nearly anything
+        raise DataError(f"{path}: truncated, or not a checkpoint: {error!s:.200}") from None
     weights = content.get("model", content) if isinstance(content, dict) else None
     if (
         not isinstance(weights, dict)
@@ -78,11 +61,6 @@ def read_peer_weights(path: Path) -> dict[str, Tensor]:
     ):
         raise DataError(f"{path}: holds no `model` of tensors")
     return {str(name).removeprefix("module."): value for name, value in weights.items()}
-
-
-def _is_torchscript(path: Path) -> bool:
-    with zipfile.ZipFile(path) as archive:
-        return any(name.endswith("constants.pkl") for name in archive.namelist())
 
 
 def renamed(weights: Mapping[str, Tensor], rules: Rules) -> dict[str, Tensor]:

@@ -14,8 +14,7 @@ from scipy.special import log_softmax
 
 from mmlang3d.io import read_scan
 from mmlang3d.preparation.orientation import Patches, up_evidence
-from mmlang3d.synthetic import generate_room
-from mmlang3d.synthetic.simple.scanner import scan_room
+from mmlang3d.synthetic.furnished.export import generate_furnished_room
 
 DIRECTIONS = np.concatenate([np.eye(3), -np.eye(3)])[[2, 0, 1, 3, 4, 5]]  # up comes first
 
@@ -34,7 +33,7 @@ def main() -> None:
     for number, path in enumerate(sorted(options.store.glob("*.npz"))[: options.rooms]):
         points = read_scan(path).points
         if number % 8 == 0:
-            points = scan_room(generate_room(rng), rng).mesh.points
+            points = generate_furnished_room(rng, simple=True).scan.points
         elif number % 8 == 1:  # a row of rooms
             points = np.concatenate([points, points + np.array([np.ptp(points[:, 0]) + 0.3, 0, 0])])
         rows.append(evidence_of(points * rng.uniform(0.9, 1.1)))

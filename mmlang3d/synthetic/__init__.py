@@ -1,6 +1,5 @@
 """Seeded, furnished rooms with sentences, written in the real data sets' formats."""
 
-from .simple.export import write_rooms
-from .simple.layout import Room, generate_room
+from .furnished.export import write_rooms
 
-__all__ = ["Room", "generate_room", "write_rooms"]
+__all__ = ["write_rooms"]

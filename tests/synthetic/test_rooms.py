@@ -1,12 +1,11 @@
 from collections import Counter
+from itertools import combinations
 
 import numpy as np
 
 from mmlang3d.commands.cli import main
 from mmlang3d.io import read_references, read_scan
-from mmlang3d.structures import CLASSES, class_of_nyu40
-from mmlang3d.synthetic import generate_room
-from mmlang3d.synthetic.simple.furniture import NYU40_IDS
+from mmlang3d.synthetic.furnished.layout import FurnishedRoom, footprint
 
 
 def generate(root, *options):
@@ -25,41 +24,42 @@ def test_a_room_depends_only_on_seed_split_and_number(rooms, tmp_path):
     assert len(train.points) != len(val.points)
 
 
-def test_rooms_vary_and_repeat_classes():
-    layouts = [generate_room(np.random.default_rng(seed)).pieces for seed in range(20)]
+def test_simple_rooms_vary_repeat_classes_and_keep_their_pieces_apart():
+    layouts = [FurnishedRoom({}, np.random.default_rng(n), simple=True).items for n in range(20)]
     pieces = [piece for layout in layouts for piece in layout]
-    classes = {CLASSES[class_of_nyu40(NYU40_IDS[piece.label])] for piece in pieces}
-    assert len(classes - {"others"}) >= 8
-    assert sum(max(Counter(p.label for p in layout).values()) > 1 for layout in layouts) >= 15
-    chairs = [piece for piece in pieces if piece.label == "chair"]
+    assert len({piece.kind for piece in pieces}) == 12
+    assert sum(max(Counter(p.kind for p in layout).values()) > 1 for layout in layouts) >= 15
+    chairs = [piece for piece in pieces if piece.kind == "chair"]
     assert len({p.color for p in chairs}) > 4 and np.std([p.heading for p in chairs]) > 1
+    pairs = [pair for layout in layouts for pair in combinations(layout, 2)]
+    assert min(footprint(a).distance(footprint(b)) for a, b in pairs) > 0.1
 
 
 def stored_rooms(rooms):
     return {path.stem: read_scan(path) for path in (rooms / "scannet/store").iterdir()}
 
 
+def test_the_mesh_faces_into_the_room_and_its_shell_is_labelled(rooms):
+    scan = read_scan(rooms / "scannet/store/valroom0000_00.npz")
+    shell = [item for item in scan.objects if item.label in ("floor", "wall")]
+    assert [item.label for item in shell] == ["floor", *["wall"] * 4]
+    inwards = [(0, 0, 1), (1, 0, 0), (0, 1, 0), (-1, 0, 0), (0, -1, 0)]
+    for item, direction in zip(shell, inwards, strict=True):
+        assert np.median(scan.normals[scan.object_ids == item.id] @ direction) > 0.98
+
+
 def test_captions_hold_in_the_converted_scan(rooms):
-    scans, checked = stored_rooms(rooms), Counter()
+    scans, checked = stored_rooms(rooms), 0
     for row in read_references(rooms / "scanrefer/ScanRefer_filtered_train.json"):
         objects = scans[row.scan_id].objects
-        target, floor = objects[row.target_id], next(o for o in objects if o.label == "floor")
-        what, where = row.text.split(". ")
+        target, (what, _, where) = objects[row.target_id], row.text.partition(".")
         assert what.endswith(target.label)
-        to_walls = (floor.size / 2 - np.abs(target.center - floor.center) - target.size / 2)[:2]
-        if "corner" in where:
-            checked["corner"] += 1
-            assert to_walls.max() < 0.35
-        if "away from the walls" in where:
-            checked["open"] += 1
-            assert to_walls.min() > 0.1
-        if "beside the" in where:
-            checked["beside"] += 1
-            named = where.split("beside the ")[1].split(",")[0].rstrip(".").removeprefix("other ")
-            others = [o for o in objects if o.label == named and o is not target]
+        if "next to" in where:
+            others = [o for o in objects if where.endswith(f"{o.label}.") and o is not target]
             gaps = [np.abs(o.center - target.center) - (o.size + target.size) / 2 for o in others]
             assert min(np.linalg.norm(gap[:2].clip(0)) for gap in gaps) < 0.8
-    assert len(checked) == 3
+            checked += 1
+    assert checked > 10
 
 
 def test_sr3d_sentences_pick_their_target(rooms):

@@ -1,4 +1,4 @@
-"""Write furnished rooms into a scan store, with captions and referring sentences."""
+"""Write generated rooms into a data root, with captions and referring sentences."""
 
 from __future__ import annotations
 
@@ -13,23 +13,29 @@ from mmlang3d.synthetic import data_root
 from mmlang3d.synthetic.data_root import RoomKey, Rows
 from mmlang3d.utils.parallel import map_with_progress
 
-from .catalog import LABELS
+from .catalog import KINDS, LABELS
 from .labelling import LabelledRoom, label_room
 from .layout import FurnishedRoom
 from .library import read_library
+from .purposes import SIMPLE_CLUTTER, SIMPLE_FURNITURE
+from .raw_scannet import write_scannet_folder
 from .scanner import scan_room
 from .sentences import Narrator
+from .sr3d import sr3d_rows, write_sr3d
 
-_CAPTIONS_PER_OBJECT = 2
+_CAPTIONS_PER_OBJECT, _SIMPLE_CAPTIONS_PER_OBJECT = 2, 5
 
 
 def generate_furnished_room(
-    rng: np.random.Generator, furniture: Path | None = None, scan_id: str = "room"
+    rng: np.random.Generator,
+    furniture: Path | None = None,
+    scan_id: str = "room",
+    simple: bool = False,
 ) -> LabelledRoom:
     """One scanned and labelled room. Without a ``furniture`` library, it has our own shapes
     alone."""
     while True:
-        room = FurnishedRoom(read_library(furniture) if furniture else {}, rng)
+        room = FurnishedRoom(read_library(furniture) if furniture else {}, rng, simple)
         labelled = label_room(scan_id, room, scan_room(room, rng))
         if len(labelled.objects) > 1:
             return labelled
@@ -58,6 +64,44 @@ def write_furnished_rooms(
     data_root.write_by_split(root / "grounding/{}.json", keys, [rows[1] for rows in written])
 
 
+def write_rooms(
+    root: Path, counts: Mapping[str, int], seed: int = 0, workers: int | None = None
+) -> None:
+    """Write simple rooms as the real data sets come: raw ScanNet folders, ScanRefer's JSON and
+    Sr3D's CSV. Test rooms have no labels."""
+    labels = (KINDS[kind].label for kind in (*SIMPLE_FURNITURE, *SIMPLE_CLUTTER))
+    table = {"wall": 1, "floor": 2} | {label: LABELS[label] for label in labels}
+    keys = data_root.start_data_root(root, counts, seed, table)
+    written = map_with_progress(partial(_write_raw_room, root, seed), keys, workers, "Generating")
+    data_root.write_by_split(
+        root / "scanrefer/ScanRefer_filtered_{}.json", keys, [rows[0] for rows in written]
+    )
+    write_sr3d(root / "referit3d/sr3d.csv", [row for _, rows in written for row in rows])
+
+
+def _write_raw_room(root: Path, seed: int, key: RoomKey) -> tuple[Rows, Rows]:
+    rng, scan_id = data_root.room_generator(seed, key), data_root.room_id(key)
+    room, labelled = generate_furnished_room(rng, None, scan_id, simple=True), key[0] != "test"
+    folder = root / "scannet" / ("scans" if labelled else "scans_test") / scan_id
+    write_scannet_folder(folder, room, labelled, rng)
+    captions = _caption_rows(room, Narrator(room, rng), _SIMPLE_CAPTIONS_PER_OBJECT)
+    return captions, sr3d_rows(room, rng) if labelled else []
+
+
+def _caption_rows(room: LabelledRoom, narrator: Narrator, count: int) -> Rows:
+    return [
+        {
+            "scene_id": room.scan.id,
+            "object_id": str(item.id),
+            "object_name": item.label,
+            "ann_id": str(number),
+            "description": narrator.caption(item.id),
+        }
+        for item in room.objects
+        for number in range(count)
+    ]
+
+
 def _write_room(
     root: Path, seed: int, furniture: Path | None, sentences_per_object: int, key: RoomKey
 ) -> tuple[Rows, Rows]:
@@ -65,17 +109,7 @@ def _write_room(
     room = generate_furnished_room(rng, furniture, scan_id)
     store.write_stored_scan(room.scan, root / "scannet/store" / f"{scan_id}{store.SUFFIX}")
     narrator = Narrator(room, rng)
-    captions = [
-        {
-            "scene_id": scan_id,
-            "object_id": str(item.id),
-            "object_name": item.label,
-            "ann_id": str(number),
-            "description": narrator.caption(item.id),
-        }
-        for item in room.objects
-        for number in range(_CAPTIONS_PER_OBJECT)
-    ]
+    captions = _caption_rows(room, narrator, _CAPTIONS_PER_OBJECT)
     sentences = [
         {
             "scene_id": scan_id,

@@ -7,13 +7,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mmlang3d.synthetic.simple.shapes import turn
-
 from .casework import bare_shelves, plain_box, shelf_levels
 from .catalog import KINDS
 from .clutter import ON_SHELVES
 from .library import Model, solids_of
-from .solids import Solid, stretched
+from .solids import Solid, stretched, turn
 
 _TRIM_COLORS = ("black", "black", "gray", "silver", "brown", "dark brown")
 

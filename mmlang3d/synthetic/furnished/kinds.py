@@ -7,9 +7,7 @@ from dataclasses import dataclass
 
 from numpy.random import Generator
 
-from mmlang3d.synthetic.simple.shapes import Span
-
-from .solids import Solid
+from .solids import Solid, Span
 
 Builder = Callable[[float, float, float, Generator], list[Solid]]
 

@@ -8,12 +8,11 @@ import numpy as np
 import shapely
 from shapely.geometry.polygon import orient
 
-from mmlang3d.synthetic.simple.shapes import Span, turn
-
 from . import clutter
 from .items import Item, Workshop
 from .library import Model
-from .purposes import FREE_STANDING, PURPOSES, Group, Purpose
+from .purposes import FREE_STANDING, PURPOSES, SIMPLE_CLUTTER, SIMPLE_FURNITURE, Group, Purpose
+from .solids import Span, turn
 
 _TRIES = 14
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
@@ -44,20 +43,27 @@ class Wall:
 
 
 class FurnishedRoom:
-    """A room with its ``outline``, ``height``, ``walls`` and ``items``, drawn from ``rng``."""
+    """A room with its ``outline``, ``height``, ``walls`` and ``items``, drawn from ``rng``.
 
-    def __init__(self, models: dict[str, Model], rng: np.random.Generator) -> None:
-        self._rng, self._shop = rng, Workshop(models, rng)
+    A ``simple`` one is a rectangle with about ten pieces that never touch, for small models.
+    """
+
+    def __init__(
+        self, models: dict[str, Model], rng: np.random.Generator, simple: bool = False
+    ) -> None:
+        self._rng, self._shop, self.is_simple = rng, Workshop(models, rng), simple
         weights = np.array([purpose.weight for purpose in PURPOSES.values()])
         self.purpose = str(rng.choice(list(PURPOSES), p=weights / weights.sum()))
         purpose = PURPOSES[self.purpose]
         self.outline = _outline(rng.uniform(*purpose.side, 2), rng)
+        if simple:
+            self.outline = shapely.polygons(_SQUARE * rng.uniform(4, 6, 2))
         self.height = rng.uniform(2.4, 3.1)
         self.walls = _walls(self.outline)
         self.items: list[Item] = []
         self._taken: list[tuple[shapely.Polygon, Span]] = []
         self._inside = self.outline.buffer(0.03, join_style="mitre")
-        self._furnish(purpose)
+        self._furnish_simply() if simple else self._furnish(purpose)
 
     def free_floor(self) -> shapely.Geometry:
         """Where a person could stand."""
@@ -92,6 +98,20 @@ class FurnishedRoom:
             self._place_freely([light.at(z=self.height - light.height)], 0)
         if shop.chance(0.5):
             self._add_skirting()
+
+    def _furnish_simply(self) -> None:
+        rng, shop = self._rng, self._shop
+        picks = rng.choice(len(SIMPLE_FURNITURE), rng.integers(5, 8), replace=False)
+        kinds = [SIMPLE_FURNITURE[index] for index in sorted(picks)]
+        kinds += [shop.pick(*kinds), *["chair"] * rng.integers(3)]  # so that sentences must choose
+        kinds += [shop.pick(*SIMPLE_CLUTTER) for _ in range(rng.integers(1, 4))]
+        for kind in kinds:
+            item = shop.make(kind)
+            if kind in ("table", "chair", "box"):
+                self._place_freely([item.at(heading=rng.uniform(0, 2 * np.pi))], 0)
+            else:
+                self._place_at_wall([item.backed(gap=rng.uniform(0.04, 0.12))])
+        rng.shuffle(self.items)  # type: ignore[arg-type]
 
     def _add_skirting(self) -> None:
         sample = self._shop.make("skirting")
@@ -230,7 +250,7 @@ class FurnishedRoom:
 
     def _reserve(self, item: Item) -> None:
         # What hangs on a wall is thin, yet nothing should hang over it.
-        area = footprint(item, 0.03 if item.depth < 0.1 else 0)
+        area = footprint(item, 0.15 if self.is_simple else 0.03 if item.depth < 0.1 else 0)
         self._taken.append((area, (item.place[2], item.place[2] + item.height)))
 
 

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from mmlang3d.synthetic.simple.shapes import Span
-
 from . import clutter
 from .groups import (
     bins,
@@ -24,6 +22,7 @@ from .groups import (
     wall_table,
 )
 from .items import Item, Workshop
+from .solids import Span
 from .wet_groups import bathing, island, kitchen, toilets, urinals, washing
 
 Group = Callable[[Workshop, float], list[Item]]
@@ -89,3 +88,9 @@ PURPOSES = {
         "washing machine", bins, storage, built_in, wall_table), clutter.ON_OFFICE_WALLS),
 }
 # fmt: on
+
+# What a simple room holds: a few of the large kinds, largest first, and some of the small ones.
+SIMPLE_FURNITURE = (
+    *("bed", "sofa", "table", "desk", "bookshelf", "cabinet", "refrigerator", "toilet", "chair"),
+)
+SIMPLE_CLUTTER = ("trash can", "floor lamp", "box")

@@ -17,7 +17,8 @@ from .layout import FurnishedRoom, Wall
 from .solids import GLASS, MAIN, MOTLEY, TRIM, Solid, cuboid
 
 _POINT_SPACING = 0.033  # metres
-_RAYS_PER_VIEW = 4200
+SIMPLE_SPACING = 0.07
+_RAYS_PER_VIEW, _SIMPLE_RAYS_PER_VIEW = 4200, 1400
 _FEWEST_HITS = 1.15  # on average, for each point of a patch
 _HALF_FIELD = np.array([0.58, 0.45])  # tangents, across and up
 _RANGE = (0.35, 4.5)  # metres
@@ -56,6 +57,7 @@ class _Triangles:
 
 
 def scan_room(room: FurnishedRoom, rng: Generator) -> SeenPoints:
+    """A simple room is seen more coarsely, up to door height, and without any flaw but noise."""
     mesh = _triangles(room, rng)
     origins, directions = _rays(room, rng)
     faces, distances, _ = cast_rays(mesh.vertices, mesh.faces, origins, directions)
@@ -63,7 +65,9 @@ def scan_room(room: FurnishedRoom, rng: Generator) -> SeenPoints:
     rows = np.flatnonzero(in_range)
     points = origins[rows] + distances[rows, None] * directions[rows]
     _, first, hits = np.unique(
-        _cells(points, _POINT_SPACING), return_index=True, return_counts=True
+        _cells(points, SIMPLE_SPACING if room.is_simple else _POINT_SPACING),
+        return_index=True,
+        return_counts=True,
     )
     # Where few rays fell, a scanner would have left a gap, and not a sprinkling of points.
     patch = np.unique(_cells(points[first], 0.25), return_inverse=True)[1]
@@ -78,10 +82,16 @@ def scan_room(room: FurnishedRoom, rng: Generator) -> SeenPoints:
     normals *= np.sign(facing)[:, None]
 
     owners, materials = mesh.owners[faces], mesh.materials[faces]
-    kept = (np.abs(facing) > 0.1) & ~_is_lost(room, points, owners, materials, rng)
+    is_lost = (
+        points[:, 2] > 2.3 if room.is_simple else _is_lost(room, points, owners, materials, rng)
+    )
+    kept = (np.abs(facing) > 0.1) & ~is_lost
     points, normals, faces = points[kept], normals[kept], faces[kept]
     colors = _lit(mesh.colors[faces], points, normals, materials[kept], rng)
-    points = _distorted(points, normals, rng)
+    if room.is_simple:
+        points = points + rng.normal(0, 0.003, points.shape)
+    else:
+        points = _distorted(points, normals, rng)
     return SeenPoints(points, normals, colors, materials[kept], owners[kept].clip(NO_OBJECT))
 
 
@@ -164,9 +174,10 @@ def _rays(room: FurnishedRoom, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
     ahead = _unit(targets - eyes)
     right = _unit(np.cross(ahead, (0, 0, 1)))
     image_axes = np.stack([right, np.cross(right, ahead)], axis=1) * _HALF_FIELD[:, None]
-    pixels = 2 * rng.random((count, _RAYS_PER_VIEW, 2), np.float32) - 1
+    rays = _SIMPLE_RAYS_PER_VIEW if room.is_simple else _RAYS_PER_VIEW
+    pixels = 2 * rng.random((count, rays, 2), np.float32) - 1
     directions = ahead[:, None].astype(np.float32) + pixels @ image_axes.astype(np.float32)
-    return eyes.astype(np.float32).repeat(_RAYS_PER_VIEW, axis=0), _unit(directions.reshape(-1, 3))
+    return eyes.astype(np.float32).repeat(rays, axis=0), _unit(directions.reshape(-1, 3))
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

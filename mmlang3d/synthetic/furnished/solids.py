@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mmlang3d.synthetic.simple.shapes import Span, triangles, turn
+Span = tuple[float, float]
 
 # Which of its object's colours a solid takes. MOTLEY varies from spot to spot, as books do.
 MAIN, TRIM, MOTLEY, GLASS = range(4)
@@ -18,7 +18,12 @@ _CUBE_QUADS = np.array(
     [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
 )
 _CUBE_FACES = _CUBE_QUADS[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
-_grid_faces = cache(triangles)
+
+
+def turn(angle: float) -> np.ndarray:
+    """The (3, 3) rotation about z."""
+    cos, sin = np.cos(angle), np.sin(angle)
+    return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,3 +99,10 @@ def _ball() -> np.ndarray:
     around, up = np.meshgrid(np.linspace(0, 2 * np.pi, 17), np.linspace(-np.pi / 2, np.pi / 2, 9))
     ball = np.stack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)], -1)
     return ball.round(9)  # or a root would magnify the rounding errors at zero
+
+
+@cache
+def _grid_faces(rows: int, columns: int) -> np.ndarray:
+    """(F, 3) indices into a flattened grid, wound towards its front."""
+    corner = (np.arange(rows - 1)[:, None] * columns + np.arange(columns - 1)).reshape(-1, 1)
+    return (corner + np.array([0, columns, columns + 1, 0, columns + 1, 1])).reshape(-1, 3)

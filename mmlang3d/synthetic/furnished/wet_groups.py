@@ -6,11 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mmlang3d.synthetic.simple.shapes import Span
-
 from . import clutter
 from .items import Item, Workshop
-from .solids import Solid, cuboid
+from .solids import Solid, Span, cuboid
 
 
 def kitchen(shop: Workshop, mess: float) -> list[Item]:

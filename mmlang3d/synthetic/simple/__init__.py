@@ -1,1 +1,0 @@
-"""The simple style: about ten pieces of block furniture that never touch."""

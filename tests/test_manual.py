@@ -1,5 +1,7 @@
 """The manual, kept in step with the code."""
 
+import inspect
+import pkgutil
 import re
 import runpy
 
@@ -92,6 +94,17 @@ def test_the_added_parts_train(rooms):
     del DATASETS.module_dict["ShortSentenceDataset"]
 
 
+def test_each_call_on_the_python_page_takes_the_arguments_shown():
+    text, checked = (ROOT / "docs/python.md").read_text(), 0
+    for module, section in re.findall(r"^## `([\w.]+)`\n(.*?)(?=^## |\Z)", text, re.M | re.S):
+        for name, arguments in re.findall(r"^\| `(?!room\.)([\w.]+)\((.*?)\)`", section, re.M):
+            taken = inspect.signature(pkgutil.resolve_name(f"{module}.{name}")).parameters
+            shown = [word for word in arguments.split(", ") if not word.startswith("**")]
+            assert [word for word in taken if word in shown] == shown, name
+            checked += 1
+    assert checked > 15
+
+
 def test_the_ops_example():
     assert run_examples("ops.md")["near"].shape == (2, 4, 512, 64)
 
@@ -104,3 +117,5 @@ def test_the_inference_example(tmp_path, monkeypatch):
     names = run_examples("inference.md")
     assert len(names["found"]["predictions"][0]["queries"]) == 2 and names["answer"]["objects"]
     assert (tmp_path / "captions/scene.html").exists()
+    names = run_examples("python.md")
+    assert len(names["answer"]["objects"]) == len(names["room"].objects)

@@ -1,1 +1,1 @@
-"""Workarounds for upstream faults, one a file; conversion to its boxes; our old import paths."""
+"""Workarounds for upstream faults, one a file, and conversion to MMDetection3D's boxes."""

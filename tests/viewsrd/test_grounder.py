@@ -153,7 +153,7 @@ def test_views_turn_centres_and_are_weighed_by_real_sentences_only():
 
 def test_rows_are_averaged_within_a_sample_first():
     logits = torch.tensor([[[0.5, 0.5], [0.25, 0.75]], [[0.9, 0.1], [0.125, 0.875]]]).log()
-    loss = RowCrossEntropyLoss()(logits, torch.tensor([[0, 0], [-1, 0]]))
+    loss = RowCrossEntropyLoss()(logits, torch.tensor([[0, 0], [-1, 0]]), logits[:, 0].isfinite())
     assert loss.item() == pytest.approx(((1 + 2) / 2 + 3) / 2 * math.log(2))
 
 

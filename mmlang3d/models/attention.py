@@ -6,6 +6,9 @@ Shapes: B batch, L queries, S keys, C channels, H heads.
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
@@ -17,13 +20,15 @@ from torch import Tensor, nn
 from mmlang3d import ops
 from mmlang3d.ops.attention.functions import checked_positive
 
+from .attention_probes import Heads, MaskCheck, weights_of
+
 _CURVATURE_RANGE = (0.1, 10.0)
 
 
 class ProjectedAttention(BaseModule):
     """The linear maps around an attention op, with the interface of mmcv's MultiheadAttention.
 
-    A subclass supplies :meth:`mix`.
+    A subclass supplies :meth:`mix`. One that lets a masked key through is an error when first used.
 
     Args:
         embed_dims: the width of the tokens, which the heads divide among them.
@@ -35,6 +40,9 @@ class ProjectedAttention(BaseModule):
         batch_first: ``forward`` takes (B, tokens, C), and not (tokens, B, C).
         dropout: mmcv's older name for ``attn_drop`` and the rate of ``dropout_layer`` together.
     """
+
+    options: dict[str, Any]
+    _linear_values: dict[str, Any] = {}  # the ``options`` under which the op maps no value
 
     def __init__(
         self,
@@ -55,6 +63,8 @@ class ProjectedAttention(BaseModule):
             dropout_layer = {"type": "Dropout", **(dropout_layer or {}), "drop_prob": dropout}
         self.embed_dims, self.num_heads = embed_dims, num_heads
         self.attn_drop, self.batch_first = attn_drop, batch_first
+        self.observer: Callable[[Heads], None] | None = None
+        self._mask_check = None if type(self).mix.__module__ == __name__ else MaskCheck()
         self.query = nn.Linear(embed_dims, embed_dims)
         self.key = nn.Linear(embed_dims, embed_dims)
         self.value = nn.Linear(embed_dims, embed_dims)
@@ -69,6 +79,28 @@ class ProjectedAttention(BaseModule):
     def mix(self, q: Tensor, k: Tensor, v: Tensor, **options: Any) -> Tensor:
         """Attend on (B, H, tokens, C / H); ``options`` are the masks and dropout of the ops."""
         raise NotImplementedError
+
+    def weights(self, heads: Heads, scene: int, queries: Tensor) -> Tensor:
+        """(H, n, S): how the ``queries`` (n,) of one scene weigh its keys, without dropout."""
+        if self._mask_check is None:  # ours can take some of the queries alone
+            return weights_of(self._mix_linearly, heads.of_scene(scene).of_queries(queries))
+        return weights_of(self._mix_linearly, heads.of_scene(scene))[:, queries]
+
+    def geometry(self) -> dict[str, float]:
+        """Its ``c`` and ``tau`` as they now stand, where it has them."""
+        own = (item for item in self.named_children() if isinstance(item[1], _Positive))
+        with torch.no_grad():
+            return {name: float(number()) for name, number in own}
+
+    def _mix_linearly(self, q: Tensor, k: Tensor, v: Tensor, **options: Any) -> Tensor:
+        """:meth:`mix`, with the values summed as they are."""
+        if not self._linear_values:
+            return self.mix(q, k, v, **options)
+        usual, self.options = self.options, self.options | self._linear_values
+        try:
+            return self.mix(q, k, v, **options)
+        finally:
+            self.options = usual
 
     def attend(
         self,
@@ -92,6 +124,10 @@ class ProjectedAttention(BaseModule):
     ) -> Tensor:
         """The step between the linear maps, on (B, tokens, C)."""
         q, k, v = (x.unflatten(-1, (self.num_heads, -1)).transpose(1, 2) for x in (q, k, v))
+        if self._mask_check is not None:
+            self._mask_check(self, Heads(q, k, v, attn_mask, neighbors))
+        if self.observer is not None:
+            self.observer(Heads(q, k, v, attn_mask, neighbors))
         dropout_p = self.attn_drop if self.training else 0.0
         mixed = self.mix(q, k, v, attn_mask=attn_mask, neighbors=neighbors, dropout_p=dropout_p)
         return mixed.transpose(1, 2).flatten(2)
@@ -177,6 +213,8 @@ class ObliqueAttention(ProjectedAttention):
         backend: "auto", "reference", "cpu" or "triton".
     """
 
+    _linear_values = {"normalize_value": False}
+
     def __init__(
         self,
         embed_dims: int,
@@ -195,7 +233,7 @@ class ObliqueAttention(ProjectedAttention):
                 "the width of a head"
             )
         self.tau = _Positive("tau", tau, learn_tau)
-        self.options: dict[str, Any] = {
+        self.options = {
             "columns": columns_per_head,
             "normalize_value": normalize_value,
             "backend": backend,
@@ -221,7 +259,11 @@ class LorentzAttention(ProjectedAttention):
         learn_c: make ``c`` a parameter.
         learn_tau: make ``tau`` a parameter.
         backend: "auto", "reference", "cpu" or "triton".
+        scale: multiplies the tokens before the exponential map; None is 1 / the root of a head's
+            width. A larger one spreads the distances.
     """
+
+    _linear_values = {"aggregation": "tangent"}
 
     def __init__(
         self,
@@ -234,12 +276,14 @@ class LorentzAttention(ProjectedAttention):
         learn_c: bool = False,
         learn_tau: bool = False,
         backend: str = "auto",
+        scale: float | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(embed_dims, num_heads, **kwargs)
         self.c = _Positive("c", c, learn_c, _CURVATURE_RANGE)
         self.tau = _Positive("tau", tau, learn_tau)
-        self.options: dict[str, Any] = {
+        self.options = {
+            "scale": scale,
             "score": score,
             "aggregation": aggregation,
             "backend": backend,
@@ -247,6 +291,24 @@ class LorentzAttention(ProjectedAttention):
 
     def mix(self, q: Tensor, k: Tensor, v: Tensor, **options: Any) -> Tensor:
         return ops.lorentz_attention(q, k, v, c=self.c(), tau=self.tau(), **self.options, **options)
+
+
+@contextmanager
+def recorded_attention(model: nn.Module) -> Iterator[dict[str, tuple[ProjectedAttention, Heads]]]:
+    """By name, each attention layer that runs within the block, with its last call's inputs."""
+    calls: dict[str, tuple[ProjectedAttention, Heads]] = {}
+    layers = {n: m for n, m in model.named_modules() if isinstance(m, ProjectedAttention)}
+
+    def record(name: str, heads: Heads) -> None:
+        calls[name] = layers[name], heads
+
+    for name, layer in layers.items():
+        layer.observer = partial(record, name)
+    try:
+        yield calls
+    finally:
+        for layer in layers.values():
+            layer.observer = None
 
 
 def build_attention(

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import os
+import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -14,6 +16,13 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--seeds", type=int, default=3, help="how many; default: %(default)s")
     parser.add_argument("--work-dir", type=Path, help="default: work_dirs/ABLATION")
     parser.add_argument("--rows", nargs="+", metavar="NAME", help="run only these rows")
+    parser.add_argument(
+        "--cfg-options",
+        nargs="+",
+        default=[],
+        metavar="KEY=VALUE",
+        help="overrides for every row, as in training; a row's own win over them",
+    )
     parser.add_argument("--gpus", type=int, help="launch this many processes for each run")
     parser.add_argument("--partition", help="launch through Slurm, on this partition")
     parser.add_argument("--dry-run", action="store_true", help="only list the runs that are left")
@@ -21,11 +30,16 @@ def main(arguments: list[str]) -> int:
     if options.seeds < 1 or (options.gpus is not None and options.gpus < 1):
         parser.error("--seeds and --gpus must be positive")
     import_module("mmlang3d.plugin")  # a config may inherit one of ours by `mmlang3d::`
-    from mmlang3d.experiments.ablation import read_ablation
-    from mmlang3d.experiments.runs import Launcher, Run, finish_runs
-    from mmlang3d.experiments.tables import write_tables
+    from mmengine import DictAction
 
-    ablation = read_ablation(options.config, options.ablation)
+    from mmlang3d.experiments.ablation import read_ablation
+    from mmlang3d.experiments.launcher import Launcher
+    from mmlang3d.experiments.runs import Run, finish_runs, write_report
+
+    if os.getcwd() not in sys.path:  # for a config's custom_imports
+        sys.path.append(os.getcwd())
+    DictAction([], "overrides")(parser, options, options.cfg_options)
+    ablation = read_ablation(options.config, options.ablation, options.overrides)
     names = [variant.name for variant in ablation.variants]
     if unknown := set(options.rows or ()) - set(names):
         parser.error(f"{options.ablation} has no row {min(unknown)!r}; it has {names}")
@@ -40,14 +54,10 @@ def main(arguments: list[str]) -> int:
         return 0
 
     def report() -> str:
-        results: dict[str, list[dict[str, float]]] = {name: [] for name in names}
-        for run in runs:
-            if (scores := run.scores()) is not None:
-                results[run.variant.name].append(scores)
-        return write_tables(results, ablation.scores, root)
+        return write_report(runs, ablation.scores, root)
 
     failed = finish_runs(chosen, Launcher(options.gpus, options.partition), report)
-    print(f"{report()}\n\nThe table is in {root}, as table.md, table.tex and table.csv.")
+    print(f"{report()}\n\n{root} has the table as table.md, .tex and .csv, and curves.png.")
     if left := [run for run in chosen if run.scores() is None]:
         print(f"{len(left)} runs are not finished, of which {len(failed)} failed.")
     return int(bool(left))

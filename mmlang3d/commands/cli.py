@@ -28,6 +28,7 @@ TOOLS = {
     "zoo": "list, import or pack weights",
     "starter": "train the starter weights again",
     "plot_views": "draw a t-SNE plot of the view tokens",
+    "plot_attention": "draw where an object attends, on its room",
     "evaluate": "score any model's submission file",
 }
 

@@ -1,8 +1,15 @@
 """Training machinery."""
 
 from .checkpoint_hooks import SafeCheckpointHook
+from .logging_hooks import AttentionLogHook
 from .loops import SeededTestLoop
 from .optimizers import NamedGroupsConstructor
 from .runner import Lang3DRunner
 
-__all__ = ["Lang3DRunner", "NamedGroupsConstructor", "SafeCheckpointHook", "SeededTestLoop"]
+__all__ = [
+    "AttentionLogHook",
+    "Lang3DRunner",
+    "NamedGroupsConstructor",
+    "SafeCheckpointHook",
+    "SeededTestLoop",
+]

@@ -21,6 +21,7 @@ from mmlang3d.utils.errors import DivergenceError
 from mmlang3d.utils.files import write_json
 from mmlang3d.utils.log import logger
 
+from .logging_hooks import numbers_in
 from .loops import SeededTestLoop
 
 
@@ -52,6 +53,10 @@ class ReportHook(Hook):
         for metric in runner.test_evaluator.metrics:
             if isinstance(metric, ScoresRows) and metric.rows:
                 write_scored_rows(Path(runner.work_dir, ROWS_FILE), metric.rows)
+        scores = {f"test/{name}": value for name, value in numbers_in(metrics).items()}
+        runner.visualizer.add_scalars(scores)
+        if board := runner.visualizer.get_backend("TensorboardVisBackend"):
+            board.experiment.flush()  # mmengine never closes it
         # Last, so that a test which has this file is whole.
         write_json(Path(runner.work_dir, "metrics.json"), metrics, indent=1)
 

@@ -23,6 +23,7 @@ from mmlang3d.zoo.checkpoints import (
 
 from .checkpoint_hooks import CheckpointContentHook, ResumedValidationHook
 from .hooks import EpochSeedHook, FiniteStateHook, ReportHook, TrainingDataHook, divergence
+from .logging_hooks import HistoryHook
 
 
 @RUNNERS.register_module()
@@ -34,13 +35,15 @@ class Lang3DRunner(OpenRunner):
     - A resumed run continues exactly, from the last whole checkpoint. A diverged one stops.
     - Any other run moves an earlier one's checkpoints into a subfolder when it saves its first.
     - A model gets its vocabulary or class list from the training set.
-    - Testing writes ``metrics.json`` and ``rows.csv`` to the work folder.
+    - Training writes ``history.jsonl`` to the work folder; testing, ``metrics.json`` and
+      ``rows.csv``.
     """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._own_folders: set[Path] = set()  # whose checkpoints are of this run
         self.register_hook(ReportHook())
+        self.register_hook(HistoryHook())
         self.register_hook(TrainingDataHook())
         self.register_hook(EpochSeedHook())
         self.register_hook(FiniteStateHook())

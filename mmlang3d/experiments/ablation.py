@@ -15,7 +15,9 @@ from mmengine.runner import Runner
 
 from mmlang3d.io.text import require_file
 from mmlang3d.utils.errors import DataError, abridged
+from mmlang3d.utils.files import shipped
 
+_OURS = "mmlang3d::"
 # A config need not have these for an override to take effect.
 _OPTIONAL_KEYS = {*inspect.signature(Runner).parameters, "allow_changed_model", "decoupler"}
 
@@ -28,6 +30,7 @@ class Variant:
         overrides: values by dotted key, as ``--cfg-options`` takes them.
         start_from: an earlier row, whose weights this one goes on to train.
         weights_of: an earlier row, whose weights this one only tests.
+        shared: overrides of all rows, which its own may override in turn.
     """
 
     name: str
@@ -35,6 +38,7 @@ class Variant:
     overrides: Mapping[str, Any] = field(default_factory=dict)
     start_from: str | None = None
     weights_of: str | None = None
+    shared: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def folder_name(self) -> str:
@@ -42,11 +46,12 @@ class Variant:
 
     def merged_config(self) -> Config:
         config = read_config(self.config)
-        for key in self.overrides:
+        for key in (*self.shared, *self.overrides):
             if (first := key.partition(".")[0]) not in {*config, *_OPTIONAL_KEYS}:
                 raise DataError(f"Row {self.name!r} sets {key}, but {self.config} has no {first}.")
         try:
-            config.merge_from_dict(copy.deepcopy(dict(self.overrides)))
+            for overrides in (self.shared, self.overrides):
+                config.merge_from_dict(copy.deepcopy(dict(overrides)))
         except (LookupError, TypeError) as error:
             raise DataError(f"Row {self.name!r} does not fit {self.config}: {error}") from None
         return config
@@ -65,14 +70,20 @@ def folder_name(name: str) -> str:
 
 
 def read_config(path: Path) -> Config:
+    """``mmlang3d::NAME`` is the shipped ``configs/NAME``, as it is in a ``_base_``."""
+    if str(path).startswith(_OURS):
+        path = shipped(f"configs/{str(path).removeprefix(_OURS)}")
     try:
         return Config.fromfile(require_file(path), lazy_import=False)
-    except (SyntaxError, NameError, UnicodeError) as error:
-        raise DataError(f"{path}: {error}") from None
+    except (SyntaxError, NameError, UnicodeError, ImportError) as error:
+        raise DataError(f"{path}: {error.__cause__ or error}") from None
 
 
-def read_ablation(config: Path, path: Path) -> Ablation:
-    """Read the file at ``path``. Its rows change ``config``, unless they name their own."""
+def read_ablation(config: Path, path: Path, shared: Mapping[str, Any] | None = None) -> Ablation:
+    """Read the file at ``path``. Its rows change ``config``, unless they name their own.
+
+    The ``shared`` overrides apply to every row, before its own.
+    """
     content = read_config(path).to_dict()
     rows, scores = content.get("rows"), content.get("scores", ())
     if not isinstance(rows, dict) or not rows:
@@ -93,5 +104,5 @@ def read_ablation(config: Path, path: Path) -> Ablation:
                 f"{place}: either start_from or weights_of may name an earlier row that trains: "
                 f"{abridged(trained) or 'there is none'}"
             )
-        variants[name] = Variant(name, own_config, row, **earlier)
+        variants[name] = Variant(name, own_config, row, shared=shared or {}, **earlier)
     return Ablation(list(variants.values()), [scores] if isinstance(scores, str) else scores)

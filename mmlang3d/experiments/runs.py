@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import fcntl
-import os
 import shlex
-import subprocess
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,41 +12,15 @@ from typing import IO, Any
 
 from mmlang3d.io.text import read_json
 from mmlang3d.utils.errors import UserError
-from mmlang3d.utils.files import atomic_path, shipped
+from mmlang3d.utils.files import atomic_path
 from mmlang3d.utils.log import logger
 
-from .ablation import Variant, folder_name
+from .ablation import Variant, folder_name, read_config
+from .curves import History, plot_curves, read_history
+from .launcher import Launcher
+from .tables import write_tables
 
-
-@dataclass(frozen=True)
-class Launcher:
-    """One process; or ``gpus`` processes, which Slurm starts if there is a ``partition``."""
-
-    gpus: int | None = None
-    partition: str | None = None
-
-    def train(self, config: str, folder: str) -> list[str]:
-        if self.partition:
-            return [*self._script("slurm_train.sh"), self.partition, "ablate", config, folder]
-        if self.gpus:
-            return [*self._script("dist_train.sh"), config, str(self.gpus), "--work-dir", folder]
-        return [*self._script("train.py"), config, "--work-dir", folder]
-
-    def test(self, config: str, weights: str, folder: str) -> list[str]:
-        if self.partition:
-            words = [*self._script("slurm_test.sh"), self.partition, "ablate", config, weights]
-        elif self.gpus:
-            words = [*self._script("dist_test.sh"), config, weights, str(self.gpus)]
-        else:
-            words = [*self._script("test.py"), config, weights]
-        return [*words, "--work-dir", folder]
-
-    def environment(self) -> dict[str, str]:
-        tasks = {"GPUS": str(self.gpus)} if self.gpus else {}
-        return {"PYTHON": sys.executable, **os.environ, **tasks}
-
-    def _script(self, name: str) -> list[str]:
-        return [sys.executable if name.endswith(".py") else "bash", str(shipped(f"tools/{name}"))]
+_PLOTTED_SCORES = 3
 
 
 @dataclass(frozen=True)
@@ -75,6 +46,19 @@ class Run:
         """None until the run has finished."""
         path = self.folder / "metrics.json"
         return read_json(path) if path.is_file() else None
+
+    def history(self) -> History:
+        return read_history(self.folder)
+
+    def best_epoch(self, scores: Sequence[str]) -> float | None:
+        """By the score that its config keeps checkpoints by, or else the first of ``scores``."""
+        history = self.history()
+        if not history.scores:
+            return None
+        hooks = read_config(self.config_file).get("default_hooks") or {}
+        kept_by = (hooks.get("checkpoint") or {}).get("save_best")
+        names = [str(kept_by), *scores, *next(iter(history.scores.values()))]
+        return next((history.best_epoch(name) for name in names if history.curve(name)), None)
 
     def write_config(self) -> None:
         """Refuses to mix a changed config with what an earlier one has trained or scored."""
@@ -106,10 +90,7 @@ class Run:
     def _train_and_test(self, launcher: Launcher, console: IO[str]) -> bool:
         def succeeds(step: str, command: list[str]) -> bool:
             logger.info("%s: %s\n  $ %s", self, step, shlex.join(command))
-            env = launcher.environment()
-            if failed := subprocess.run(
-                command, stdout=console, stderr=console, env=env
-            ).returncode:
+            if failed := launcher.run(command, console):
                 logger.error("%s failed. %s says why.", self, console.name)
             return not failed
 
@@ -145,3 +126,22 @@ def finish_runs(runs: Sequence[Run], launcher: Launcher, report: Callable[[], An
                 failed.append(run)
             report()
     return failed
+
+
+def write_report(runs: Sequence[Run], scores: Sequence[str], root: Path) -> str:
+    """Write the tables of the finished runs and the curves of all. Returns the Markdown table."""
+    results: dict[str, list[dict[str, Any]]] = {run.variant.name: [] for run in runs}
+    best_epochs: dict[str, list[float]] = {name: [] for name in results}
+    histories: dict[str, list[History]] = {name: [] for name in results}
+    for run in runs:
+        histories[run.variant.name].append(run.history())
+        if (own := run.scores()) is not None:
+            results[run.variant.name].append(own)
+            if (epoch := run.best_epoch(scores)) is not None:
+                best_epochs[run.variant.name].append(epoch)
+    validated = [
+        name for own in histories.values() for h in own for s in h.scores.values() for name in s
+    ]
+    plotted = [name for name in scores if name in validated] or list(dict.fromkeys(validated))
+    plot_curves(histories, plotted[:_PLOTTED_SCORES], root / "curves.png")
+    return write_tables(results, scores, root, best_epochs)

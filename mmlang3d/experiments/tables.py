@@ -44,10 +44,16 @@ def markdown_table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
     return tabulate(body, head, "github", disable_numparse=True)
 
 
-def write_tables(results: Results, scores: Sequence[str], folder: Path) -> str:
+def write_tables(
+    results: Results,
+    scores: Sequence[str],
+    folder: Path,
+    best_epochs: Mapping[str, Sequence[float]] | None = None,
+) -> str:
     """Write ``table.md``, ``table.tex`` and ``table.csv``, and return the first one's text.
 
-    Without ``scores``, every score of the runs is a column.
+    Without ``scores``, every score of the runs is a column. ``best_epochs`` has, for each row, that
+    of each seed that validated.
     """
     runs = [run for own in results.values() for run in own]
     known = list(dict.fromkeys(k for run in runs for k, v in run.items() if isinstance(v, float)))
@@ -56,8 +62,18 @@ def write_tables(results: Results, scores: Sequence[str], folder: Path) -> str:
     scores = scores or known
     spreads = {name: [spread_of(own, score) for score in scores] for name, own in results.items()}
 
-    header = ["Row", "Seeds", *scores]
-    rows = [[name, str(len(results[name])), *map(str, own)] for name, own in spreads.items()]
+    epochs: dict[str, list[str]] = {name: [] for name in results}
+    if best_epochs and any(best_epochs.values()):
+        epochs = {
+            name: [", ".join(f"{e:.4g}" for e in best_epochs[name]) or "-"] for name in results
+        }
+    last_column = ["Best epoch"] if any(epochs.values()) else []
+
+    header = ["Row", "Seeds", *scores, *last_column]
+    rows = [
+        [name, str(len(results[name])), *map(str, own), *epochs[name]]
+        for name, own in spreads.items()
+    ]
     markdown = markdown_table(header, rows)
     # In braces, since LaTeX reads a row's opening bracket or star as part of the break before it.
     latex = tabulate(rows, header, "latex_booktabs", disable_numparse=True)
@@ -67,9 +83,15 @@ def write_tables(results: Results, scores: Sequence[str], folder: Path) -> str:
             scratch.write_text(text + "\n", encoding="utf-8")
     write_csv(
         folder / "table.csv",
-        ["row", "seeds", *(f"{score} {part}" for score in scores for part in Spread._fields)],
+        ["row", "seeds", *(f"{score} {part}" for score in scores for part in Spread._fields)]
+        + [title.lower() for title in last_column],
         (
-            [name, len(results[name]), *(value for spread in own for value in spread)]
+            [
+                name,
+                len(results[name]),
+                *(value for spread in own for value in spread),
+                *epochs[name],
+            ]
             for name, own in spreads.items()
         ),
     )

@@ -1,6 +1,7 @@
 """Ablations: their file, their runs and their tables."""
 
 import csv
+import json
 import os
 import signal
 import subprocess
@@ -8,12 +9,15 @@ import sys
 import time
 
 import pytest
-from support import child_env, config_path, metrics_in, succeed
+from support import ROOT, child_env, config_path, metrics_in, succeed
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from mmlang3d.commands.cli import main
 from mmlang3d.evaluation.rows import read_scored_rows
 from mmlang3d.experiments.ablation import read_ablation
-from mmlang3d.experiments.runs import Launcher, Run
+from mmlang3d.experiments.curves import History, plot_curves, read_history
+from mmlang3d.experiments.launcher import Launcher
+from mmlang3d.experiments.runs import Run
 from mmlang3d.experiments.tables import write_tables
 from mmlang3d.utils.errors import DataError, UserError
 
@@ -56,6 +60,56 @@ def test_a_killed_ablation_repeats_no_finished_run(rooms, tmp_path, capsys):
         assert 100 * sum(row.is_right for row in rows) / len(rows) == pytest.approx(
             scores["accuracy"]
         )
+
+
+@pytest.mark.slow
+def test_a_layer_in_the_current_folder_is_ablated_and_logged(rooms, tmp_path):
+    (tmp_path / "my_layer.py").write_text(
+        "from mmdet3d.registry import MODELS\n"
+        "from mmlang3d.models import ObliqueAttention\n"
+        "MODELS.register_module('Mine', module=type('Mine', (ObliqueAttention,), {}))\n"
+    )
+    (tmp_path / "mine.py").write_text(
+        "_base_ = 'mmlang3d::viewsrd/small/viewsrd-small_layouts.py'\n"
+        "custom_imports = dict(imports=['mmlang3d.viewsrd', 'my_layer'])\n"
+        "model = dict(fusion=dict(attention=dict(type='Mine', tau=0.5, learn_tau=True)))\n"
+        "visualizer = dict(vis_backends=[dict(type='TensorboardVisBackend')])\n"
+        "custom_hooks = [dict(type='AttentionLogHook')]\n"
+        "val_dataloader = dict(_base_.test_dataloader, _delete_=True)\n"
+        "val_evaluator = _base_.test_evaluator\n"
+        "val_cfg = dict(type='ValLoop', _delete_=True)\n"
+    )
+    text = "scores = ['accuracy']\nrows = {'a': {'train_cfg.max_epochs': 2}}"
+    shared = ["train_cfg.max_epochs=9", "train_cfg.val_interval=1", "model.fusion.num_layers=1"]
+    shared += [f"{split}_dataloader.dataset.indices=8" for split in ("train", "val", "test")]
+    env = {key: value for key, value in child_env(rooms).items() if key != "PYTHONPATH"}
+    command = [sys.executable, ROOT / "tools/ablate.py", "mine.py", ablation_file(tmp_path, text)]
+    table = succeed([*command, "--seeds", 1, "--cfg-options", *shared], env, cwd=tmp_path)
+
+    folder = tmp_path / "work_dirs/rows/a/seed_0"
+    history = read_history(folder)
+    assert list(history.curve("accuracy")) == list(history.losses) == [1, 2]
+    assert "Best epoch" in table and f"| {history.best_epoch('accuracy'):g}          " in table
+    assert (tmp_path / "work_dirs/rows/curves.png").read_bytes()[1:4] == b"PNG"
+    boards = [EventAccumulator(str(path)).Reload() for path in folder.glob("*/vis_data")]
+    logged = {tag: b.Scalars(tag)[-1].value for b in boards for tag in b.Tags()["scalars"]}
+    assert logged["test/accuracy"] == pytest.approx(metrics_in(folder)["accuracy"])
+    assert logged["attention/fusion.layers.0.self_attention/tau"] == pytest.approx(0.5, abs=0.01)
+    assert 0.5 < logged["attention/fusion.layers.0.self_attention/entropy"] < 1
+    assert not any("fusion.layers.1" in tag for tag in logged)
+
+
+def test_curves_follow_a_resumed_run_and_mark_its_best_epoch(tmp_path):
+    records = [(1, {"loss": 3}), (1, {"scores": {"$a": 9}}), (1, {"scores": {"$a": 4}})]
+    records += [(2, {"scores": {"$a": 7}}), (3, {"scores": {"$a": 5}})]
+    lines = [json.dumps({"format": 1, "epoch": e, "cpu_seconds": 2, **own}) for e, own in records]
+    (tmp_path / "history.jsonl").write_text("\n".join([*lines, '{"format": 1, "ep']))
+    history = read_history(tmp_path)
+    assert (history.best_epoch("$a"), history.cpu_seconds) == (2, 10)
+    rows = {"$\\bad$": [history], "not yet": [History()]}
+    loss, score = plot_curves(rows, ["$a", "absent"], tmp_path / "curves.png").axes
+    assert loss.lines[0].get_xydata().tolist() == [[1, 3]]
+    assert [x.get_xydata().tolist() for x in score.lines] == [[[1, 4], [2, 7], [3, 5]], [[2, 7]]]
 
 
 def test_a_changed_row_is_not_mixed_with_its_old_results(tmp_path):

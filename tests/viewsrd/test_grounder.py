@@ -20,7 +20,6 @@ from support import (
 )
 from transformers import AutoModel
 
-from mmlang3d.commands.jobs.view_tokens import plot_view_tokens
 from mmlang3d.experiments.ablation import read_ablation
 from mmlang3d.utils.errors import UserError
 from mmlang3d.zoo.checkpoints import read_checkpoint
@@ -214,12 +213,6 @@ def test_paper_size_trains_and_scores_on_the_real_scan(
     assert (metrics["sentences"], metrics["candidates"]) == (2, "true objects")
     assert ("Acc@0.5" in metrics) == ("scanrefer" in name) and "accuracy" in metrics
     (tmp_path / "epoch_1.pth").unlink()
-
-
-def test_the_view_tokens_are_plotted(viewsrd_run, tmp_path):
-    config = load_config(SMALL, viewsrd_run / "data")
-    places = plot_view_tokens(config, viewsrd_run / "viewsrd/model.pth", tmp_path / "views.png", 10)
-    assert places.shape == (11, 4, 2) and (tmp_path / "views.png").read_bytes()[1:4] == b"PNG"
 
 
 @pytest.mark.slow

@@ -1,0 +1,103 @@
+"""Lay out the real scans with true instances, and their sentences, as a data root.
+
+The source's scannet/instances/{train,val}/SCAN.npz hold aligned ``xyz_mm`` and each point's
+``instance``, and no colour. Labels and boxes come from scannet/layouts.json.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mmlang3d.geometry.normals import estimated_normals
+from mmlang3d.io.annotations.boxes import BoxRow, read_boxes_by_scan, scan_objects
+from mmlang3d.io.scannet.metadata import LABEL_TABLE_NAME, read_label_table
+from mmlang3d.io.store import write_stored_scan
+from mmlang3d.structures import Scan
+from mmlang3d.structures.classes import plain_label
+from mmlang3d.structures.cloud import GRAY
+from mmlang3d.utils.errors import MissingDataError
+
+HELD_OUT_EVERY = 10
+MIN_OBJECTS_OF_A_CLASS = 5
+TRIAL_SCANS, TRIAL_SENTENCES = {"train": 2, "held_out": 1, "val": 1}, 12
+
+
+def split_scans(source: Path) -> dict[str, list[Path]]:
+    """Every tenth train room is held out, with all of its scans, to choose settings by."""
+    folder = source / "scannet/instances"
+    train, val = (sorted((folder / name).glob("*.npz")) for name in ("train", "val"))
+    if not (train and val):
+        raise MissingDataError(f"{folder} needs scans in both train/ and val/.")
+    held_out = sorted(set(map(_room, train)))[::HELD_OUT_EVERY]
+    return {
+        "train": [path for path in train if _room(path) not in held_out],
+        "held_out": [path for path in train if _room(path) in held_out],
+        "val": val,
+    }
+
+
+def write_data_root(source: Path, root: Path, trial: bool = False) -> None:
+    """Does only what is left to do. A ``trial`` takes a few scans, and a few sentences of each."""
+    if (root / "imported").exists():
+        return
+    for folder in ("scannet/splits", "scanrefer", "referit3d"):
+        (root / folder).mkdir(parents=True, exist_ok=True)
+    nr3d = pd.concat(
+        pd.read_csv(source / f"referit3d/nr3d_{part}.csv", dtype=str) for part in ("train", "test")
+    )
+    scanrefer = pd.concat(
+        pd.read_json(source / f"scanrefer/ScanRefer_filtered_{part}.json", dtype=False)
+        for part in ("train", "val")
+    )
+    splits = split_scans(source)
+    if trial:
+        described = set(nr3d["scan_id"]) & set(scanrefer["scene_id"])
+        for name, count in TRIAL_SCANS.items():
+            splits[name] = [path for path in splits[name] if path.stem in described][:count]
+        nr3d = nr3d.groupby("scan_id").head(TRIAL_SENTENCES)
+        scanrefer = scanrefer.groupby("scene_id").head(TRIAL_SENTENCES)
+    boxes = read_boxes_by_scan(source / "scannet/layouts.json")
+    for name, paths in splits.items():
+        ids = [path.stem for path in paths]
+        (root / f"scannet/splits/{name}.txt").write_text("\n".join(ids) + "\n")
+        own = scanrefer[scanrefer["scene_id"].isin(ids)]
+        own.to_json(root / f"scanrefer/{name}.json", orient="records")
+        for path in paths:
+            if not (stored := root / "scannet/store" / path.name).exists():
+                write_stored_scan(_scan(path, boxes[path.stem]), stored)
+    ids = [path.stem for paths in splits.values() for path in paths]
+    nr3d[nr3d["scan_id"].isin(ids)].to_csv(root / "referit3d/nr3d.csv", index=False)
+    _write_common_labels(source, root, [row for p in splits["train"] for row in boxes[p.stem]])
+    (root / "imported").touch()
+
+
+def _room(path: Path) -> str:
+    return path.stem.partition("_")[0]
+
+
+def _scan(path: Path, boxes: list[BoxRow]) -> Scan:
+    with np.load(path) as arrays:
+        points, instances = arrays["xyz_mm"].astype(np.float32) / 1000, arrays["instance"]
+    return Scan(
+        path.stem,
+        points,
+        np.full(points.shape, GRAY, np.uint8),
+        estimated_normals(points),
+        instances.astype(np.int32),
+        scan_objects(boxes),
+        np.eye(4),
+        lacks=("colours",),
+    )
+
+
+def _write_common_labels(source: Path, root: Path, train_boxes: list[BoxRow]) -> None:
+    """ViewSRD encodes every class name in every step, so rare ones are left unsupervised."""
+    counts = Counter(plain_label(row.label or "") for row in train_boxes)
+    table = read_label_table(source / "scannet" / LABEL_TABLE_NAME)
+    common = [row for row in table.items() if counts[row[0]] >= MIN_OBJECTS_OF_A_CLASS]
+    labels = pd.DataFrame(common, columns=["raw_category", "nyu40id"])
+    labels.to_csv(root / "scannet" / LABEL_TABLE_NAME, sep="\t", index=False)

@@ -96,8 +96,9 @@ class Grounder:
                 try:
                     self._decoupled[query] = self.decoupler([query], self.classifier, cache)[query]
                 except MissingDataError as error:
-                    self._note(f"Sentences are not decoupled. {error}")
-                    self.decoupler = None
+                    raise MissingDataError(
+                        f"{error} To read sentences whole instead, give --no-srd or srd=False."
+                    ) from None
         if query in self._decoupled:
             return self._decoupled[query]
         (label,) = self.classifier.classify([query])

@@ -9,11 +9,12 @@ from mmlang3d.viewsrd.srd.matching import best_candidate, is_good_enough, length
 from mmlang3d.viewsrd.srd.questions import Question, sentence_of_reply
 from support import config_path, run
 
+from mmlang3d.apis.answering import Grounder
 from mmlang3d.apis.loading import build_decoupler, decoupler_in, load_classifier
 from mmlang3d.commands.cli import main
 from mmlang3d.language.mentions import MentionFinder
 from mmlang3d.language.sentence_cache import open_sentence_cache
-from mmlang3d.utils.errors import DataError
+from mmlang3d.utils.errors import DataError, MissingDataError
 
 BETWEEN = "find the chair that is between the bed and the desk"
 
@@ -118,7 +119,6 @@ def test_the_default_llm_splits_between_in_few_calls(viewsrd_run, name):
 def test_the_demo_answers_a_two_anchor_sentence_through_the_llm(viewsrd_run):
     result = json.loads((viewsrd_run / "viewsrd/result.json").read_text())
     assert len(result["anchors"]) >= 2 and len(result["decoupled"]) == len(result["anchors"])
-    assert not any("not decoupled" in warning for warning in result["warnings"])
 
 
 def test_one_sentence_is_printed_and_a_dry_run_stores_nothing(
@@ -186,3 +186,13 @@ def test_foreign_and_newer_caches_are_refused_and_left_alone(tmp_path):
 def test_training_without_a_cache_names_the_command(rooms, tmp_path, capsys):
     assert run("train", "viewsrd-small_rooms", rooms, tmp_path) == 1
     assert f"mmlang3d decouple {rooms}/referit3d/sr3d.csv --cache" in capsys.readouterr().err
+
+
+def test_a_missing_llm_stops_a_question_and_leaves_none_half_treated(tmp_path):
+    config = tmp_path / "srd.py"
+    llm = {"type": "LocalLanguageModel", "name": str(tmp_path / "no/such/model")}
+    config.write_text(f"decoupler = dict(type='RelationDecoupler', llm={llm})")
+    grounder = Grounder(srd=config)
+    for _ in range(2):
+        with pytest.raises(MissingDataError, match="--no-srd"):
+            grounder._decouple(BETWEEN)

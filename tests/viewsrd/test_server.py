@@ -1,5 +1,6 @@
 """The OpenAI-compatible back end, against servers of our own on loopback."""
 
+import asyncio
 import json
 import subprocess
 import sys
@@ -8,11 +9,13 @@ import time
 import urllib.request
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from mmlang3d.viewsrd.srd.questions import sentence_of_reply
 from support import free_port
 
-from mmlang3d.apis.loading import build_decoupler, load_classifier
+from mmlang3d.apis.loading import build_decoupler
 from mmlang3d.language.sentence_cache import open_sentence_cache
 from mmlang3d.utils.errors import UserError
 
@@ -68,15 +71,18 @@ def server(monkeypatch):
 
 
 @pytest.fixture
-def decouple(viewsrd_run, tmp_path):
-    classifier = load_classifier(viewsrd_run / "viewsrd/classifier")
+def decouple(tmp_path):
+    classifier = SimpleNamespace(
+        class_names=SimpleNamespace(names=["chair", "bed", "desk"]),
+        classify=lambda sentences: ["chair"] * len(sentences),
+    )
 
-    def call(port, **options):
+    def call(port, queries=(QUERY,), **options):
         llm = {"type": "ServedLanguageModel", "name": "tiny", "key_variable": "TEST_LLM_KEY"}
         llm |= {"base_url": f"http://127.0.0.1:{port}/v1", **options}
         with open_sentence_cache(tmp_path / "cache") as cache:
             return build_decoupler({"type": "RelationDecoupler", "llm": llm})(
-                [QUERY], classifier, cache
+                queries, classifier, cache
             )[QUERY]
 
     return call
@@ -97,7 +103,7 @@ def test_empty_replies_are_left_out_and_asked_again(server, decouple, package_lo
     server.script += ["", None, "<think>cut short", " ", "", ""]
     server.script += ["<think>The bed?</think>\nThe chair is by the desk."] * 6
     assert decouple(server.server_port, concurrency=1).rewrites == ["the chair is by the desk"]
-    assert "6 replies were empty" in package_log[-1]
+    assert "no rewrite for 1 of the 2 anchors" in package_log[-1]
     assert len(decouple(server.server_port).rewrites) == 2 and len(server.keys) == 18
 
 
@@ -127,19 +133,67 @@ def test_only_the_named_variable_is_ever_sent(server, decouple, monkeypatch):
     assert set(server.keys) == {"Bearer none"}
 
 
-def test_a_cut_reply_is_never_kept(server, decouple):
-    cut = {
-        "choices": [{"finish_reason": "length", "message": {"content": "The chair is close to"}}]
-    }
-    server.script += [cut] * 12
-    assert decouple(server.server_port).rewrites == []
+CUT = {"choices": [{"finish_reason": "length", "message": {"content": "The chair is close to"}}]}
+
+
+@pytest.mark.parametrize("reply", [CUT, "Sure! Here is the sentence:"])
+def test_a_run_without_usable_replies_fails_and_keeps_none(server, decouple, tmp_path, reply):
+    server.script += [reply] * 12
+    with pytest.raises(UserError, match=r"2 of the 2 anchors.*max_tokens"):
+        decouple(server.server_port)
+    with open_sentence_cache(tmp_path / "cache") as cache:
+        assert not cache.sentences()
     assert decouple(server.server_port).rewrites == ["the chair is near it"] * 2
 
 
+def test_a_long_run_of_cut_replies_stops_early(server, decouple):
+    server.script += [CUT] * 240
+    with pytest.raises(UserError, match="the first 50 prompts"):
+        decouple(server.server_port, [f"{QUERY} in room {number}" for number in range(20)])
+    assert len(server.requests) < 70
+
+
 def test_a_refused_sentence_is_named_and_left_whole(server, decouple, package_log):
-    server.script += [400] * 12
-    assert decouple(server.server_port).rewrites == []
+    server.script += [400, "yes"] * 12
+    assert decouple(server.server_port, concurrency=1).rewrites == []
     assert any(f"refused {QUERY!r}" in message for message in package_log)
+
+
+def test_an_account_that_runs_dry_midway_stops_the_run(server, decouple, tmp_path):
+    server.script += [GOOD] * 6 + [400] * 20
+    with pytest.raises(UserError, match="400"):
+        decouple(server.server_port, concurrency=1)
+    with open_sentence_cache(tmp_path / "cache") as cache:
+        assert not cache.sentences() and len(server.requests) == 8
+
+
+def test_a_rate_limit_is_waited_out_for_over_a_minute(server, decouple, monkeypatch):
+    async def sleep(seconds):
+        pauses.append(seconds)
+
+    pauses = []
+    clock = SimpleNamespace(**vars(asyncio) | {"sleep": sleep})
+    monkeypatch.setattr("mmlang3d.viewsrd.srd.server.asyncio", clock)
+    server.script += [429] * 18
+    assert len(decouple(server.server_port, concurrency=1).rewrites) == 2
+    assert sum(pauses) > 60
+
+
+@pytest.mark.parametrize(
+    "preamble",
+    [
+        "Sure!\n",
+        "Sure! ",
+        "Okay, here's the sentence: ",
+        "Of course. Here is how the chair relates to the bed.\n\n1. ",
+        "I would be glad to help.\n",
+        "**Target:** chair\n**Anchor:** bed\n**Sentence:** ",
+    ],
+)
+def test_a_preamble_is_no_rewrite(preamble):
+    reply = f"{preamble}The chair is by the bed.\nDo you need more on the chair and the bed?"
+    assert sentence_of_reply(reply, "chair", "bed") == "The chair is by the bed."
+    assert sentence_of_reply("Here is a chair by the bed.") == "Here is a chair by the bed."
 
 
 def test_an_error_under_status_200_is_an_error(server, decouple):

@@ -13,6 +13,7 @@ from tqdm import tqdm
 from mmlang3d.language.mentions import Mention, MentionFinder
 from mmlang3d.language.sentence_cache import Decoupled, SentenceCache
 from mmlang3d.structures.reference import plain_sentence
+from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.files import shipped
 from mmlang3d.utils.log import logger
 
@@ -31,6 +32,8 @@ RELATIONS = (
     *("on the right of", "in front of", "behind"),
 )
 _CLASSIFIER_BATCH = 256
+_MOST_UNANSWERED = 0.05  # of the anchors; a small LLM now and then repeats itself without end
+_EMPTY_FROM_THE_START = 50  # replies, after which more calls would only cost
 
 Group = tuple[Question, ...]  # all that may be asked about one anchor
 
@@ -106,17 +109,24 @@ class RelationDecoupler:
         if dry_run:
             return {}
         chosen: dict[Group, str] = {}
+        empty: set[str] = set()  # the prompts whose replies hold no sentence
         # Each group of questions, with all the anchors of its query.
         groups = {tuple(group): mentions[query][1] for query in asked for group in asked[query]}
         if self.stop_early:
-            chosen = self._first_good_replies(groups, cache)
+            chosen = self._first_good_replies(groups, cache, empty)
         else:
-            self._ask([question for group in groups for question in group], cache)
+            self._ask([question for group in groups for question in group], cache, empty)
         candidates = {
             group: [text for question in group if (text := self._reply(question, cache))]
             for group in groups
             if group not in chosen
         }
+        failed = [
+            group
+            for group, texts in candidates.items()
+            if not texts and any(question.prompt in empty for question in group)
+        ]
+        self._check_unanswered(failed, len(groups))
         classes = _classes(classifier, (text for own in candidates.values() for text in own))
         results = {}
         for query, (target, anchors) in mentions.items():
@@ -161,11 +171,11 @@ class RelationDecoupler:
         return [_question(query, target, anchor, *variant) for variant in dict.fromkeys(variants)]
 
     def _first_good_replies(
-        self, groups: dict[Group, list[Mention]], cache: SentenceCache
+        self, groups: dict[Group, list[Mention]], cache: SentenceCache, empty: set[str]
     ) -> dict[Group, str]:
         chosen, turn = {}, 0
         while waiting := [group for group in groups if group not in chosen and group[turn:]]:
-            self._ask([group[turn] for group in waiting], cache)
+            self._ask([group[turn] for group in waiting], cache, empty)
             for group in waiting:
                 _, query, target, anchor = group[turn]
                 others = [item.phrase for item in groups[group] if item.phrase != anchor]
@@ -176,27 +186,42 @@ class RelationDecoupler:
         return chosen
 
     def _reply(self, question: Question, cache: SentenceCache) -> str:
-        return plain_sentence(cache.reply(self.llm.name, question.prompt) or "")
+        return plain_sentence(sentence_of_reply(cache.reply(self.llm.name, question.prompt) or ""))
 
-    def _ask(self, questions: list[Question], cache: SentenceCache) -> None:
-        unique = {question.prompt: question for question in questions}
-        pending = [q for q in unique.values() if cache.reply(self.llm.name, q.prompt) is None]
+    def _ask(self, questions: list[Question], cache: SentenceCache, empty: set[str]) -> None:
+        """Store each usable reply, and add the prompts of the others to ``empty``."""
+        pending = {q.prompt: q for q in questions if not self._reply(q, cache)}
         if not pending:
             return
-        empty = 0
+        # Prompts that are left over from an earlier try are the likeliest to fail again.
+        is_hopeful = bool(empty) or len(pending) < len({q.prompt for q in questions})
         with tqdm(total=len(pending), desc="Decoupling", unit="call", mininterval=1) as progress:
-            for replies in self.llm.answer(pending):
-                sentences = {prompt: sentence_of_reply(text) for prompt, text in replies.items()}
+            for replies in self.llm.answer(list(pending.values())):
+                sentences = {
+                    prompt: sentence_of_reply(text, pending[prompt].target, pending[prompt].anchor)
+                    for prompt, text in replies.items()
+                }
                 usable = {prompt: text for prompt, text in sentences.items() if text}
                 cache.add_replies(self.llm.name, usable)
-                empty += len(replies) - len(usable)
+                empty |= sentences.keys() - usable.keys()
+                is_hopeful = is_hopeful or bool(usable)
+                if not is_hopeful and len(empty) >= _EMPTY_FROM_THE_START:
+                    raise self._no_replies(f"the first {len(empty)} prompts")
                 progress.update(len(replies))
-        if empty:
-            logger.warning(
-                "%d replies were empty, cut short or refused, and the next run asks again. "
-                "A reasoning model may need a larger max_tokens.",
-                empty,
-            )
+
+    def _check_unanswered(self, failed: list[Group], count: int) -> None:
+        if not failed:
+            return
+        share = f"{len(failed)} of the {count} anchors, such as that in {failed[0][0].query!r}"
+        if len(failed) == count or len(failed) > max(1, _MOST_UNANSWERED * count):
+            raise self._no_replies(share)
+        logger.warning("There is no rewrite for %s. The next run asks again.", share)
+
+    def _no_replies(self, subject: str) -> UserError:
+        return UserError(
+            f"{self.llm.name} gave only empty or cut replies for {subject}. Raise its max_tokens, "
+            "as a reasoning model needs, or choose another model. The usable replies are kept."
+        )
 
 
 @TASK_UTILS.register_module()

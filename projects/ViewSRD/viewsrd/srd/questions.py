@@ -6,6 +6,14 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
+# "Sure!", "Okay, here is a short sentence." and the like.
+_LEAD_IN = re.compile(
+    r"(?i)(?:(?:sure|okay|ok|certainly|of course|absolutely)\b[!.,\s]*)?"
+    r"(?:here(?:.s| is| are| you go)\b(?:[^.!]*(?:sentence|description|relat|rewrit)[^.!]*)?"
+    r"(?:[.!]|$))?"
+)
+_MARKUP = " \t\"'`*#>-\u201c\u201d"
+
 
 class Question(NamedTuple):
     """An LLM reads only ``prompt``; the other fields are what went into it."""
@@ -30,9 +38,18 @@ def batches_by_length(questions: Sequence[Question], size: int) -> Iterator[list
         yield prompts[start : start + size]
 
 
-def sentence_of_reply(reply: str) -> str:
-    """The first line after any reasoning, without quotes or emphasis; "" if there is none."""
+def sentence_of_reply(reply: str, target: str = "", anchor: str = "") -> str:
+    """The line that answers, without reasoning, preamble, label or markup; "" if there is none.
+
+    That is the first of those that name the most of ``target`` and ``anchor``.
+    """
     # Some servers drop the opening tag, and a reply cut short lacks the closing one.
     said = reply.rpartition("</think>")[2].partition("<think>")[0]
-    lines = (line.strip(" \t\"'`*\u201c\u201d") for line in said.splitlines())
-    return next((line for line in lines if re.search(r"\w", line) and line[-1] != ":"), "")
+    lines = [line for line in map(_without_preamble, said.splitlines()) if re.search(r"\w", line)]
+    names = [name.lower() for name in (target, anchor)]
+    return max(lines, key=lambda line: sum(name in line.lower() for name in names), default="")
+
+
+def _without_preamble(line: str) -> str:
+    line = re.split(r":(?!\d)", line)[-1].strip(_MARKUP)
+    return _LEAD_IN.sub("", re.sub(r"^\d+[.)]\s", "", line), count=1).strip(_MARKUP)

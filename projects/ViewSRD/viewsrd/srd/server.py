@@ -22,9 +22,13 @@ from mmlang3d.utils.log import logger
 from .questions import Question
 
 _REFUSALS = (400, 413, 422)
-_MOST_REFUSALS = 5  # sentences, before any has been answered
+_HARMLESS_PROMPT = "Reply with the word yes."
 _LONGEST_PAUSE = 60  # seconds that the client waits between tries
 _UNFINISHED = ("length", "content_filter", "error", "insufficient_system_resource")
+
+
+class _RefusedPromptError(Exception):
+    """The server answers other prompts, but not this one."""
 
 
 @TASK_UTILS.register_module()
@@ -41,6 +45,8 @@ class ServedLanguageModel:
         max_tokens: of a reply, its reasoning included.
         parameters: further fields of each request. They replace ours, which are ``temperature``
             and ``max_tokens``, and None removes one, as reasoning models require.
+        rate_limit_pause: seconds. Limits are counted by the minute, which outlasts the client's
+            own pauses, so a call that still gets 429 waits this long, up to ``retries`` times.
     """
 
     def __init__(
@@ -53,6 +59,7 @@ class ServedLanguageModel:
         retries: int = 5,
         max_tokens: int = 2048,
         parameters: dict[str, Any] | None = None,
+        rate_limit_pause: float = 30,
     ) -> None:
         # Neither message quotes the value, which may be a secret in the wrong place.
         address = urlsplit(base_url)
@@ -66,7 +73,7 @@ class ServedLanguageModel:
         self.concurrency, self.timeout, self.retries = concurrency, timeout, retries
         # The client's own time-out restarts with every byte, so it never ends a reply that drips.
         self._deadline = timeout + retries * (timeout + _LONGEST_PAUSE)
-        self.max_tokens, self._has_answered = max_tokens, False
+        self.max_tokens, self.rate_limit_pause = max_tokens, rate_limit_pause
         wanted = {"temperature": 0, "max_tokens": max_tokens, **(parameters or {})}
         self.parameters = {key: value for key, value in wanted.items() if value is not None}
 
@@ -76,7 +83,7 @@ class ServedLanguageModel:
         choice."""
 
     def answer(self, questions: Sequence[Question]) -> Iterator[dict[str, str]]:
-        """A reply that is cut short, or whose sentence the server refuses, comes as "".
+        """A reply that is cut short comes as "". A prompt that the server refuses gets none.
 
         After any other failure no call is started, but the replies in flight are still handed over.
         """
@@ -95,25 +102,17 @@ class ServedLanguageModel:
         with _event_loop(client.close) as start:
             while True:
                 for question in islice(waiting, 0 if failure else self.concurrency - len(running)):
-                    running[start(self._call(client, question.prompt))] = question
+                    running[start(self._reply(client, question.prompt))] = question
                 if not running:
                     break
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     question, error = running.pop(future), future.exception()
                     if error is None:
-                        self._has_answered = True
                         yield {question.prompt: self._without_key(future.result())}
-                    elif (
-                        isinstance(error, openai.APIStatusError) and error.status_code in _REFUSALS
-                    ):
-                        refusals.setdefault(question.query, error)
-                        yield {question.prompt: ""}
-                        if len(refusals) >= _MOST_REFUSALS and not self._has_answered:
-                            failure = error  # it is the request that is wrong, not its sentence
+                    elif isinstance(error, _RefusedPromptError):
+                        refusals.setdefault(question.query, error.args[0])
                     else:
                         failure = failure or error
-        if len(refusals) > 1 and not self._has_answered:
-            failure = failure or next(iter(refusals.values()))
         if failure:
             raise UserError(
                 f"{self.base_url} gave no reply from {self.name}: {self._cause(failure)}\n"
@@ -123,6 +122,31 @@ class ServedLanguageModel:
             logger.warning(
                 "%s refused %r, which is left whole: %s", self.name, query, self._cause(error)
             )
+
+    async def _reply(self, client: Any, prompt: str) -> str:
+        """Some servers report an unpaid account or a wrong field as they do a bad prompt. Those
+        faults strike a harmless prompt too, and so stop the run."""
+        import openai
+
+        try:
+            return await self._within_rate_limit(client, prompt)
+        except openai.APIStatusError as error:
+            if error.status_code not in _REFUSALS:
+                raise
+            await self._within_rate_limit(client, _HARMLESS_PROMPT)
+            raise _RefusedPromptError(error) from None
+
+    async def _within_rate_limit(self, client: Any, prompt: str) -> str:
+        import openai
+
+        for _ in range(self.retries):
+            try:
+                return await self._call(client, prompt)
+            except openai.RateLimitError as error:
+                if error.code == "insufficient_quota":  # which no waiting mends
+                    raise
+            await asyncio.sleep(self.rate_limit_pause)
+        return await self._call(client, prompt)
 
     async def _call(self, client: Any, prompt: str) -> str:
         request = client.chat.completions.with_raw_response.create(

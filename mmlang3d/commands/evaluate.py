@@ -8,8 +8,10 @@ import sys
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="mmlang3d evaluate", description=__doc__)
     parser.add_argument("task", choices=["grounding", "captioning"])
-    parser.add_argument("pred", metavar="PRED", help="in ScanRefer's or Scan2Cap's format")
-    parser.add_argument("--ann", required=True, metavar="FILE", help="ScanRefer, Nr3D or Sr3D")
+    parser.add_argument(
+        "pred", metavar="PRED", help="in ScanRefer's, M3DRef-CLIP's or Scan2Cap's format"
+    )
+    parser.add_argument("--ann", required=True, metavar="FILE", help="the benchmark's sentences")
     parser.add_argument(
         "--scans",
         required=True,
@@ -19,8 +21,8 @@ def main(arguments: list[str]) -> None:
     parser.add_argument("--split", metavar="FILE", help="score only the scans in this list")
     parser.add_argument(
         "--protocol",
-        choices=["referit3d", "scanrefer"],
-        help="for grounding; default: referit3d if the sentences list distractors",
+        choices=["referit3d", "scanrefer", "multi3drefer", "vigil3d"],
+        help="for grounding; default: by the sentences' columns",
     )
     parser.add_argument(
         "--no-check-labels",
@@ -38,10 +40,9 @@ def main(arguments: list[str]) -> None:
 
 
 def _grounding(options: argparse.Namespace) -> dict[str, float]:
-    from mmlang3d.evaluation.functional.grounding import grounding_scores
-    from mmlang3d.evaluation.submissions.grounding import judge_submission
+    from mmlang3d.evaluation.submissions.grounding import score_submission
 
-    outcomes = judge_submission(
+    scores, count = score_submission(
         options.pred,
         options.ann,
         options.scans,
@@ -49,8 +50,8 @@ def _grounding(options: argparse.Namespace) -> dict[str, float]:
         options.protocol,
         options.check_labels,
     )
-    print(f"Scoring {len(outcomes)} sentences.", file=sys.stderr)
-    return grounding_scores(outcomes)
+    print(f"Scoring {count} sentences.", file=sys.stderr)
+    return scores
 
 
 def _captioning(options: argparse.Namespace) -> dict[str, float]:

@@ -8,7 +8,6 @@ import random
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,7 @@ from mmdet3d.registry import DATASETS
 from mmengine.dataset import BaseDataset
 
 from mmlang3d.io.annotations.boxes import BoxRow, read_boxes_by_scan
-from mmlang3d.io.annotations.descriptions import with_targets
+from mmlang3d.io.annotations.descriptions import all_targets, with_targets
 from mmlang3d.io.annotations.references import read_references
 from mmlang3d.io.scannet.metadata import LABEL_TABLE_NAME, read_label_table, scans_of_split
 from mmlang3d.io.scans import ScanFolder
@@ -27,6 +26,7 @@ from mmlang3d.structures.classes import plain_label
 from mmlang3d.structures.grounding_protocol import (
     REFERIT3D_MAX_TOKENS,
     counts_in_referit3d,
+    kind_of_sentence,
     referit3d_groups,
     scanrefer_groups,
 )
@@ -170,6 +170,7 @@ class ScanReferGroundingDataset(SentenceDataset):
             f"proposals from {self.proposals}" if self.proposals else "true objects"
         )
         self._metainfo["rows"] = len(rows)
+        self._metainfo["pools_f1"] = rows[0].is_vigil3d
         rewrites, finder = self._rewrites(rows), MentionFinder(self._metainfo["classes"])
         entries, sources = [], set()
         for scan_id, own in by_scan.items():
@@ -322,21 +323,15 @@ class MultiTargetGroundingDataset(ScanReferGroundingDataset):
     def _truths(self, rows: list[Reference], objects: Sequence[ScanObject]) -> Iterator[Entry]:
         class_sizes = Counter(plain_label(item.label or "") for item in objects)
         for row in rows:
-            ids = (row.target_id,) if row.target_ids is None else row.target_ids
-            each = (replace(row, target_id=target_id) for target_id in ids)
-            targets = [
-                target
-                for _, target in with_targets(each, objects, self.check_labels and len(ids) == 1)
-            ]
+            targets = all_targets(row, objects, self.check_labels)
+            ids = [target.id for target in targets]
             label = plain_label((targets and targets[0].label) or row.target_label or "")
             entry: Entry = {
                 "target_label": label,
                 "target_ids": list(ids),
                 "target_boxes": boxes_of(targets).tolist(),
                 "means_whole_class": len(ids) == class_sizes[label],
-                "groups": (
-                    row.kind or ("no target", "one target", "several targets")[min(len(ids), 2)],
-                ),
+                "groups": (kind_of_sentence(row),),
             }
             if len(ids) == 1:
                 entry["target_box"] = entry["target_boxes"][0]

@@ -39,3 +39,9 @@ def scanrefer_groups(targets: Sequence[ScanObject]) -> list[tuple[str, ...]]:
 
 def _scanrefer_class(item: ScanObject) -> int:
     return CLASSES.index("others") if item.class_index == NO_CLASS else item.class_index
+
+
+def kind_of_sentence(reference: Reference) -> str:
+    """The group of a sentence that may mean no object or several."""
+    count = 1 if reference.target_ids is None else len(reference.target_ids)
+    return reference.kind or ("no target", "one target", "several targets")[min(count, 2)]

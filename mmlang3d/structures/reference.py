@@ -61,6 +61,7 @@ class Reference:
         target_ids: all the objects meant, in a file where a sentence may mean none or several.
             ``target_id`` is then the first of them, or -1.
         kind: Multi3DRefer's ``eval_type``.
+        is_vigil3d: it is a row of ViGiL3D, which has its own way of scoring.
     """
 
     scan_id: str
@@ -79,6 +80,7 @@ class Reference:
     number: int = 0
     target_ids: tuple[int, ...] | None = None
     kind: str | None = None
+    is_vigil3d: bool = False
 
     @property
     def key(self) -> str:

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 
 import mmlang3d.viewsrd  # noqa: F401
+import numpy as np
 import pytest
 import torch
 from mmdet3d.registry import DATASETS
@@ -12,10 +13,14 @@ from mmengine.registry import init_default_scope
 from mmengine.structures import InstanceData
 
 from mmlang3d.compat.depth_boxes import to_depth_boxes
-from mmlang3d.evaluation.functional.grounding import matching_f1
+from mmlang3d.evaluation.functional.grounding import Matching
+from mmlang3d.evaluation.submissions.grounding import score_submission
+from mmlang3d.geometry.boxes import box_corners
 from mmlang3d.io import read_references
 from mmlang3d.io.annotations.boxes import read_boxes_by_scan
 from mmlang3d.preparation import convert
+from mmlang3d.utils.errors import DataError
+from mmlang3d.utils.files import write_json
 
 
 def cubes(*places):
@@ -39,10 +44,10 @@ def cubes(*places):
     ],
 )
 def test_f1_by_hand(predicted, true, threshold, f1):
-    assert matching_f1(cubes(*predicted), cubes(*true), threshold) == pytest.approx(f1)
+    assert Matching.of(cubes(*predicted), cubes(*true)).f1(threshold) == pytest.approx(f1)
 
 
-def scores_of(boxes, sentences, table, folder, choose):
+def scores_of(boxes, sentences, table, folder, choose, export=None):
     """Of a model that answers each sample with the object ids ``choose(sample)``."""
     (folder / "boxes.json").write_text(json.dumps(boxes))
     convert.convert(convert.boxes_jobs(folder / "boxes.json"), folder / "store", workers=1)
@@ -59,7 +64,8 @@ def scores_of(boxes, sentences, table, folder, choose):
             ],
         }
     )
-    evaluator = Evaluator({"type": "GroundingMetric"})
+    evaluator = Evaluator({"type": "GroundingMetric", "submission_file": export})
+    evaluator.dataset_meta = dataset.metainfo
     for index in range(len(dataset)):
         sample = dataset[index]["data_samples"]
         ids = sample.candidates.object_ids
@@ -71,7 +77,8 @@ def scores_of(boxes, sentences, table, folder, choose):
     return evaluator.evaluate(len(dataset)), evaluator.metrics[0].rows
 
 
-def test_a_multi3drefer_file_is_averaged_by_type_and_over_all_rows(tmp_path):
+@pytest.mark.parametrize("export", ["pred", "pred.zip"])
+def test_a_multi3drefer_file_is_averaged_by_type_and_over_all_rows(tmp_path, export):
     chairs = [
         {"id": n, "center": [3 * n, 0, 0], "size": [1, 1, 1], "label": "chair"} for n in (0, 1)
     ]
@@ -81,9 +88,60 @@ def test_a_multi3drefer_file_is_averaged_by_type_and_over_all_rows(tmp_path):
     ]
     (tmp_path / "rows.json").write_text(json.dumps(rows))
     (tmp_path / "labels.tsv").write_text("raw_category\tnyu40id\nchair\t5\n")
-    scores, _ = scores_of({"room": chairs}, "rows.json", "labels.tsv", tmp_path, lambda _: [0])
+    given = ({"room": chairs}, "rows.json", "labels.tsv", tmp_path)
+    scores, _ = scores_of(*given, lambda _: [0], tmp_path / export)
     expected = {"zt_w_d/": 0, "st_w_d/": 50, "mt/": 200 / 3, "": (100 + 200 / 3) / 4}
     assert {group: scores[f"{group}F1@0.5"] for group in expected} == pytest.approx(expected)
+    scores, count = score_submission(tmp_path / export, tmp_path / "rows.json", tmp_path / "store")
+    assert {group: scores[f"{group}F1@0.5"] for group in expected} == pytest.approx(expected)
+    assert count == 4
+
+
+@pytest.fixture
+def score(tmp_path):
+    """Of M3DRef-CLIP's folder, for sentences that mean no chair, one, and all three."""
+    chairs = [{"center": box[:3], "size": box[3:], "label": "chair"} for box in cubes(0, 3, 6)]
+    write_json(tmp_path / "boxes.json", {"room": chairs})
+    convert.convert(convert.boxes_jobs(tmp_path / "boxes.json"), tmp_path, workers=1)
+
+    def call(answers, columns=("ann_id", "object_ids"), **options):
+        rows = [
+            {"scene_id": "room", "description": "chairs", columns[0]: number, columns[1]: ids}
+            for number, ids in enumerate(([], [0], [0, 1, 2]))
+        ]
+        write_json(tmp_path / "rows.json", rows)
+        predicted = [
+            {
+                "object_id": 0,
+                "ann_id": number,
+                "aabb": [box_corners(np.array(b)).tolist() for b in cubes(*places)],
+            }
+            for number, places in answers.items()
+        ]
+        write_json(tmp_path / "pred/room.json", predicted)
+        return score_submission(tmp_path / "pred", tmp_path / "rows.json", tmp_path, **options)[0]
+
+    return call
+
+
+def test_multi3drefer_takes_the_mean_and_vigil3d_pools(score):
+    answers = {0: (), 1: (0, 9), 2: (3,)}  # 2 hits, 1 false box and 2 misses
+    mean = 100 * (1 + 2 / 3 + 1 / 2) / 3
+    assert score(answers)["F1@0.5"] == pytest.approx(mean)
+    scores = score(answers, ("prompt_id", "object_id"))
+    assert scores["F1@0.5"] == pytest.approx(100 * 2 * 2 / (2 * 2 + 1 + 2))
+    assert scores["by sentence/F1@0.5"] == pytest.approx(mean)
+
+
+def test_a_row_that_is_left_out_scores_nothing_even_without_a_target(score):
+    assert score({1: (0,), 2: (0, 3, 6)})["F1@0.5"] == pytest.approx(200 / 3)
+    with pytest.raises(DataError, match="none of the 3 sentences"):
+        score({7: (0,)})
+
+
+def test_such_sentences_are_not_scored_as_if_they_meant_one_object(score):
+    with pytest.raises(DataError, match="means 0 objects"):
+        score({1: (0,)}, protocol="scanrefer")
 
 
 def test_every_row_of_vigil3d_is_read_and_scored(real_data, tmp_path):
@@ -102,4 +160,5 @@ def test_every_row_of_vigil3d_is_read_and_scored(real_data, tmp_path):
     scores, scored = scores_of(*given, lambda sample: sample.target_ids)
     assert len(scored) == 239 and scores["F1@0.5"] == 100
     scores, _ = scores_of(*given, lambda sample: [])
-    assert scores["F1@0.25"] == pytest.approx(100 * 29 / 239)
+    assert scores["F1@0.25"] == 0
+    assert scores["by sentence/F1@0.25"] == pytest.approx(100 * 29 / 239)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
@@ -24,16 +25,59 @@ class Outcome:
     is_target: bool | None = None
 
 
-def matching_f1(predicted: ArrayLike, true: ArrayLike, threshold: float) -> float:
-    """Multi3DRefer's score of one sentence, from 0 to 1, for boxes (P, 6) and (G, 6).
+@dataclass(frozen=True)
+class Matching:
+    """How a sentence that may mean no object or several fared.
 
-    Boxes are paired one to one for the greatest total IoU. No answer to no target scores 1.
+    Attributes:
+        ious: of the predicted and true boxes, once paired one to one for the greatest total.
+        boxes: how many were predicted and are true, together.
+        is_answered: False for a row that a submission leaves out, which scores 0.
     """
-    overlaps = iou_matrix(predicted, true)
-    if not overlaps.size:
-        return float(overlaps.shape == (0, 0))
-    hits = (overlaps[linear_sum_assignment(overlaps, maximize=True)] >= threshold).sum()
-    return float(2 * hits / sum(overlaps.shape))
+
+    groups: tuple[str, ...]
+    ious: tuple[float, ...]
+    boxes: int
+    is_answered: bool = True
+
+    @classmethod
+    def of(cls, predicted: ArrayLike, true: ArrayLike, groups: Sequence[str] = ()) -> Matching:
+        """From boxes (P, 6) and (G, 6)."""
+        overlaps = iou_matrix(predicted, true)
+        paired = overlaps[linear_sum_assignment(overlaps, maximize=True)]
+        return cls(tuple(groups), tuple(paired.tolist()), sum(overlaps.shape))
+
+    def hits(self, threshold: float) -> int:
+        return sum(iou >= threshold for iou in self.ious)
+
+    def f1(self, threshold: float) -> float:
+        """Multi3DRefer's score, from 0 to 1. No box for no target scores 1."""
+        return 2 * self.hits(threshold) / self.boxes if self.boxes else float(self.is_answered)
+
+
+def f1_scores(
+    matchings: Sequence[Matching],
+    thresholds: Sequence[float] = IOU_THRESHOLDS,
+    pooled: bool = False,
+) -> dict[str, float]:
+    """``F1@k`` in percent, as a mean over sentences: overall, and as ``GROUP/F1@k``.
+
+    Args:
+        pooled: the overall score is one F1 of all rows' hits, false boxes and misses, as in
+            ViGiL3D. The mean is then ``by sentence/F1@k``.
+    """
+    scores = {}
+    groups = sorted({group for item in matchings for group in item.groups})
+    for k in thresholds if matchings else ():
+        scores[f"F1@{k}"] = 100 * fmean(item.f1(k) for item in matchings)
+        if pooled:
+            scores[f"by sentence/F1@{k}"] = scores[f"F1@{k}"]
+            if boxes := sum(item.boxes for item in matchings):
+                scores[f"F1@{k}"] = 200 * sum(item.hits(k) for item in matchings) / boxes
+        for group in groups:
+            members = (item for item in matchings if group in item.groups)
+            scores[f"{group}/F1@{k}"] = 100 * fmean(item.f1(k) for item in members)
+    return scores
 
 
 def grounding_scores(

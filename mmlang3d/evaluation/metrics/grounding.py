@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from statistics import fmean
 from typing import Any, NamedTuple
 
 from mmdet3d.registry import METRICS
@@ -12,9 +11,9 @@ from mmengine.evaluator import BaseMetric
 
 from mmlang3d.compat.depth_boxes import from_depth_boxes
 from mmlang3d.evaluation.functional.captioning import IOU_THRESHOLDS
-from mmlang3d.evaluation.functional.grounding import Outcome, grounding_scores, matching_f1
+from mmlang3d.evaluation.functional.grounding import Matching, Outcome, f1_scores, grounding_scores
 from mmlang3d.evaluation.rows import ScoredRow
-from mmlang3d.evaluation.submissions.export import export_grounding, keeping_scores
+from mmlang3d.evaluation.submissions.export import export_grounding, export_matches, keeping_scores
 from mmlang3d.evaluation.submissions.grounding import RowKey, submission_record
 from mmlang3d.geometry.boxes import pair_iou
 
@@ -24,7 +23,8 @@ class _Result(NamedTuple):
     box: list[float]
     outcome: Outcome | None  # None in an unlabelled scan
     chance: float
-    f1: dict[str, float]  # by the name of each score that it enters
+    matches: list[list[float]]  # all the boxes that it takes to be meant
+    matching: Matching | None  # None where every sentence means one object
     row: ScoredRow | None
 
 
@@ -39,7 +39,8 @@ class GroundingMetric(BaseMetric):
     Args:
         iou_thresholds: the values of k; Nr3D and Sr3D need none, unless they are scored among
             proposals, which takes 0.25 and 0.5.
-        submission_file: where to write the predictions, in ScanRefer's format; .json or .zip.
+        submission_file: where to write the predictions, in ScanRefer's format; .json or .zip. With
+            none or several targets it is in M3DRef-CLIP's, and may also be a folder.
     """
 
     default_prefix = ""
@@ -66,21 +67,24 @@ class GroundingMetric(BaseMetric):
                     chance = 1 / (labels.count(sample["target_label"]) or len(labels))
                 outcome = Outcome(sample["groups"], pair_iou(box, sample["target_box"]), is_target)
             key = (sample["scan_id"], sample["target_id"], sample["ann_id"])
-            f1 = self._f1(sample)
-            row = self._row(sample, outcome, f1) if outcome or f1 else None
-            self.results.append(_Result(key, box, outcome, chance, f1, row))
+            matches, matching = [], None
+            if "target_boxes" in sample:
+                matches = from_depth_boxes(predicted["bboxes_3d"])[predicted["is_match"]].tolist()
+                matching = Matching.of(matches, sample["target_boxes"], sample["groups"])
+            row = self._row(sample, outcome, matching) if outcome or matching else None
+            self.results.append(_Result(key, box, outcome, chance, matches, matching, row))
 
     def _row(
-        self, sample: dict[str, Any], outcome: Outcome | None, f1: dict[str, float]
+        self, sample: dict[str, Any], outcome: Outcome | None, matching: Matching | None
     ) -> ScoredRow:
         """A row is right if its first score is full: F1, else accuracy, else the first Acc@k."""
-        scores = {name: 100 * value for name, value in f1.items() if name.startswith("F1@")}
+        scores = {f"F1@{k}": 100 * matching.f1(k) for k in self._f1_thresholds} if matching else {}
         if outcome:
             ungrouped = replace(outcome, groups=())
             scores |= grounding_scores([ungrouped], self._thresholds([outcome]))
         predicted, candidates = sample["pred_instances_3d"], sample["candidates"]
         labels = dict(zip(candidates["object_ids"].tolist(), candidates["labels"], strict=True))
-        picked = predicted["object_ids"][predicted["is_match"] if f1 else slice(1)].tolist()
+        picked = predicted["object_ids"][predicted["is_match"] if matching else slice(1)].tolist()
         meant = ", ".join(map(str, sample.get("target_ids", [sample["target_id"]])))
         return ScoredRow(
             scan_id=sample["scan_id"],
@@ -98,16 +102,9 @@ class GroundingMetric(BaseMetric):
         has_accuracy = all(outcome.is_target is not None for outcome in outcomes)
         return self.iou_thresholds or (() if has_accuracy else IOU_THRESHOLDS)
 
-    def _f1(self, sample: dict[str, Any]) -> dict[str, float]:
-        if "target_boxes" not in sample:
-            return {}
-        predicted = sample["pred_instances_3d"]
-        matches = from_depth_boxes(predicted["bboxes_3d"])[predicted["is_match"]].cpu().numpy()
-        return {
-            f"{group}/F1@{k}".lstrip("/"): matching_f1(matches, sample["target_boxes"], k)
-            for k in self.iou_thresholds or IOU_THRESHOLDS
-            for group in ("", *sample["groups"])
-        }
+    @property
+    def _f1_thresholds(self) -> Sequence[float]:
+        return self.iou_thresholds or IOU_THRESHOLDS
 
     def compute_metrics(self, results: list[Sequence[Any]]) -> dict[str, Any]:
         rows, meta = [_Result(*result) for result in results], self.dataset_meta or {}
@@ -116,10 +113,14 @@ class GroundingMetric(BaseMetric):
         metrics: dict[str, Any] = grounding_scores(outcomes, self._thresholds(outcomes))
         if "accuracy" in metrics:
             metrics["control/accuracy"] = 100 * sum(row.chance for row in rows) / len(outcomes)
-        for name in sorted({name for row in rows for name in row.f1}):
-            metrics[name] = 100 * fmean(row.f1[name] for row in rows if name in row.f1)
+        matchings = [row.matching for row in rows if row.matching]
+        metrics |= f1_scores(matchings, self._f1_thresholds, meta.get("pools_f1", False))
         metrics |= {"sentences": len(outcomes), "candidates": meta.get("candidates", "not stated")}
-        if self.submission_file:
+        if self.submission_file and matchings:
+            with keeping_scores(metrics):
+                answers = [(row.key[0], row.key[2], row.matches) for row in rows]
+                export_matches(answers, self.submission_file, meta.get("rows"))
+        elif self.submission_file:
             records = [
                 submission_record(row.key, row.box, row.outcome.groups if row.outcome else ())
                 for row in rows

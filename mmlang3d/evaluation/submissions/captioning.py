@@ -68,6 +68,11 @@ def join_submission(
     references = references_by_scan(ann_file, split_file)
     folder = ScanFolder(scan_folder)
     folder.require(references, str(ann_file))
+    if not references.keys() & submission.keys():
+        raise DataError(
+            f"{path} has none of the {len(references)} described scans. Its own are: "
+            f"{abridged(list(submission), 5)}"
+        )
     if absent := [scan_id for scan_id in references if scan_id not in submission]:
         logger.warning(
             "%s leaves out %d of the %d described scans, whose objects count as missed: %s",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import zipfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,6 +38,36 @@ def export_grounding(
     _write(list(records), path, expected, "sentences")
 
 
+def export_matches(
+    answers: Sequence[tuple[str, str, Sequence[Sequence[float]]]],
+    path: PathLike,
+    expected: int | None = None,
+) -> None:
+    """M3DRef-CLIP's rows, from each sentence's scan id, annotation id and boxes (P, 6).
+
+    A ``path`` without a suffix becomes its folder of ``<scan>.json``; any other is one file.
+    """
+    by_scan = defaultdict(list)
+    for scan_id, ann_id, boxes in answers:
+        corners = box_corners(np.reshape(boxes, (-1, 6))).tolist()
+        number = int(ann_id) if ann_id.isdecimal() else ann_id  # its scorer's keys are numbers
+        by_scan[scan_id].append(
+            {"scene_id": scan_id, "object_id": 0, "ann_id": number, "aabb": corners}
+        )
+    _check_count(len(answers), path, expected, "sentences")
+    if Path(path).suffix:
+        check_replaceable(path, "a submission of several boxes a row", _is_matches)
+        _write([row for rows in by_scan.values() for row in rows], path, None, "sentences")
+        return
+    earlier = sorted(Path(path).glob("*.json"))
+    for file in earlier:
+        check_replaceable(file, "a submission of several boxes a row", _is_matches)
+    for scan_id, rows in by_scan.items():
+        write_json(Path(path, f"{scan_id}.json"), rows)
+    for file in (file for file in earlier if file.stem not in by_scan):
+        file.unlink()
+
+
 def export_captioning(
     scans: Mapping[str, Sequence[Mapping[str, Any]]], path: PathLike, expected: int | None = None
 ) -> None:
@@ -57,6 +87,10 @@ def _is_grounding_submission(path: Path) -> bool:
     return is_lists_by_scan({"all scans": read_json(path)}, keys)
 
 
+def _is_matches(path: Path) -> bool:
+    return is_lists_by_scan({"all": read_json(path)}, {"scene_id", "object_id", "ann_id", "aabb"})
+
+
 def _is_captioning_submission(path: Path) -> bool:
     return is_lists_by_scan(read_json(path), {"caption", "box", "sem_prob", "obj_prob"})
 
@@ -67,9 +101,13 @@ def _check_corners(value: Any, place: str) -> None:
         raise DataError(f"{place}: the box is not 8 finite corners in the benchmark's order")
 
 
+def _check_count(count: int, path: PathLike, expected: int | None, unit: str) -> None:
+    if expected is not None and count != expected:
+        raise DataError(f"{path}: only {count} of the {expected} {unit} have a prediction")
+
+
 def _write(content: Any, path: PathLike, expected: int | None, unit: str) -> None:
-    if expected is not None and len(content) != expected:
-        raise DataError(f"{path}: only {len(content)} of the {expected} {unit} have a prediction")
+    _check_count(len(content), path, expected, unit)
     if Path(path).suffix.lower() != ".zip":
         write_json(path, content)
         return

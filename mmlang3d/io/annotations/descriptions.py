@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from mmlang3d.io.scannet.metadata import scans_of_split
 from mmlang3d.structures import Reference, ScanObject
@@ -49,6 +50,11 @@ def with_targets(
     """Each of one scan's sentences beside the object that it means."""
     by_id = {item.id: item for item in objects}
     for reference in references:
+        if reference.target_ids is not None and len(reference.target_ids) != 1:
+            raise DataError(
+                f"{reference.place}: the sentence means {len(reference.target_ids)} objects, not "
+                "one. Such rows need MultiTargetGroundingDataset, or --protocol multi3drefer."
+            )
         subject = f"object {reference.target_id} of {reference.scan_id}"
         target = by_id.get(reference.target_id)
         if target is None:
@@ -62,3 +68,16 @@ def with_targets(
                 "If the names merely differ, pass --no-check-labels, or check_labels=False."
             )
         yield reference, target
+
+
+def all_targets(
+    reference: Reference, objects: Sequence[ScanObject], check_labels: bool = True
+) -> list[ScanObject]:
+    """The objects that a sentence means, which may be none or several.
+
+    Only a lone target's label is checked, and not in ViGiL3D, whose authors use their own words.
+    """
+    ids = (reference.target_id,) if reference.target_ids is None else reference.target_ids
+    each = (replace(reference, target_id=target_id, target_ids=None) for target_id in ids)
+    check_labels = check_labels and len(ids) == 1 and not reference.is_vigil3d
+    return [target for _, target in with_targets(each, objects, check_labels)]

@@ -78,6 +78,7 @@ def _reference(row: Row, number: int) -> Reference:
         target_id=target_id,
         target_ids=target_ids,
         kind=str(fields["kind"]) if "kind" in fields else None,
+        is_vigil3d="prompt_id" in row.record,
         text=fields["text"],
         tokens=tokens,
         caption_tokens=caption_tokens,

@@ -315,6 +315,25 @@ def test_e57_spherical_and_invalid_points(tmp_path):
     assert_allclose(points, [[0, 3**0.5, 1], [np.nan] * 3], atol=1e-9)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Room 2, scanned in 2021\nred,green,blue,x,y,z\n200,30,30,1,2,3\n",
+        '"x";"y";"z";"R";"G";"B"\n"1,0";"2,0";"3,0";"200";"30";"30"\n',
+        "//X Y Z R G B\n1\n1 2 3 200 30 30\n",
+    ],
+)
+def test_a_tables_header_names_its_columns(tmp_path, text):
+    cloud = read(tmp_path, "a.csv", text)
+    assert (cloud.points.tolist(), cloud.colors.tolist()) == ([[1, 2, 3]], [RED])
+
+
+@pytest.mark.parametrize("rows", ["#N/A,2,3\n1,2,3\n", "1,2,3\nn/a,2,3\n"])
+def test_a_bad_cell_near_the_top_is_no_title(tmp_path, rows):
+    with pytest.raises(DataError, match=f"line {2 + rows.startswith('1')}"):
+        read(tmp_path, "a.csv", f"x,y,z\n{rows}")
+
+
 def test_a_folders_scans_are_not_its_notes_or_a_gltfs_buffers(tmp_path):
     np.savetxt(tmp_path / "office_1.txt", np.ones((30, 6)))
     np.savetxt(tmp_path / "pose.txt", np.eye(4))

@@ -133,6 +133,11 @@ def test_nan_coordinates_are_named(folder):
         (GROUPS, lambda c: c["segGroups"][2].pop("label"), "group 2: no label"),
         (GROUPS, lambda c: c["segGroups"][1].update(objectId=-4), "group 1: objectId must be"),
         (GROUPS, lambda c: c["segGroups"][1].update(segments="all"), "group 1: needs"),
+        (
+            GROUPS,
+            lambda c: c["segGroups"][1].update(segments=[*range(10**6, 10**6 + 999)]),
+            "another mesh",
+        ),
     ],
 )
 def test_bad_annotations_are_named(folder, name, change, message):

@@ -8,6 +8,7 @@ from __future__ import annotations
 import io
 import re
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -158,15 +159,14 @@ def is_rows_of_numbers(path: Path) -> bool:
 def read_text_cloud(path: Path, columns: str | None = None) -> Cloud:
     """One point a line. A first line may name the columns, and PTS puts a count before each
     scan."""
-    lines = read_text(path).split("\n")
+    lines = read_text(path).replace('"', "").split("\n")
     numbered = [
         (n, line.strip())
         for n, line in enumerate(lines, 1)
         if not re.fullmatch(r"[\s\d]?\d*\s*|[\s,;]*", line)
     ]
-    heading = [line for _, line in numbered[:20] if not re.match(r"[-+.\d]|nan\b", line, re.I)]
-    if heading and not columns and re.match(r"\W*x\W+y\W+z\b", heading[-1], re.I):
-        columns = ",".join(re.findall(r"\w+", heading[-1]))
+    heading = list(takewhile(_is_heading, (line for _, line in numbered[:100])))
+    names = re.findall(r"\w+", heading[-1].lower()) if heading else []
     numbered = numbered[len(heading) :]
     if not numbered:
         raise DataError(f"{path}: holds no points")
@@ -180,9 +180,23 @@ def read_text_cloud(path: Path, columns: str | None = None) -> Cloud:
         raise DataError(
             f"{path}, line {_first_odd_line(numbered, body)}: not a row of numbers like the first"
         ) from None
+    if (
+        not columns
+        and {"x", "y", "z"} <= set(names)
+        and (len(names) == rows.shape[1] or names[0] == "x")
+    ):
+        columns = ",".join(names)
     if not columns and path.suffix.lower() == ".pts" and rows.shape[1] in (4, 7):
         columns = "x,y,z,_,r,g,b" if rows.shape[1] == 7 else "x,y,z,_"
     return cloud_of_rows(rows, path, columns)
+
+
+def _is_heading(line: str) -> bool:
+    """A row that is mostly numbers is a point, even with a bad cell, which is then reported."""
+    words = [word for word in re.split(r"[\s,;]+", line) if word]
+    return 2 * sum(bool(re.fullmatch(r"(?i)[-+]?(\.?\d[-+.\de]*|nan)", w)) for w in words) <= len(
+        words
+    )
 
 
 def _first_odd_line(numbered: list[tuple[int, str]], body: str) -> int:

@@ -66,8 +66,9 @@ def read_las(path: Path) -> Cloud:
     if plan and height and plan != height:
         xyz[:, 2] *= METRES_PER_UNIT[height] / METRES_PER_UNIT[plan]
         warnings.append(f"Its x and y are in {plan}, and its z in {height}. Results are in {plan}.")
-    colors = byte_colors(rgb, path) if rgb.any() else None
-    return Cloud(xyz, colors, warnings=tuple(warnings), units=plan)
+    return Cloud(
+        xyz, byte_colors(rgb, path) if rgb.any() else None, warnings=tuple(warnings), units=plan
+    )
 
 
 def _recorded_units(header: Any) -> tuple[str | None, str | None]:

@@ -77,7 +77,8 @@ def read_materials(
 
 
 def _definitions(library: Path) -> dict[str, tuple[Path, dict[str, str]]]:
-    definitions, fields = {}, dict[str, str]()
+    definitions: dict[str, tuple[Path, dict[str, str]]] = {}
+    fields: dict[str, str] = {}
     for _, keyword, rest in statements(library):
         if keyword == "newmtl":
             definitions[rest] = (library, fields := {})

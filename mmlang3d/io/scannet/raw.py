@@ -25,6 +25,7 @@ MESH = "_vh_clean_2.ply"
 SEGMENTS = "_vh_clean_2.0.010000.segs.json"
 AGGREGATION = ".aggregation.json"
 INFO = ".txt"
+_MOST_STRANGERS = 0.2  # the share of its segments that a labelling of this mesh may not find
 _OTHER_PROP = 40
 
 
@@ -112,6 +113,7 @@ def _assign_objects(
         raise DataError(f"{aggregation_file}: segGroups is not a list")
     check_limit(len(groups), "objects", aggregation_file)
     labels: dict[int, str] = {}
+    listed, strangers = 0, []
     for number, group in enumerate(groups):
         place = f"{aggregation_file}, group {number}"
         object_id = whole_number(_member(group, "objectId", place), "objectId", place)
@@ -123,9 +125,14 @@ def _assign_objects(
             raise DataError(f"{place}: needs a text label and a list of segment numbers")
         if labels.setdefault(object_id, label) != label:
             raise DataError(f"{place}: object {object_id} is already a {labels[object_id]!r}")
-        if len(strangers := np.setdiff1d(members, known)):
-            logger.warning("%s: segment %d is not in %s", place, strangers[0], segments_file.name)
+        listed += len(members)
+        strangers += members[~np.isin(members, known)].tolist()
         owner[np.isin(known, members)] = object_id
+    if strangers:
+        fault = f"{len(strangers)} of its {listed} segments are not in {segments_file.name}"
+        if len(strangers) > _MOST_STRANGERS * listed:
+            raise DataError(f"{aggregation_file}: {fault}, so it labels another mesh.")
+        logger.warning("%s: %s, such as %d.", aggregation_file, fault, strangers[0])
     object_ids[:] = owner[segment_of_vertex]
     return labels
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import subprocess
+from datetime import timedelta
 
 import torch.distributed
 from mmengine.model import MMDistributedDataParallel
 from torch import nn
 
 
-def start_gloo(launcher: str) -> None:
+def start_gloo(launcher: str, timeout: float) -> None:
     """From the variables that ``torchrun`` or Slurm sets. The runner then skips its own start."""
     if torch.distributed.is_initialized():
         return
@@ -21,7 +22,7 @@ def start_gloo(launcher: str) -> None:
         if "MASTER_ADDR" not in os.environ:
             command = ["scontrol", "show", "hostnames", os.environ["SLURM_NODELIST"]]
             os.environ["MASTER_ADDR"] = subprocess.check_output(command, text=True).split()[0]
-    torch.distributed.init_process_group("gloo")
+    torch.distributed.init_process_group("gloo", timeout=timedelta(seconds=timeout))
 
 
 def wrap_without_devices(model: nn.Module, find_unused_parameters: bool) -> nn.Module:

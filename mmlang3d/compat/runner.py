@@ -24,6 +24,7 @@ class OpenRunner(Runner):
 
     model: nn.Module
     _load_from: str | None
+    _train_dataloader: Any
     _resume: bool
     _has_loaded: bool
 
@@ -41,7 +42,7 @@ class OpenRunner(Runner):
 
     def setup_env(self, env_cfg: dict[str, Any]) -> None:
         if self.launcher in ("pytorch", "slurm") and get_device() == "cpu":
-            start_gloo(self.launcher)
+            start_gloo(self.launcher, env_cfg.get("dist_cfg", {}).get("timeout", 1800))
         super().setup_env(env_cfg)
 
     def wrap_model(self, model_wrapper_cfg: dict[str, Any] | None, model: nn.Module) -> nn.Module:
@@ -54,11 +55,31 @@ class OpenRunner(Runner):
             self.model = wrap_without_devices(self.model, unused)
         self.model = super().wrap_model(self.cfg.get("model_wrapper_cfg"), self.model)
 
+    def build_train_loop(self, loop: Any) -> Any:
+        """A loop that counts steps would sleep for 2 s whenever its sampler ran out."""
+        loader = self._train_dataloader
+        if isinstance(loop, dict) and isinstance(loader, dict):
+            counts_steps = _type_of(loop) == "IterBasedTrainLoop" or loop.get("by_epoch") is False
+            sampler = loader.get("sampler", {})
+            if counts_steps and _type_of(sampler) == "DefaultSampler":
+                shared = {key: sampler[key] for key in ("shuffle", "seed") if key in sampler}
+                self._train_dataloader = {
+                    **loader,
+                    "sampler": {"type": "InfiniteSampler", **shared},
+                }
+        return super().build_train_loop(loop)
+
     def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
         is_amp = isinstance(optim_wrapper, dict) and optim_wrapper.get("type") == "AmpOptimWrapper"
         if is_amp and get_device() == "cpu":
             optim_wrapper = {**optim_wrapper, "type": CpuAmpOptimWrapper}
         return super().build_optim_wrapper(optim_wrapper)
+
+
+def _type_of(config: Any) -> str:
+    """Its class's bare name, however the config gives it."""
+    kind = config.get("type", "") if isinstance(config, dict) else ""
+    return getattr(kind, "__name__", str(kind)).rpartition(".")[2]
 
 
 def bare_model(runner: Runner) -> Any:

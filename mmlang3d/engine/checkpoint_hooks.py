@@ -15,8 +15,9 @@ from mmlang3d.compat.checkpoint_order import LateRemovalCheckpointHook
 from mmlang3d.compat.plain_checkpoint import make_plain
 from mmlang3d.compat.runner import bare_model, built_dataset, is_resuming, is_training, validates
 from mmlang3d.datasets.wrappers import data_roots, metainfo_of
-from mmlang3d.models.contracts import SentenceClassifier
+from mmlang3d.models.contracts import GrowsWhenFineTuned, SentenceClassifier
 from mmlang3d.synthetic.manifest import holds_generated_rooms
+from mmlang3d.utils.errors import DataError
 from mmlang3d.utils.log import logger
 from mmlang3d.zoo.fine_tuning import adapt_to_classes
 from mmlang3d.zoo.format import (
@@ -57,18 +58,27 @@ class CheckpointContentHook(Hook):
         if is_training(runner) and not is_resuming(runner):
             classes = metainfo_of(built_dataset(runner)).get("classes", ())
             adapt_to_classes(checkpoint, bare_model(runner), classes)
+            for module in bare_model(runner).modules():
+                if isinstance(module, GrowsWhenFineTuned):
+                    module.prepare_for_fine_tuning()
 
     def after_load_weights(self, runner: Any, checkpoint: dict[str, Any], path: Path) -> None:
         meta, model = checkpoint.get("meta", {}), bare_model(runner)
         self._started_from_generated = meta.get(GENERATED_KEY, False)
-        if FORMAT_KEY not in meta:
-            return
-        if not isinstance(model, SentenceClassifier):  # which checks its own class list as it loads
+        stored = checkpoint.get("state_dict", checkpoint)
+        weights = {name.removeprefix("module."): value for name, value in stored.items()}
+        # A classifier checks its own class list as it loads.
+        if FORMAT_KEY in meta and not isinstance(model, SentenceClassifier):
             check_classes(meta, metainfo_of(built_dataset(runner)), path)
         if is_resuming(runner) or not is_training(runner):
-            check_weights_fit(model, checkpoint["state_dict"], path)
+            check_weights_fit(model, weights, path)
             check_same_model(meta, runner.cfg, path)
-        elif fresh := unfit_weights(model, checkpoint["state_dict"]):
+        elif fresh := unfit_weights(model, weights):
+            if len(fresh) == len(model.state_dict()):
+                raise DataError(
+                    f"{path} has no weights that fit this model. `mmlang3d zoo import` converts "
+                    "those of Vote2Cap-DETR++ and MVT."
+                )
             parts = sorted({name.rpartition(".")[0] for name in fresh})
             logger.info(
                 "%s has no weights that fit these, which start afresh: %s", path, ", ".join(parts)

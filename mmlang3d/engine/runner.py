@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from torch import nn
 from mmlang3d.compat.plain_checkpoint import restore_log_buffers
 from mmlang3d.compat.resume_start import cleared_load_from
 from mmlang3d.compat.runner import OpenRunner
+from mmlang3d.evaluation.functional.captioning import METEOR_TIMEOUT
 from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.files import atomic_path
 from mmlang3d.zoo.checkpoints import (
@@ -24,6 +26,19 @@ from mmlang3d.zoo.checkpoints import (
 from .checkpoint_hooks import CheckpointContentHook, ResumedValidationHook
 from .hooks import EpochSeedHook, FiniteStateHook, ReportHook, TrainingDataHook, divergence
 from .logging_hooks import HistoryHook
+
+_SECONDS_FOR_OTHER_SCORES = 1800
+
+
+def seconds_to_wait_for_scores(config: Mapping[str, Any]) -> float:
+    """The first rank scores alone, and NCCL would end the others after 10 minutes."""
+    limits = [METEOR_TIMEOUT]
+    for key in ("val_evaluator", "test_evaluator"):
+        metrics = config.get(key) or []
+        metrics = metrics.get("metrics", metrics) if isinstance(metrics, dict) else metrics
+        for metric in metrics if isinstance(metrics, list | tuple) else [metrics]:
+            limits.append(metric.get("meteor_timeout", 0) if isinstance(metric, dict) else 0)
+    return max(limits) + _SECONDS_FOR_OTHER_SCORES
 
 
 @RUNNERS.register_module()
@@ -49,6 +64,10 @@ class Lang3DRunner(OpenRunner):
         self.register_hook(FiniteStateHook())
         self.register_hook(CheckpointContentHook())
         self.register_hook(ResumedValidationHook())
+
+    def setup_env(self, env_cfg: dict[str, Any]) -> None:
+        dist_cfg = {"timeout": seconds_to_wait_for_scores(self.cfg), **env_cfg.get("dist_cfg", {})}
+        super().setup_env({**env_cfg, "dist_cfg": dist_cfg})
 
     def train(self) -> nn.Module:
         try:

@@ -23,6 +23,14 @@ class NeedsTrainingData(Protocol):
         """Called before any checkpoint is loaded. To resize a parameter, replace its ``data``."""
 
 
+@runtime_checkable
+class GrowsWhenFineTuned(Protocol):
+    """Any module that keeps what it took from the training set when it loads a checkpoint."""
+
+    def prepare_for_fine_tuning(self) -> None:
+        """Called before ``load_from`` is loaded, but not to test or to resume."""
+
+
 class ClassRows(NamedTuple):
     """A tensor's rows are ``blocks`` runs of one row for each class, with others at the ends."""
 

@@ -57,3 +57,9 @@ def test_a_mirrored_room_swaps_left_and_right(monkeypatch):
     mirrored = RandomMirror()(sample("the leftmost upright chair, right next to the right bed"))
     assert mirrored["sentences"] == ["the rightmost upright chair, right next to the left bed"]
     assert mirrored["candidates"].boxes[0].tolist() == [-1, 2, 0, 1, 1, 1]
+
+
+def test_a_tests_context_does_not_depend_on_the_answer():
+    tested = {"sampling_seed": 0}
+    assert len(SelectContext(2)(sample() | tested)["candidates"]) == len(LABELS)
+    assert len(SelectContext(2, in_tests=True)(sample() | tested)["candidates"]) == 2

@@ -125,3 +125,27 @@ def test_all_missing_scans_are_listed_before_any_is_loaded(rooms, tmp_path):
         captions(rooms, store=str(tmp_path))
     with pytest.raises(MissingDataError, match="create_data"):
         captions(rooms, store="nowhere")
+
+
+@pytest.mark.parametrize(
+    ("step", "swaps"),
+    [
+        ({"type": "RandomScanFlip"}, True),
+        ({"type": "RandomScanFlip", "swap_sides": False}, False),
+        ({"type": "RandomScanPose"}, True),
+    ],
+)
+def test_a_caption_swaps_its_sides_just_when_the_room_is_mirrored(rooms, step, swaps):
+    def handedness(results):
+        a, b, c = results["points"].coord[[0, 500, -1], :2].numpy()
+        return np.sign(np.linalg.det([b - a, c - a]))
+
+    seen, path = set(), rooms / f"scannet/store/{ROOM}.npz"
+    for _ in range(8):
+        given = {"scan_path": path, "descriptions": {0: [("right", "next", "to", "its", "left")]}}
+        results = TRANSFORMS.build(LOAD | {"features": ["color"]})(given)
+        before = handedness(results)
+        results = TRANSFORMS.build(step)(results)
+        seen.add((handedness(results) != before, " ".join(results["descriptions"][0][0])))
+    mirrored = f"right next to its {'right' if swaps else 'left'}"
+    assert seen == {(False, "right next to its left"), (True, mirrored)}

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.slow
 KILLER = """
 import os, signal, sys
 from mmengine.runner import EpochBasedTrainLoop
-from mmlang3d.cli import main
+from mmlang3d.commands.cli import main
 
 MOMENT = sys.argv[1]
 

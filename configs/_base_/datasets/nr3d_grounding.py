@@ -9,7 +9,7 @@ train_pipeline = [
 ]
 test_pipeline = [
     dict(type="LoadCandidates"),
-    dict(type="SelectContext", max_objects=88),
+    dict(type="SelectContext", max_objects=88, in_tests=True),  # ReferIt3D's protocol
     dict(type="SampleObjectPoints", num_points=1024),
     dict(type="PackGroundingInputs"),
 ]

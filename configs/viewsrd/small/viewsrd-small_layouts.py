@@ -13,7 +13,11 @@ train_pipeline = [
     dict(type="RandomQuarterTurn"),
     dict(type="PackGroundingInputs"),
 ]
-test_pipeline = [load, dict(type="SelectContext", max_objects=88), dict(type="PackGroundingInputs")]
+test_pipeline = [
+    load,
+    dict(type="SelectContext", max_objects=88, in_tests=True),
+    dict(type="PackGroundingInputs"),
+]
 train_dataloader = dict(dataset=dict(pipeline=train_pipeline, sentence_cache=None))
 test_dataloader = dict(dataset=dict(pipeline=test_pipeline, sentence_cache=None))
 decoupler = None

@@ -11,6 +11,7 @@ from mmdet3d.registry import TRANSFORMS
 from scipy.spatial.transform import Rotation
 
 from mmlang3d.compat.depth_boxes import from_depth_boxes, to_depth_boxes
+from mmlang3d.language.sides import with_sides_swapped
 
 from .cells import fit_boxes_to_points
 from .loading import Results, keep_boxes, keep_points
@@ -44,17 +45,22 @@ class SampleScanPoints(BaseTransform):
 
 @TRANSFORMS.register_module()
 class RandomScanFlip(BaseTransform):
-    """Negate x and y, each with probability ``prob``. Captions keep their "left" and "right".
+    """Negate x and y, each with probability ``prob``.
 
     Args:
         prob: the chance of each of the two flips.
+        swap_sides: where the room ends up mirrored, swap "left" with "right" in its captions.
+            Vote2Cap-DETR does not, and so neither do the paper's configs.
     """
 
-    def __init__(self, prob: float = 0.5) -> None:
-        self.prob = prob
+    def __init__(self, prob: float = 0.5, swap_sides: bool = True) -> None:
+        self.prob, self.swap_sides = prob, swap_sides
 
     def transform(self, results: Results) -> Results:
-        _map_floor_plane(results, np.diag(np.where(np.random.rand(2) < self.prob, -1.0, 1.0)))
+        signs = np.where(np.random.rand(2) < self.prob, -1.0, 1.0)
+        _map_floor_plane(results, np.diag(signs))
+        if self.swap_sides and signs.prod() < 0:  # two flips are a half turn
+            _mirror_captions(results)
         return results
 
 
@@ -123,7 +129,8 @@ class RandomCuboidCrop(BaseTransform):
 class RandomScanPose(BaseTransform):
     """Mirror, turn, tilt and stretch a scan without normals, and fit its boxes to it anew.
 
-    It always turns by some quarters, and by a few degrees more.
+    It always turns by some quarters, and by a few degrees more. A mirror swaps "left" with "right"
+    in the captions.
 
     Args:
         free_turn: the chance of turning by any angle instead.
@@ -153,6 +160,8 @@ class RandomScanPose(BaseTransform):
         matrix = Rotation.from_euler("zxy", angles, degrees=True).as_matrix() * scales
         xyz = results["points"].tensor[:, :3]
         xyz.copy_(xyz @ torch.from_numpy(matrix.T).float())
+        if scales.prod() < 0:
+            _mirror_captions(results)
         fit_boxes_to_points(results, np.ones(len(results["gt_labels_3d"]), bool), self.margin)
         return results
 
@@ -181,6 +190,14 @@ class RandomScanColor(BaseTransform):
         colors = points.tensor[:, first : first + 3]
         colors.copy_(colors @ torch.from_numpy(matrix).float() + torch.from_numpy(shift).float())
         return results
+
+
+def _mirror_captions(results: Results) -> None:
+    if "descriptions" in results:
+        results["descriptions"] = {
+            object_id: [tuple(with_sides_swapped(" ".join(words)).split()) for words in sentences]
+            for object_id, sentences in results["descriptions"].items()
+        }
 
 
 def _map_floor_plane(results: Results, matrix: np.ndarray) -> None:

@@ -6,7 +6,6 @@ is grouped by room keeps each sentence's keys apart, and a step finds them throu
 
 from __future__ import annotations
 
-import re
 import zlib
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
@@ -25,6 +24,7 @@ from mmlang3d.datasets.candidates import Candidates, proposed_objects, true_obje
 from mmlang3d.geometry.boxes import iou_matrix
 from mmlang3d.io.store import read_stored_scan
 from mmlang3d.language.mentions import head_word
+from mmlang3d.language.sides import with_sides_swapped
 
 from .loading import MEAN_COLOR, Results
 
@@ -90,19 +90,23 @@ class SelectContext(BaseTransform):
     """Keep at most ``max_objects`` candidates, shuffled; None keeps them all.
 
     The target, its anchors (in training only) and the objects with its label come first, then
-    random others. Proposals are tested whole, since keeping the best one would give it away.
+    random others. A test keeps all objects, since that choice would give the answer away.
     Sentences that are grouped by room each get their own choice, and the room keeps the union.
 
     Args:
         max_objects: how many are kept.
         keep_named: before the random others, keep those whose label's last word is in the
             sentence. A small context then still holds what the sentence speaks of.
+        in_tests: choose among true objects in a test too, as ReferIt3D's protocol does.
     """
 
-    def __init__(self, max_objects: int | None = None, keep_named: bool = False) -> None:
+    def __init__(
+        self, max_objects: int | None = None, keep_named: bool = False, in_tests: bool = False
+    ) -> None:
         if max_objects is not None and max_objects < 1:
             raise ValueError(f"max_objects must be positive, got {max_objects}")
         self.max_objects, self.keep_named = max_objects, keep_named
+        self.in_tests = in_tests
 
     def transform(self, results: Results) -> Results:
         candidates, testing = results["candidates"], results.get("sampling_seed") is not None
@@ -111,10 +115,11 @@ class SelectContext(BaseTransform):
         chance = rng.random(len(candidates))
         if testing and "proposals" in results:
             return results
+        most = None if testing and not self.in_tests else self.max_objects
         wanted: list[int] = []
         for query in queries:
             rows = np.argsort(-self._priority(candidates, query, chance))
-            kept = rows[: self.max_objects]
+            kept = rows[:most]
             query["left_out"] = candidates.ids[rows[len(kept) :]]
             wanted += kept.tolist()
         results["candidates"] = candidates.take(rng.permutation(list(dict.fromkeys(wanted))))
@@ -201,13 +206,6 @@ class RandomQuarterTurn(BaseTransform):
 class RandomMirror(BaseTransform):
     """Half the time, mirror the room and swap "left" with "right" in its English sentences."""
 
-    # "Right next to the bed" names no side.
-    _SIDE = re.compile(
-        r"\b(left|right(?! (?:next|beside|by|in|above|below|under|behind|on top|near|against)))"
-        r"(?=\b|most|hand|side)",
-        re.IGNORECASE,
-    )
-
     def transform(self, results: Results) -> Results:
         if np.random.rand() < 0.5:
             return results
@@ -220,10 +218,7 @@ class RandomMirror(BaseTransform):
             normal = results["points"].attribute_dims.get("normal", [])
             results["points"].tensor[:, [0, *normal[:1]]] *= -1
         for query in queries_of(results):
-            query["sentences"] = [
-                self._SIDE.sub(lambda side: "right" if side[0].lower() == "left" else "left", text)
-                for text in query["sentences"]
-            ]
+            query["sentences"] = [with_sides_swapped(text) for text in query["sentences"]]
         return results
 
 

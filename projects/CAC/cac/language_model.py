@@ -60,7 +60,8 @@ class PrefixLanguageModel(nn.Module):
         dropout: the dropout rate.
         max_positions: the longest sequence, prefix included.
         extend_vocabulary: a checkpoint's vocabulary keeps its embeddings, and gains the words that
-            only the model's own has. Without this, it replaces the model's own.
+            only the model's own has. With False it replaces the model's own. By default it gains
+            them when a training run starts from it, and not to test or resume.
     """
 
     positions: Tensor
@@ -74,7 +75,7 @@ class PrefixLanguageModel(nn.Module):
         feedforward_channels: int = 1024,
         dropout: float = 0.1,
         max_positions: int = 128,
-        extend_vocabulary: bool = False,
+        extend_vocabulary: bool | None = None,
     ) -> None:
         super().__init__()
         self.extend_vocabulary = extend_vocabulary
@@ -101,6 +102,10 @@ class PrefixLanguageModel(nn.Module):
         self.words = text_to_tensor("\n".join(vocabulary.words)).to(self.words.device)
         fresh = self.embedding.new_empty(len(vocabulary), self.embedding.shape[1])
         self.embedding.data, self.embedding.grad = fresh.normal_(std=_INIT_STD), None
+
+    def prepare_for_fine_tuning(self) -> None:
+        if self.extend_vocabulary is None:
+            self.extend_vocabulary = True
 
     def forward(self, prefix: Tensor, memory: Tensor, words: Tensor) -> Tensor:
         """States (n, G, T + 1, C) that predict each of ``words`` (n, G, T), and the word after.
@@ -154,7 +159,7 @@ class PrefixLanguageModel(nn.Module):
                     logger.warning(
                         f"The checkpoint has another vocabulary ({len(stored)} words against "
                         f"{len(self.vocabulary)}), which replaces the model's own. These become "
-                        f"unk, unless extend_vocabulary=True: {abridged(sorted(new_words))}."
+                        f"unk: {abridged(sorted(new_words))}."
                     )
                 self.set_vocabulary(stored)
         super()._load_from_state_dict(state_dict, prefix, *args)

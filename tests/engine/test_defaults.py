@@ -1,0 +1,75 @@
+"""What the runner gets right without being asked."""
+
+import pytest
+import torch
+from mmengine.dataset import InfiniteSampler
+from mmengine.registry import RUNNERS
+from support import build, load_config
+
+from mmlang3d.utils.errors import DataError
+
+EMBEDDING = "caption_head.language_model.embedding"
+
+
+def runner_of(name, rooms, folder, **overrides):
+    return RUNNERS.build(load_config(name, rooms, work_dir=str(folder), **overrides))
+
+
+def started(runner):
+    """As far as training goes before its first step."""
+    assert runner.train_loop
+    runner.call_hook("before_run")
+    runner.load_or_resume()
+    return runner.model
+
+
+def test_training_keeps_the_words_that_its_checkpoint_lacks(rooms, tmp_path):
+    words = {"model.caption_head.vocabulary": ["wardrobe", "the"]}
+    weights = build(load_config("cac-small_mle", rooms, **words))[0].state_dict()
+    torch.save({"state_dict": weights}, path := tmp_path / "two_words.pth")
+    model = started(runner_of("cac-small_mle", rooms, tmp_path, load_from=str(path)))
+    vocabulary = model.caption_head.vocabulary
+    assert vocabulary.words[4:6] == ("wardrobe", "the") and "chair" in vocabulary.words
+    assert torch.equal(model.state_dict()[EMBEDDING][:6], weights[EMBEDDING])
+
+
+def test_weights_of_another_model_are_neither_scored_nor_trained_on(rooms, tmp_path):
+    torch.save({"state_dict": {"other": torch.ones(1)}}, path := tmp_path / "other.pth")
+    runner = runner_of("cac-small_detection", rooms, tmp_path, load_from=str(path))
+    with pytest.raises(DataError, match="another stage or config"):
+        runner.load_checkpoint(str(path))
+    assert runner.train_loop
+    with pytest.raises(DataError, match="no weights that fit"):
+        runner.load_checkpoint(str(path))
+
+
+def test_a_loop_that_counts_steps_never_restarts_its_loader(rooms, tmp_path):
+    steps = {"train_cfg": {"_delete_": True, "type": "IterBasedTrainLoop", "max_iters": 9}}
+    runner = runner_of("cac-small_detection", rooms, tmp_path, **steps)
+    assert isinstance(runner.train_dataloader.sampler, InfiniteSampler)
+
+
+@pytest.mark.parametrize("meteor_timeout", [600, 9000])
+def test_ranks_wait_longer_than_meteor_may_take(rooms, tmp_path, monkeypatch, meteor_timeout):
+    def init_process_group(backend, timeout):
+        raise InterruptedError(timeout.total_seconds())
+
+    monkeypatch.setattr("mmlang3d.compat.runner.get_device", lambda: "cpu")
+    monkeypatch.setattr(torch.distributed, "init_process_group", init_process_group)
+    options = {"launcher": "pytorch", "test_evaluator.0.meteor_timeout": meteor_timeout}
+    with pytest.raises(InterruptedError) as caught:
+        runner_of("cac-small_mle", rooms, tmp_path, **options)
+    assert caught.value.args[0] > meteor_timeout + 600
+
+
+@pytest.mark.parametrize(
+    ("name", "swaps"),
+    [
+        ("cac-o_mle_nr3d", False),
+        ("cac-oh_scst_scanrefer", False),
+        ("votenet-caption_scanrefer", True),
+    ],
+)
+def test_only_the_papers_configs_mirror_a_room_and_not_its_captions(rooms, name, swaps):
+    flip = load_config(name, rooms).train_dataloader.dataset.pipeline[1]
+    assert flip.type == "RandomScanFlip" and flip.get("swap_sides", True) == swaps

@@ -42,7 +42,11 @@ class BuildUnlessEditable(build_ext):
 setup(
     packages=[*find_namespace_packages(include=["mmlang3d*"], exclude=["*__pycache__"]), *PROJECTS],
     package_dir={"mmlang3d": "mmlang3d", **PROJECTS},
-    package_data={"mmlang3d.ops": ["csrc/*"], "mmlang3d.zoo": ["weights/*"]},
+    package_data={
+        "mmlang3d.ops": ["csrc/*"],
+        "mmlang3d.visualization": ["web/*"],
+        "mmlang3d.zoo": ["weights/*"],
+    },
     ext_modules=[
         Extension(
             "mmlang3d.ops._native",

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from mmdet3d.registry import INFERENCERS
 from mmengine import Config
 
+from mmlang3d.inventory.editable import EditableRoom, parts_of
 from mmlang3d.preparation.placing import log_preparation, prepare
-from mmlang3d.structures.room import Room
 from mmlang3d.utils.files import PathLike
 
 from .detector import Detector
@@ -45,21 +46,23 @@ class CaptionInferencer:
         *,
         batch_size: int = 1,
         return_datasamples: bool = False,
+        save: PathLike | None = None,
         **reading: Any,
     ) -> dict[str, list[Any]]:
         """``predictions`` has each scan's ``result.json``, and ``visualization`` its pictures.
 
         Args:
-            inputs: a scan, a folder of scans, an array of points, or a list of those.
+            inputs: a scan or saved room, a folder of them, an array of points, or a list of those.
             out_dir: where to write the results; by default nowhere.
             pred_score_thr: less sure boxes are left out.
             pictures: with ``out_dir``, draw them too.
             batch_size: how many views of a scan the model reads at once, where they are as large.
             return_datasamples: give ``Det3DDataSample`` objects as the predictions.
+            save: where to keep the room too: a file, or for several scans a folder.
             reading: ``up``, ``units``, ``align``, ``scale`` and ``columns``, as for
                 ``read_own_scan``.
         """
-        results = Results(inputs, self.loaded, out_dir, pictures, return_datasamples)
+        results = Results(inputs, self.loaded, out_dir, pictures, return_datasamples, save)
         for source in results.sources:
             with results.passing_over_bad_scans():
                 room = self.room(source, pred_score_thr, batch_size=batch_size, **reading)
@@ -74,9 +77,14 @@ class CaptionInferencer:
         batch_size: int = 1,
         columns: str | None = None,
         **placing: Any,
-    ) -> Room:
-        """Read and detect one scan. The arguments are as for a call."""
+    ) -> EditableRoom:
+        """Read and detect one scan, or open a saved room. The arguments are as for a call."""
         source = one_source(scan)
         room = prepare(source.read(columns), source, **placing)
         log_preparation(room)
-        return self.detector.detect(room, batch_size, pred_score_thr)
+        if room.is_saved:
+            kept = tuple(item for item in room.instances if item.score >= pred_score_thr)
+            room = replace(room, instances=kept, next_id=room.free_id)
+        else:
+            room = self.detector.detect(room, batch_size, pred_score_thr)
+        return EditableRoom(**parts_of(room))

@@ -63,12 +63,13 @@ class GroundingInferencer:
         *,
         batch_size: int = 1,
         return_datasamples: bool = False,
+        save: PathLike | None = None,
         **reading: Any,
     ) -> dict[str, list[Any]]:
         """``predictions`` has each scan's ``result.json``, and ``visualization`` its pictures.
 
         Args:
-            inputs: a scan, a folder of scans, an array of points, or a list of those.
+            inputs: a scan or saved room, a folder of them, an array of points, or a list of those.
             texts: one sentence, or several.
             out_dir: where to write the results; by default nowhere.
             boxes: the objects, in the scan's own frame: a JSON file, or a list like its content,
@@ -76,6 +77,7 @@ class GroundingInferencer:
             pictures: with ``out_dir``, draw them too.
             batch_size: how many sentences the model reads at once.
             return_datasamples: give a ``Det3DDataSample`` for each scan and sentence instead.
+            save: where to keep the room too: a file, or for several scans a folder.
             reading: ``up``, ``units``, ``align``, ``scale`` and ``columns``, as for
                 ``read_own_scan``.
         """
@@ -85,7 +87,7 @@ class GroundingInferencer:
         for number, text in enumerate(texts, 1):
             query_of(text, number)
         self._check_one_source(boxes)
-        results = Results(inputs, self.loaded, out_dir, pictures, return_datasamples)
+        results = Results(inputs, self.loaded, out_dir, pictures, return_datasamples, save, boxes)
         check_boxes_serve(boxes, [source.path.stem for source in results.sources])
         for source in results.sources:
             with results.passing_over_bad_scans():
@@ -106,7 +108,10 @@ class GroundingInferencer:
         columns: str | None = None,
         **placing: Any,
     ) -> GroundedRoom:
-        """Read, prepare and detect one scan, for many questions. Arguments are as for a call."""
+        """Read, prepare and detect one scan, for many questions. Arguments are as for a call.
+
+        A saved room keeps its objects, unless ``boxes`` are given.
+        """
         self._check_one_source(boxes)
         source = one_source(scan)
         points = source.read(columns)
@@ -116,6 +121,8 @@ class GroundingInferencer:
             room = with_given_boxes(room, boxes)
             if self.loaded.reads_labels and not all(item.label for item in room.instances):
                 room = with_missing_labels(room, self._starter_detector.detect(room).instances)
+        elif room.is_saved:
+            return GroundedRoom.of(room, self.grounder)
         elif room.scan.objects and not self.detector:
             room = with_labelled_objects(room)
         else:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from os import PathLike as OsPath
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +15,21 @@ import torch
 from mmdet3d.structures import DepthInstance3DBoxes, Det3DDataSample
 from mmengine.structures import InstanceData
 
+from mmlang3d.inventory import open_room
 from mmlang3d.io.formats.ply import write_ply
+from mmlang3d.io.saved_room import SUFFIX, check_room_replaceable, is_saved_room, write_room
 from mmlang3d.io.sources import ScanSource
 from mmlang3d.structures.frame import UPRIGHT
 from mmlang3d.structures.room import Answer, Room
-from mmlang3d.utils.errors import UserError
+from mmlang3d.utils.errors import DataError, UserError
 from mmlang3d.utils.files import PathLike, write_json
 from mmlang3d.utils.log import logger
+from mmlang3d.visualization.page import save_html
 from mmlang3d.visualization.rooms import picture_of
 
 from .inputs import Scans, scan_sources
 from .loading import LoadedModel
+from .output_folder import PICTURE_FILES, RESULT_FILE, OutputFolder
 
 RESULT_VERSION = 1
 
@@ -38,12 +44,26 @@ class Results:
         out_dir: PathLike | None,
         pictures: bool,
         as_samples: bool,
+        save: PathLike | None,
+        boxes: object = None,
     ) -> None:
         self.sources, self._several = scan_sources(inputs)
-        self._loaded, self._out_dir = loaded, out_dir
-        self._pictures, self._as_samples = pictures, as_samples
-        names = _folder_names([source.path for source in self.sources])
+        self._loaded, self._pictures, self._as_samples = loaded, pictures, as_samples
+        paths = [source.path for source in self.sources]
+        names = _folder_names(paths) if self._several else [""]
         self._name_of = dict(zip(self.sources, names, strict=True))
+        self._out_dir, self._folder = Path(out_dir or ""), None
+        if out_dir:
+            files = (RESULT_FILE, *(PICTURE_FILES if pictures else ()))
+            read = [*paths, Path(boxes)] if isinstance(boxes, str | OsPath) else paths
+            self._folder = OutputFolder(self._out_dir, names, files, read)
+        self._save_paths = {
+            source: Path(save, name and name + SUFFIX)
+            for source, name in self._name_of.items()
+            if save
+        }
+        for source, path in self._save_paths.items():
+            check_savable(path, source.path)
         self.output: dict[str, list[Any]] = {"predictions": [], "visualization": [], "failures": []}
 
     @contextmanager
@@ -62,15 +82,31 @@ class Results:
     ) -> None:
         """``notes`` are the warnings about the models."""
         result = _result(room, answers, self._loaded.name, notes)
-        if self._out_dir:
-            folder = Path(self._out_dir, self._name_of[source] if self._several else "")
-            write_json(folder / "result.json", result, indent=1)
-            if self._pictures:
-                self.output["visualization"] += _write_pictures(room, answers, folder)
+        name = self._name_of[source]
+        if self._save_paths:
+            write_room(room, self._save_paths[source])
+        if self._folder:
+            with self._folder.writing(name) as folder:
+                write_json(folder / RESULT_FILE, result, indent=1)
+                drawn = _write_pictures(room, answers, folder) if self._pictures else []
+            self.output["visualization"] += [self._out_dir / name / path.name for path in drawn]
         if self._as_samples:
             self.output["predictions"] += _data_samples(result, self._loaded.classes)
         else:
             self.output["predictions"].append(result)
+
+
+def check_savable(path: Path, scan: Path) -> None:
+    """A run may replace only a room that another run left, and that nobody has corrected."""
+    check_room_replaceable(path)
+    if path.resolve() == scan.resolve():
+        raise UserError(f"{path} is the input, and would be overwritten. Choose another name.")
+    with suppress(DataError):  # a damaged room holds nothing to lose
+        if is_saved_room(path) and open_room(path).is_corrected:
+            raise UserError(
+                f"{path} holds corrections, which would be lost. Choose another name, or give it "
+                "in place of the scan."
+            )
 
 
 def _result(
@@ -91,7 +127,8 @@ def _result(
         },
     }
     if answers:
-        return {**heading, "candidates": room.origin, **answers[0], "queries": list(answers)}
+        first = copy.deepcopy(answers[0])
+        return {**heading, "candidates": room.origin, **first, "queries": list(answers)}
     return {**heading, "objects": room.objects}
 
 
@@ -112,9 +149,9 @@ def _data_samples(result: dict[str, Any], classes: Sequence[str]) -> list[Det3DD
                 dtype=torch.long,
             ),
             captions=[o["caption"] for o in objects],
+            object_ids=torch.tensor([o["id"] for o in objects], dtype=torch.long),
         )
         if "matches" in query:
-            found.object_ids = torch.tensor([o["id"] for o in objects])
             found.is_match = torch.tensor([o["id"] in query["matches"] for o in objects])
         own_meta = {key: query.get(key, value) for key, value in meta.items()}
         samples.append(Det3DDataSample(metainfo=own_meta, pred_instances_3d=found))
@@ -122,16 +159,14 @@ def _data_samples(result: dict[str, Any], classes: Sequence[str]) -> list[Det3DD
 
 
 def _write_pictures(room: Room, answers: Sequence[Answer], folder: Path) -> list[Path]:
-    from mmlang3d.visualization.page import save_html  # late: plotly is slow to import
-    from mmlang3d.visualization.still import save_png
+    from mmlang3d.visualization.still import save_png  # late: matplotlib is slow to import
 
-    if (folder / "scene_points.ply").resolve() == room.path.resolve():
-        raise UserError(f"{room.path} would be overwritten. Choose another output folder.")
+    png, page, points = (folder / name for name in PICTURE_FILES)
     picture = picture_of(room, answers)
-    save_png(picture, folder / "scene.png")
-    save_html(picture, folder / "scene.html")
-    write_ply(folder / "scene_points.ply", room.frame.to_input(room.scan.points), room.scan.colors)
-    return [folder / "scene.png", folder / "scene.html"]
+    save_png(picture, png)
+    save_html(picture, page)
+    write_ply(points, room.frame.to_input(room.scan.points), room.scan.colors)
+    return [png, page]
 
 
 def _folder_names(paths: list[Path]) -> list[str]:

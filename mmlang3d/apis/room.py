@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from os import PathLike as OsPath
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 
 from mmlang3d.geometry.boxes import iou_matrix
-from mmlang3d.io.annotations.boxes import box_rows, read_boxes_of_scan
+from mmlang3d.geometry.turned_boxes import TurnedBox, box_with_corners, level_axes
+from mmlang3d.inventory.editable import EditableRoom, parts_of
+from mmlang3d.io.annotations.boxes import BoxRow, box_rows, read_boxes_of_scan
 from mmlang3d.preparation.labelled_scans import place_boxes
 from mmlang3d.structures import boxes_of
 from mmlang3d.structures.classes import plain_label
-from mmlang3d.structures.room import FROM_LABELS, Answer, Instance, Room
+from mmlang3d.structures.frame import UPRIGHT, Frame
+from mmlang3d.structures.room import FROM_LABELS, Answer, Instance, Room, RoomObject
+from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.files import PathLike
 from mmlang3d.utils.log import logger
 
@@ -26,41 +30,60 @@ from .answering import EncodedRoom, Grounder
 Boxes = PathLike | Sequence[Any] | np.ndarray
 
 
+class RankedObject(RoomObject):
+    """In an answer, ``score`` is how well it fits the sentence, so the room's own goes here."""
+
+    detection_score: float
+
+
 class AnswerWithPoints(Answer):
     """``points`` has each match's :meth:`Room.points_of`, by its id."""
 
-    points: dict[int, np.ndarray]
+    points: dict[int, list[int]]
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class GroundedRoom(Room):
-    """Made by ``GroundingInferencer.room``. It is encoded once, for its first question."""
+@dataclass(eq=False, kw_only=True)
+class GroundedRoom(EditableRoom):
+    """Made by ``GroundingInferencer.room``. It is encoded once, and again after a correction."""
 
     grounder: Grounder
+    _encoded: tuple[tuple[Instance, ...], EncodedRoom] | None = field(default=None, init=False)
 
     @classmethod
     def of(cls, room: Room, grounder: Grounder) -> GroundedRoom:
-        return cls(**{part.name: vars(room)[part.name] for part in fields(Room)}, grounder=grounder)
+        return cls(**parts_of(room), grounder=grounder)
 
     def ask(self, text: str) -> AnswerWithPoints:
+        """Plain data, which ``json.dumps`` takes."""
         (answer,) = self.answers([text])
-        return {**answer, "points": {i: self.points_of(i) for i in answer["matches"]}}
+        return {**answer, "points": {i: self.points_of(i).tolist() for i in answer["matches"]}}
 
     def answers(self, texts: Sequence[str], batch_size: int = 1) -> list[Answer]:
         """``result.json``'s ``queries``. The model reads ``batch_size`` sentences at once."""
-        return self.grounder.answer(self, self._encoded, texts, batch_size)
-
-    @cached_property
-    def _encoded(self) -> EncodedRoom:
-        return self.grounder.encode(self)
+        if not self.instances:
+            raise UserError(f"{self.path}: the room has no object to choose from.")
+        if self._encoded is None or self._encoded[0] is not self.instances:
+            self._encoded = (self.instances, self.grounder.encode(self))
+        answers = self.grounder.answer(self, self._encoded[1], texts, batch_size)
+        sureness = {item.id: item.score for item in self.instances}
+        for answer in answers:
+            # An anchor would share its lists with its row of the ranking.
+            answer["anchors"] = [copy.deepcopy(anchor) for anchor in answer["anchors"]]
+            for item in (*answer["objects"], *answer["anchors"]):
+                cast(RankedObject, item)["detection_score"] = sureness[item["id"]]
+        return answers
 
 
 def with_labelled_objects(room: Room) -> Room:
     """With every object of its scan that has a box, walls and floors included."""
+
+    def points(object_id: int) -> np.ndarray:
+        return np.flatnonzero(room.scan.object_ids == object_id)
+
     objects = [item for item in room.scan.objects if item.has_box]
     labels = [plain_label(item.label or "") for item in objects]
     instances = tuple(
-        Instance(box, label, label, id=item.id)
+        Instance(box, label, label, id=item.id, heading=item.heading, own_points=points(item.id))
         for item, box, label in zip(objects, boxes_of(objects), labels, strict=True)
     )
     return replace(room, instances=instances, origin=FROM_LABELS)
@@ -73,13 +96,34 @@ def with_given_boxes(room: Room, boxes: Boxes) -> Room:
     else:
         items = boxes.tolist() if isinstance(boxes, np.ndarray | torch.Tensor) else list(boxes)
         place, rows = "the call", box_rows(items, "boxes")
-    rows, warnings = place_boxes(rows, room, place)
+    placed, warnings = place_boxes(rows, room, place)
     labels = [plain_label(row.label or "") for row in rows]
     instances = tuple(
-        Instance(np.array(row.box), label, label, min(max(row.score, 0.0), 1.0), row.id, row.rgb)
-        for row, label in zip(rows, labels, strict=True)
+        Instance(
+            np.array(enclosing.box),
+            label,
+            label,
+            min(max(row.score, 0.0), 1.0),
+            row.id,
+            row.rgb,
+            turned=_as_given(row, room.frame),
+        )
+        for row, enclosing, label in zip(rows, placed, labels, strict=True)
     )
     return _warned(replace(room, instances=instances, origin=f"boxes from {place}"), *warnings)
+
+
+def _as_given(row: BoxRow, frame: Frame) -> TurnedBox | None:
+    """The row's own box in the models' frame, unless that lies along the axes."""
+    *size, yaw = row.turned or (*row.box[3:], 0.0)
+    axes = level_axes(yaw) @ frame.alignment[:3, :3].T
+    box: TurnedBox | None
+    if row.corners:
+        box = box_with_corners(frame.to_model(np.array(row.corners)), axes[0])
+    else:
+        lengths = np.abs(UPRIGHT[frame.up]) @ size * frame.metres
+        box = TurnedBox(frame.to_model(np.array(row.box[:3])), lengths, axes)
+    return None if box is None or box.is_along_axes else box
 
 
 def with_missing_labels(room: Room, detected: Sequence[Instance]) -> Room:

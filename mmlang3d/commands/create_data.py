@@ -15,7 +15,7 @@ _SOURCES = {
     "scanrefer": "ScanRefer or Vote2Cap-DETR arrays: ROOT holds <scan>_aligned_vert.npy",
     "mmdet3d": "MMDetection3D's export: ROOT holds points/, the masks and the info files",
     "boxes": "labelled boxes without points: ROOT is a JSON file, from scan id to objects",
-    "own": "your own scans with labelled boxes: ROOT holds a PLY, GLB or other file for each",
+    "own": "saved rooms, or your own scans with labelled boxes: ROOT holds a file for each",
 }
 
 
@@ -38,7 +38,7 @@ def _parser() -> argparse.ArgumentParser:
         "--labels", type=Path, help="scannetv2-labels.combined.tsv; default: in or above ROOT"
     )
     commands.choices["own"].add_argument(
-        "--boxes", type=Path, required=True, help="JSON, from each file's stem to its objects"
+        "--boxes", type=Path, help="JSON, from each file's stem to its objects; not for saved rooms"
     )
     add_reading_options(commands.choices["own"])
     text = "generate furnished rooms with sentences under ROOT, and convert them"

@@ -1,11 +1,13 @@
-"""Open a local page: orbit a room, click an object for its caption, and find one by a sentence."""
+"""Open a local page: orbit a room, find an object by a sentence, and correct, save or export."""
 
 from __future__ import annotations
 
 import argparse
 import contextlib
+import signal
 import threading
 import webbrowser
+from pathlib import Path
 
 from mmlang3d.utils.log import logger
 
@@ -30,20 +32,31 @@ def main(arguments: list[str]) -> None:
         "--port", type=int, default=8080, help="or the next free one; default: %(default)s"
     )
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
+    parser.add_argument(
+        "--save",
+        type=Path,
+        metavar="FILE",
+        help="where Save writes; default: the saved room that was opened, or else NAME.room",
+    )
     options = parser.parse_args(arguments)
     logger.getChild("ops").setLevel("WARNING")
     from mmlang3d.apis import GroundingInferencer
-    from mmlang3d.visualization.explorer import Explorer, require_viser
+    from mmlang3d.visualization.explorer import Explorer
+    from mmlang3d.visualization.session import Session
 
-    require_viser()
     ground = GroundingInferencer(
         options.config, options.checkpoint, options.device, **grounding_options(options)
     )
     room = ground.room(options.scan, options.boxes, **reading_options(options))
-    explorer = Explorer(room, room.ask, options.host, options.port)
-    print(f"Open {explorer.url}. Ctrl-C stops.", flush=True)
-    if not options.no_browser:
-        webbrowser.open(explorer.url)
+    session = Session(room, room.ask, options.save)
+    explorer = Explorer(session, options.host, options.port)
+    for name in {"SIGTERM", "SIGHUP"} & set(vars(signal)):  # so that these too lose no correction
+        signal.signal(vars(signal)[name], signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):
+        print(f"Open {explorer.url}. Ctrl-C stops.", flush=True)
+        if not options.no_browser:
+            webbrowser.open(explorer.url)
         threading.Event().wait()
     explorer.stop()
+    if session.has_unsaved_corrections:
+        print(f"The corrections that were not saved are in {session.rescue()}.")

@@ -4,11 +4,16 @@ scene.html."""
 from __future__ import annotations
 
 import argparse
+import contextlib
+import json
+import sys
 from pathlib import Path
 from typing import Any
 
+from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.log import logger
 
+from .room import object_line
 from .scan_options import (
     add_grounding_options,
     add_scan_options,
@@ -28,9 +33,20 @@ def _parser() -> argparse.ArgumentParser:
             "--out", default="work_dirs/infer", metavar="DIR", help="default: %(default)s"
         )
         task.add_argument("--no-pictures", action="store_true", help="write result.json alone")
+        task.add_argument(
+            "--save",
+            type=Path,
+            metavar="FILE",
+            help="also keep the room, as NAME.room; for a folder of scans, name a folder",
+        )
     caption.add_argument("--score-thr", type=float, default=0.0, help="leave out less sure boxes")
     ground.add_argument("texts", metavar="TEXT", nargs="*", help="one or more sentences")
-    ground.add_argument("--sentences", type=Path, metavar="FILE", help="more of them, one a line")
+    ground.add_argument(
+        "--sentences",
+        metavar="FILE",
+        help="more of them, one a line. With -, read standard input, and print a line of JSON for "
+        "each in place of writing files",
+    )
     add_grounding_options(ground)
     return parser
 
@@ -45,19 +61,25 @@ def main(arguments: list[str]) -> int:
 
     if not options.scan.is_dir():
         require_file(options.scan)
+    if options.task == "ground" and options.sentences == "-":
+        if options.texts or late:
+            parser.error("with --sentences -, every sentence comes from standard input")
+        _answer_lines(options)
+        return 0
     from mmlang3d import apis
 
     model = (options.config, options.checkpoint, options.device)
-    shared = reading_options(options) | {
+    shared: dict[str, Any] = reading_options(options) | {
         "out_dir": options.out,
         "pictures": not options.no_pictures,
+        "save": options.save,
     }
     if options.task == "caption":
         output = apis.CaptionInferencer(*model)(
             options.scan, pred_score_thr=options.score_thr, **shared
         )
     else:
-        lines = read_text(options.sentences).split("\n") if options.sentences else []
+        lines = read_text(Path(options.sentences)).split("\n") if options.sentences else []
         texts = [*options.texts, *late, *(line.strip() for line in lines if line.strip())]
         if not texts:
             parser.error("give a sentence, or --sentences")
@@ -67,27 +89,48 @@ def main(arguments: list[str]) -> int:
     for result in output["predictions"]:
         _print_result(result)
     print(f"Wrote {len(output['predictions'])} result(s) in {options.out}.")
+    if options.save and output["predictions"]:
+        print(f"Saved {len(output['predictions'])} room(s) in {options.save}.")
     return int(bool(output["failures"]))
 
 
-def _print_result(result: dict[str, Any]) -> None:
-    from mmlang3d.visualization.rooms import shown_caption
+def _answer_lines(options: argparse.Namespace) -> None:
+    """One line out for each line in, even a bad one, so that a caller never waits in vain."""
+    replies = sys.stdout
+    with contextlib.redirect_stdout(sys.stderr):  # libraries print there too
+        from mmlang3d.apis import GroundingInferencer
+        from mmlang3d.apis.results import check_savable
 
-    def line(item: dict[str, Any]) -> str:
-        center = ", ".join(f"{value:.2f}" for value in item["center"])
-        return f"{item['score']:.2f} at ({center}): {shown_caption(item['caption'], item['label'])}"
+        if options.save:
+            check_savable(options.save, options.scan)
+        ground = GroundingInferencer(
+            options.config, options.checkpoint, options.device, **grounding_options(options)
+        )
+        room = ground.room(options.scan, options.boxes, **reading_options(options))
+        if options.save:
+            room.save(options.save)
+        for line in sys.stdin.buffer:
+            sentence = line.decode("utf-8-sig", "surrogateescape").strip()
+            try:
+                reply: Any = room.ask(sentence)
+            except UserError as error:
+                reason = str(error).replace("Sentence 1", "The sentence")
+                reply = {"sentence": sentence, "error": reason}
+            print(json.dumps(reply), file=replies, flush=True)
+
+
+def _print_result(result: dict[str, Any]) -> None:
+    from mmlang3d.visualization.rooms import shown_answer
 
     print(result["scan"])
     for query in result.get("queries", ()):
+        shown, by_id = shown_answer(query), {item["id"]: item for item in query["objects"]}
         print(f"  {query['sentence']}")
         for sentence in query["decoupled"]:
             print(f"    decoupled: {sentence}")
-        for anchor in query["anchors"] if query["matches"] else ():
-            print(f"    anchor:    {line(anchor)}")
-        for item in query["objects"]:
-            if item["id"] in query["matches"]:
-                print(f"    target:    {line(item)}")
         if not query["matches"]:
-            print(f"    no match; the nearest is {line(query['objects'][0])}")
+            print(f"    {shown.verdict}")
+        for row in shown.rows:
+            print(f"    {row.role + ':':<9}{object_line(by_id[row.id] | {'score': row.score})}")
     for item in () if "queries" in result else result["objects"]:
-        print(f"  {line(item)}")
+        print(object_line(item))

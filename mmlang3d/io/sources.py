@@ -9,9 +9,10 @@ import numpy as np
 
 from mmlang3d.structures import Scan
 from mmlang3d.structures.cloud import Cloud
+from mmlang3d.structures.room import Room
 from mmlang3d.utils.errors import MissingDataError, UserError
 
-from . import store
+from . import saved_room, store
 from .formats.clouds import READERS, is_cloud_file, read_cloud
 from .formats.columns import cloud_of_rows
 from .formats.gltf import buffer_files
@@ -27,8 +28,10 @@ class ScanSource:
     path: Path
     content: np.ndarray | Scan | None = None
 
-    def read(self, columns: str | None = None) -> Cloud | Scan:
-        """The points as they were saved; or a ``Scan``, from a form that is aligned already."""
+    def read(self, columns: str | None = None) -> Cloud | Scan | Room:
+        """The points as they were saved; a ``Scan``, from an aligned form; or a saved room."""
+        if self.content is None and saved_room.names_room(self.path):
+            return saved_room.read_room(self.path)
         if isinstance(self.content, np.ndarray):
             return cloud_of_rows(self.content, self.path, columns)
         if self.content is None and not _is_scannet_form(self.path):
@@ -69,11 +72,12 @@ def is_scannet_folder(path: Path) -> bool:
 
 def scans_in(folder: Path) -> list[Path]:
     """The scans directly inside a folder, by name."""
-    suffixes = (*READERS, store.SUFFIX)
+    ours = (store.SUFFIX, saved_room.SUFFIX)
+    suffixes = (*READERS, *ours)
     found = [
         path
         for path in sorted(folder.glob("[!.]*"))
-        if is_scannet_folder(path) or is_cloud_file(path) or path.suffix == store.SUFFIX
+        if is_scannet_folder(path) or is_cloud_file(path) or path.suffix in ours
     ]
     # ScanRefer keeps several arrays for each scan.
     whole = [path for path in found if path.name.endswith(exports.ALIGNED_VERTICES)]

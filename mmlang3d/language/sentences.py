@@ -14,6 +14,11 @@ def as_prose(caption: str) -> str:
     return text if not text or text[-1] in ".!?" else f"{text}."
 
 
+def shown_caption(caption: str, label: str) -> str:
+    """A caption as a sentence. A bare label stays as it is."""
+    return caption if caption == label else as_prose(caption)
+
+
 def with_article(phrase: str) -> str:
     """As in "a chair", "an armchair" and "an l shaped sofa"."""
     return f"{'an' if re.match('[aeiou]|l ', phrase) else 'a'} {phrase}"

@@ -12,6 +12,7 @@ from typing import Any
 
 from mmlang3d.io import store
 from mmlang3d.io.annotations import boxes
+from mmlang3d.io.saved_room import names_room
 from mmlang3d.io.scannet import exports, raw
 from mmlang3d.io.scannet.metadata import LABEL_TABLE_NAME, find_label_table, read_label_table
 from mmlang3d.io.sources import scans_in
@@ -21,7 +22,7 @@ from mmlang3d.utils.errors import MissingDataError, UserError, abridged
 from mmlang3d.utils.log import logger
 from mmlang3d.utils.parallel import map_with_progress
 
-from .labelled_scans import read_labelled_scan
+from .labelled_scans import read_labelled_room, read_labelled_scan
 
 _CONVERTER_VERSION = 2  # raised when the same source gives more, so that converting again adds it
 
@@ -117,17 +118,26 @@ def boxes_jobs(path: Path) -> list[Job]:
     ]
 
 
-def labelled_jobs(folder: Path, boxes_file: Path, **reading: Any) -> list[Job]:
-    """A user's scans, each named by its file's stem. ``reading`` is for ``read_own_scan``."""
-    by_scan, paths = boxes.read_boxes_by_scan(boxes_file), scans_in(folder)
+def labelled_jobs(folder: Path, boxes_file: Path | None, **reading: Any) -> list[Job]:
+    """A user's scans, each named by its file's stem. ``reading`` is for ``read_own_scan``.
+
+    A saved room has its own boxes, and stands in for a scan of the same stem.
+    """
+    by_scan, paths = boxes.read_boxes_by_scan(boxes_file) if boxes_file else {}, scans_in(folder)
+    rooms = {path.stem: path for path in paths if names_room(path)}
+    if twice := sorted(rooms.keys() & by_scan.keys()):
+        raise UserError(f"{rooms[twice[0]]} has its own boxes, but {boxes_file} has some too.")
+    if not rooms and not boxes_file:
+        raise UserError(f"{folder} holds no saved room, so its scans need --boxes.")
     stems = {path.stem for path in paths}
     if absent := sorted(by_scan.keys() - stems):
         raise MissingDataError(
             f"{boxes_file} has boxes of {abridged(absent)}, which {folder} lacks."
         )
-    if bare := sorted(stems - by_scan.keys()):
-        logger.warning("%s has no boxes of %s, so they are left out.", boxes_file, abridged(bare))
-    return [
+    if bare := sorted(stems - by_scan.keys() - rooms.keys()):
+        logger.warning("There are no boxes of %s, so they are left out.", abridged(bare))
+    jobs = [Job("own", stem, partial(read_labelled_room, p), [p]) for stem, p in rooms.items()]
+    return jobs + [
         Job(
             "own",
             path.stem,

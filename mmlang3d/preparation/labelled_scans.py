@@ -10,10 +10,11 @@ import numpy as np
 
 from mmlang3d.geometry.boxes import points_in_box
 from mmlang3d.io.annotations.boxes import BoxRow, scan_objects
+from mmlang3d.io.saved_room import read_room
 from mmlang3d.structures import NO_OBJECT, Scan
 from mmlang3d.structures.frame import UPRIGHT
 from mmlang3d.structures.room import Room
-from mmlang3d.utils.errors import DataError
+from mmlang3d.utils.errors import DataError, abridged
 from mmlang3d.utils.log import logger
 
 from .placing import read_own_scan
@@ -56,5 +57,29 @@ def read_labelled_scan(path: Path, rows: list[BoxRow], place: str, **reading: An
         id=path.stem,
         object_ids=object_ids,
         objects=scan_objects(rows),
+        alignment=room.frame.matrix,
+    )
+
+
+def read_labelled_room(path: Path) -> Scan:
+    """A saved room's objects as the truth, but for the doubtful ones, which pictures hide too."""
+    room = read_room(path)
+    if doubtful := [str(item.id) for item in room.instances if not item.is_sure]:
+        logger.info(
+            "%s: the doubtful objects %s are left out. Rename one to confirm it.",
+            path,
+            abridged(doubtful),
+        )
+    sure = {item.id: item for item in room.instances if item.is_sure}
+    if unnamed := [number for number, item in sure.items() if not item.label]:
+        raise DataError(f"{path}: object {unnamed[0]} has no label")
+    if not sure:
+        raise DataError(f"{path}: has no object that is not doubtful")
+    rows = [BoxRow(item.id, tuple(item.box.tolist()), item.label) for item in sure.values()]
+    return replace(
+        room.scan,
+        id=path.stem,
+        object_ids=replace(room, instances=tuple(sure.values())).object_ids(room.scan.points),
+        objects=tuple(replace(item, heading=sure[item.id].heading) for item in scan_objects(rows)),
         alignment=room.frame.matrix,
     )

@@ -55,7 +55,7 @@ def read_own_scan(
 
 
 def prepare(
-    points: Cloud | Scan,
+    points: Cloud | Scan | Room,
     source: ScanSource,
     up: str | None = None,
     units: str | None = None,
@@ -63,6 +63,9 @@ def prepare(
     scale: float | None = None,
 ) -> Room:
     """The room of the ``points`` that ``source`` gave. The options are ``read_own_scan``'s."""
+    if isinstance(points, Room):
+        points.check_frame_is(up, units, scale)
+        return points
     if isinstance(points, Cloud):
         return _place_cloud(points, source.path, up, units, align, scale)
     if up not in (None, "z") or units not in (None, "m") or scale not in (None, 1):

@@ -8,18 +8,21 @@ from pathlib import Path
 from typing import TypedDict
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from mmlang3d.geometry.boxes import points_in_box
+from mmlang3d.geometry.boxes import box_of_points, points_in_box
 from mmlang3d.geometry.floor import floor_height, storey_of
+from mmlang3d.geometry.turned_boxes import TurnedBox
 from mmlang3d.utils.errors import UserError
 
 from .cloud import Cloud
 from .frame import Frame, InputBox
-from .scan import Scan
+from .scan import NO_OBJECT, Scan
 
 FROM_LABELS = "labels"  # the origin of a labelled scan's own objects
 _FLOOR_THICKNESS = 0.04  # metres
-_SURE = 0.35  # a less sure box takes no points from a larger one
+_SURE = 0.35  # an object with a lower score is doubtful
+_NEAR = 0.06  # metres, within which a given point speaks for another
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +37,7 @@ class Instance:
         label_chances: its likeliest labels, each with its probability, if its detector gave them.
         heading: the way that its front faces, in radians from +x towards +y, if it has one.
         own_points: sorted indices into the points that were given, if its detector knows them.
+        turned: the box as the user gave it, if that is not along the axes. ``box`` encloses it.
     """
 
     box: np.ndarray
@@ -45,6 +49,16 @@ class Instance:
     label_chances: dict[str, float] | None = None
     heading: float | None = None
     own_points: np.ndarray | None = None
+    turned: TurnedBox | None = None
+
+    @property
+    def is_sure(self) -> bool:
+        return self.score >= _SURE
+
+    @property
+    def outline(self) -> TurnedBox:
+        """The box that users see."""
+        return self.turned or TurnedBox.along_axes(self.box)
 
 
 class RoomObject(InputBox):
@@ -56,6 +70,7 @@ class RoomObject(InputBox):
     score: float
     detection_score: float  # ``score`` again, but an answer leaves this one as it is
     storey: int
+    heading: float | None
 
 
 class Anchor(RoomObject):
@@ -76,7 +91,7 @@ class Answer(TypedDict):
     objects: list[RoomObject]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Room:
     """Preparation makes it without objects. Pictures, files and the explorer are views of it.
 
@@ -90,6 +105,8 @@ class Room:
         mesh: its faces in the models' frame, if it has any.
         origin: where the ``instances`` came from, in words.
         floors: the height of each storey's floor, lowest first; empty for a single storey.
+        next_id: no id below it is given to a new object, so a deleted one's is never used again.
+        is_saved: it was read from a saved room, so its frame and objects are settled.
     """
 
     path: Path
@@ -103,12 +120,19 @@ class Room:
     instances: tuple[Instance, ...] = ()
     origin: str = ""
     floors: tuple[float, ...] = ()
+    next_id: int = 0
+    is_saved: bool = False
 
     @property
     def objects(self) -> list[RoomObject]:
         return [self.describe(item) for item in self.instances]
 
+    @property
+    def free_id(self) -> int:
+        return max([self.next_id, *(item.id + 1 for item in self.instances)])
+
     def describe(self, item: Instance) -> RoomObject:
+        outline, heading = item.outline, item.heading
         return {
             "id": item.id,
             "label": item.label,
@@ -116,14 +140,34 @@ class Room:
             "score": item.score,
             "detection_score": item.score,
             "storey": int(storey_of(item.box[2], self.floors)),
-            **self.frame.describe_box(item.box),
+            **self.frame.describe_box(np.concatenate([outline.center, outline.size])),
+            "yaw": self.angle_of(outline.axes[0]),
+            "corners": self.frame.to_input(outline.corners).tolist(),
+            "heading": None
+            if heading is None
+            else self.angle_of(np.array([np.cos(heading), np.sin(heading), 0])),
         }
+
+    def angle_of(self, direction: np.ndarray) -> float:
+        """Radians about the input's up axis, of a ``direction`` (3,) in the models' frame."""
+        x, y, _ = direction @ self.frame.alignment[:3, :3]
+        return float(np.arctan2(y, x)) + 0.0
+
+    def check_frame_is(self, up: str | None, units: str | None, scale: float | None) -> None:
+        """A saved room cannot be read in another way than its scan was."""
+        frame = self.frame
+        for given, own in ((up, frame.up), (units, frame.units), (scale, frame.scale)):
+            if given not in (None, own):
+                raise UserError(
+                    f"{self.path} is a saved room, so its frame is settled: it has {own}, not "
+                    f"{given}. To change that, start from the scan again."
+                )
 
     def instance(self, object_id: int) -> Instance:
         for item in self.instances:
             if item.id == object_id:
                 return item
-        raise UserError(f"The room has no object {object_id}.")
+        raise UserError(f"The room has no object {object_id!r}.")
 
     def points_of(self, object_id: int) -> np.ndarray:
         """The object's points, as indices into the points that were given.
@@ -135,16 +179,42 @@ class Room:
         item = self.instance(object_id)
         if item.own_points is not None:
             return item.own_points.copy()
-        box = item.box
-        if self.origin == FROM_LABELS:
-            return np.flatnonzero(self.scan.object_ids == object_id)
-        rows = points_in_box(self.given_points, box)
-        inside = self.given_points[rows]
-        floor = self.floors[storey_of(box[2], self.floors)] if self.floors else self._floor
+        return self._rows_by_box(item, self.given_points)
+
+    def rows_among(self, item: Instance, points: np.ndarray) -> np.ndarray:
+        """Which of any ``points`` (N, 3) in the models' frame are the object's, as indices."""
+        if item.own_points is None or not len(item.own_points):
+            return self._rows_by_box(item, points)
+        own = self.given_points[item.own_points]
+        region = box_of_points(np.concatenate([own[np.isfinite(own).all(1)], item.outline.corners]))
+        region[3:] += 2 * _NEAR
+        rows, given = points_in_box(points, region), points_in_box(self.given_points, region)
+        tree = KDTree(self.given_points[given], balanced_tree=False)
+        distances, nearest = tree.query(points[rows], distance_upper_bound=_NEAR)
+        is_own = np.append(np.isin(given, item.own_points), False)[nearest]
+        far = np.flatnonzero(np.isinf(distances))  # as in the middle of a large face
+        is_own[far[self._rows_by_box(item, points[rows[far]])]] = True
+        return rows[is_own]
+
+    def object_ids(self, points: np.ndarray | None = None) -> np.ndarray:
+        """(N,) int32: the object of each given point, or of other ``points`` in the models' frame.
+
+        Of two objects that claim a point, the surer has it, and then the smaller.
+        """
+        ids = np.full(len(self.given_points if points is None else points), NO_OBJECT, np.int32)
+        for item in sorted(self.instances, key=lambda item: (item.score, -item.box[3:].prod())):
+            rows = self.points_of(item.id) if points is None else self.rows_among(item, points)
+            ids[rows] = item.id
+        return ids
+
+    def _rows_by_box(self, item: Instance, points: np.ndarray) -> np.ndarray:
+        rows = item.outline.rows_inside(points)
+        inside, volume = points[rows], item.box[3:].prod()
+        floor = self.floors[storey_of(item.box[2], self.floors)] if self.floors else self._floor
         is_own = inside[:, 2] > floor + _FLOOR_THICKNESS
         for other in self.instances:
-            if other.score >= _SURE and other.box[3:].prod() < 0.5 * box[3:].prod():
-                is_own[points_in_box(inside, other.box)] = False
+            if other.is_sure and other.box[3:].prod() < 0.5 * volume:
+                is_own[other.outline.rows_inside(inside)] = False
         return rows[is_own] if is_own.any() else rows
 
     @cached_property

@@ -1,144 +1,124 @@
-"""A local page in which to orbit a room and ask it questions."""
+"""A local server for the page in which a room is orbited, asked and corrected."""
 
 from __future__ import annotations
 
-import html
+import errno
+import ipaddress
+import json
+import socket
 import threading
-from collections.abc import Callable
+from functools import partial
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
+from urllib.parse import urlsplit
 
-import numpy as np
-import trimesh
-from matplotlib.colors import to_rgb
+from mmlang3d.utils.errors import UserError
+from mmlang3d.utils.log import logger
 
-from mmlang3d.geometry.boxes import box_corners
-from mmlang3d.structures.cloud import GRAY, Cloud
-from mmlang3d.structures.room import Answer, Room, RoomObject
-from mmlang3d.utils.errors import SetupError, UserError
+from .session import Session
 
-from .cutaway import TOWARDS_VIEWER
-from .picture import EDGES, DrawnBox
-from .rooms import answer_boxes, picture_of, shown_caption
-
-_FINEST_TEXTURE = 0.03  # metres
-
-
-def require_viser() -> Any:
-    try:
-        import viser
-    except ImportError:
-        raise SetupError("The page needs the extra `explore`: run `pip install viser`.") from None
-    return viser
+_PORTS_TRIED = 20
+_LONGEST_REQUEST = 2**20  # bytes
 
 
 class Explorer:
-    """Serves the page from its making until :meth:`stop`. All its visitors see one state.
+    """Serves the ``session`` at ``url``, from its making until :meth:`stop`.
 
-    ``ask`` answers a sentence about the ``room``.
+    A ``port`` that is in use gives way to the next free one.
     """
 
-    def __init__(
-        self, room: Room, ask: Callable[[str], Answer], host: str = "127.0.0.1", port: int = 8080
-    ) -> None:
-        self.room, self._ask, self._lock = room, ask, threading.Lock()
-        self._highlights: list[Any] = []
-        self.server = require_viser().ViserServer(host, port, label="mmlang3d", verbose=False)
-        self.url = f"http://{host}:{self.server.get_port()}"
-        gui = self.server.gui
-        gui.configure_theme(
-            show_share_button=False, show_logo=False, control_width="medium", control_layout="fixed"
-        )
-        with gui.add_form(label="Find an object") as form:
-            self._sentence = gui.add_text("Sentence", "")
-        form.on_submit(lambda _: self.ask(self._sentence.value))
-        self._message = gui.add_html(
-            _paragraphs("Type a sentence, or click an object for its caption.")
-        )
-        self._add_room(picture_of(room).cut_away(300_000, 2_000_000))
-        for item in room.instances:
-            self._add_object(room.describe(item), item.box)
-
-    def ask(self, text: str) -> None:
-        with self._lock:
-            try:
-                answer = self._ask(text)
-            except UserError as error:
-                self._show([], str(error).replace("Sentence 1", "The sentence"))
-                return
-            found = [
-                _described(item) for item in answer["objects"] if item["id"] in answer["matches"]
-            ]
-            heading = f"{len(found) or 'No'} {'matches' if len(found) > 1 else 'match'} for: {text}"
-            drawn = answer_boxes(self.room, [answer])
-            self._show([box for box in drawn if box.listed], heading, *found)
+    def __init__(self, session: Session, host: str = "127.0.0.1", port: int = 8080) -> None:
+        self._server = _listen(host, port, partial(_Handler, session, host))
+        shown = "localhost" if host in ("", "0.0.0.0", "::") else host
+        shown = f"[{shown}]" if ":" in shown else shown
+        self.url = f"http://{shown}:{self._server.server_address[1]}"
+        threading.Thread(target=self._server.serve_forever, args=(0.1,), daemon=True).start()
 
     def stop(self) -> None:
-        self.server.stop()
+        self._server.shutdown()
+        self._server.server_close()
 
-    def _add_room(self, room: Cloud) -> None:
-        scene, middle = self.server.scene, room.points.mean(0)
-        self.server.initial_camera.look_at = middle
-        self.server.initial_camera.position = (
-            middle + 0.8 * np.ptp(room.points, axis=0).max() * TOWARDS_VIEWER
-        )
-        if room.textures is not None:
-            room = room.subdivided(_FINEST_TEXTURE, 800_000)
-        colors = np.full(room.points.shape, GRAY, np.uint8) if room.colors is None else room.colors
-        if len(room.triangles):
-            mesh = trimesh.Trimesh(room.points, room.triangles, vertex_colors=colors, process=False)
-            backs = room.triangles[:, ::-1]  # so that a face is seen from both sides
-            mesh.faces = np.concatenate([room.triangles, backs])
-            scene.add_mesh_trimesh("/room", mesh, cast_shadow=False, receive_shadow=False)
+
+class _Ipv6Server(ThreadingHTTPServer):
+    address_family = socket.AF_INET6
+
+
+def _listen(host: str, port: int, handler: Any) -> ThreadingHTTPServer:
+    kind = _Ipv6Server if ":" in host else ThreadingHTTPServer
+    for number in range(port, port + _PORTS_TRIED):
+        try:
+            return kind((host, number), handler)
+        except (OSError, OverflowError) as error:
+            if not isinstance(error, OSError) or error.errno != errno.EADDRINUSE:
+                raise UserError(f"Cannot listen on {host}, port {number}: {error}") from None
+    raise UserError(f"Ports {port} to {number} of {host} are all in use. Choose another --port.")
+
+
+class _Handler(BaseHTTPRequestHandler):
+    timeout = 60  # seconds for a request to arrive
+
+    def __init__(self, session: Session, host: str, *arguments: Any) -> None:
+        self._session, self._host = session, host
+        super().__init__(*arguments)
+
+    def do_GET(self) -> None:
+        if not self._is_for_this_machine():
+            self._refuse(HTTPStatus.FORBIDDEN, "Open the address that the explorer printed.")
+        elif urlsplit(self.path).path != "/":
+            self._refuse(HTTPStatus.NOT_FOUND, "There is no such page.")
         else:
-            scene.add_point_cloud(
-                "/room",
-                room.points,
-                colors,
-                point_size=0.025,
-                point_shape="circle",
-                precision="float32",
-            )
+            self._send(HTTPStatus.OK, "text/html; charset=utf-8", self._session.html())
 
-    def _add_object(self, item: RoomObject, box: np.ndarray) -> None:
-        self._outline(f"/outlines/{item['id']}", DrawnBox(box, "", listed=False))
-        solid = self.server.scene.add_box(
-            f"/objects/{item['id']}",
-            dimensions=tuple(box[3:]),
-            position=box[:3],
-            opacity=0.0,
-            cast_shadow=False,
-        )
+    def do_POST(self) -> None:
+        # A browser names the page that sends a request, and no page can forge that.
+        origin = self.headers.get("Origin", "").partition("://")[2]
+        if not self._is_for_this_machine() or origin != self.headers["Host"]:
+            return self._refuse(HTTPStatus.FORBIDDEN, "The explorer answers only its own page.")
+        try:
+            reply = self._session.respond(self.path.removeprefix("/api/"), self._values())
+        except (UserError, OSError) as error:
+            return self._refuse(HTTPStatus.BAD_REQUEST, str(error))
+        except Exception:  # the room and its corrections must outlive a fault
+            logger.exception("The explorer failed on %s", self.path)
+            return self._refuse(HTTPStatus.INTERNAL_SERVER_ERROR, "That failed; see the terminal.")
+        if isinstance(reply, bytes):
+            return self._send(HTTPStatus.OK, "application/octet-stream", reply)
+        return self._send(HTTPStatus.OK, "application/json", json.dumps(reply).encode())
 
-        @solid.on_click
-        def _(_: Any) -> None:
-            with self._lock:
-                self._show([DrawnBox(box, "", role="anchor")], _described(item))
+    def log_message(self, format: str, *args: Any) -> None:
+        """Requests are no news."""
 
-    def _show(self, boxes: list[DrawnBox], *lines: str) -> None:
-        for handle in self._highlights:
-            handle.remove()
-        self._highlights = [self._outline(f"/shown/{n}", item) for n, item in enumerate(boxes)]
-        for number, item in enumerate(box for box in boxes if box.role == "target"):
-            look = {"color": to_rgb(item.color), "opacity": 0.25, "cast_shadow": False}
-            self._highlights.append(
-                self.server.scene.add_box(
-                    f"/glow/{number}", dimensions=tuple(item.box[3:]), position=item.box[:3], **look
-                )
-            )
-        self._message.content = _paragraphs(*lines)
+    def _is_for_this_machine(self) -> bool:
+        """Another site could point its own name at this machine, and so pass for the page."""
+        own = ("localhost", self._host.lower(), socket.gethostname().lower())
+        try:
+            name = urlsplit(f"//{self.headers.get('Host', '')}").hostname or "?"
+            return name in own or bool(ipaddress.ip_address(name))
+        except ValueError:
+            return False
 
-    def _outline(self, name: str, item: DrawnBox) -> Any:
-        edges = box_corners(item.box)[np.array(EDGES)]
-        color = tuple(round(255 * part) for part in to_rgb(item.color))
-        return self.server.scene.add_line_segments(
-            name, edges, color, thickness=0.018 * item.weight
-        )
+    def _values(self) -> dict[str, Any]:
+        length = self.headers.get("Content-Length", "")
+        if not length.isdecimal() or int(length) > _LONGEST_REQUEST:
+            raise UserError(f"A request is at most {_LONGEST_REQUEST:,} bytes long.")
+        try:
+            return dict(json.loads(self.rfile.read(int(length))))
+        except (ValueError, TypeError, RecursionError):
+            raise UserError("A request is one JSON object.") from None
 
+    def _refuse(self, status: HTTPStatus, reason: str) -> None:
+        self._send(status, "text/plain; charset=utf-8", reason.encode(errors="replace"))
 
-def _described(item: RoomObject) -> str:
-    return f"Object {item['id']}: {shown_caption(item['caption'], item['label'])}"
-
-
-def _paragraphs(*lines: str) -> str:
-    inner = "".join(f"<p>{html.escape(line)}</p>" for line in lines)
-    return f'<div id="answer" style="padding: 0 1em; overflow-wrap: anywhere">{inner}</div>'
+    def _send(self, status: HTTPStatus, kind: str, body: bytes) -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Cache-Control", "no-store")
+        self.send_header("Content-Security-Policy", "frame-ancestors 'none'")
+        self.send_header("X-Content-Type-Options", "nosniff")
+        try:
+            self.end_headers()
+            self.wfile.write(body)
+        except ConnectionError:
+            pass  # the tab was closed

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mmlang3d.geometry.boxes import iou_matrix
+from mmlang3d.geometry.floor import storey_of
+from mmlang3d.geometry.turned_boxes import TurnedBox
 from mmlang3d.structures.cloud import Cloud
 
 from .cutaway import is_shown
@@ -18,7 +21,7 @@ EDGES = [(i + a, i + b) for i in (0, 4) for a, b in ((0, 1), (1, 2), (2, 3), (3,
 EDGES += [(i, i + 4) for i in range(4)]
 # Each is dark enough to be read as text on white.
 _PALETTE = ("#c1121f", "#1d4ed8", "#15803d", "#9333ea", "#c2570c", "#0e7490", "#be185d", "#65610d")
-_ROLE_COLORS = {"target": "#e00016", "anchor": "#1d4ed8"}
+ROLE_COLORS = {"target": "#e00016", "anchor": "#1d4ed8", "nearest": "#9333ea"}
 _LONGEST_EDGE = 0.25  # metres; a larger face could not be cut away in part
 _SAME_OBJECT = 0.25  # IoU
 
@@ -29,9 +32,15 @@ class DrawnBox:
 
     Attributes:
         box: (6,), centre and size.
-        listed: False gives it only a faint outline, and no number.
-        number: from 0; by default its place among the panel's listed boxes. It sets the colour.
-        role: "target" stands out, "anchor" is muted, and "object" is neither.
+        listed: False gives it only a faint outline, and no caption in the PNG.
+        number: its object's id; by default the lowest that is free.
+        role: "target" stands out, "anchor" and "nearest" are muted, and "object" is neither.
+        hue: the number whose colour it takes; by default its own.
+        name: its label, where ``text`` is a caption.
+        is_doubtful: it is left out, until the page's user asks for it.
+        turned: what is drawn, where ``box`` only encloses that.
+        rows_among: which of some points (N, 3) are its own; by default those in its box.
+        given: its ``center``, ``size`` and ``yaw`` in the input's frame, if it can be corrected.
     """
 
     box: np.ndarray
@@ -40,16 +49,27 @@ class DrawnBox:
     listed: bool = True
     number: int | None = None
     role: str = "object"
+    hue: int | None = None
+    name: str = ""
+    is_doubtful: bool = False
+    turned: TurnedBox | None = None
+    rows_among: Callable[[np.ndarray], np.ndarray] | None = None
+    given: dict[str, Any] | None = None
 
     @property
-    def badge(self) -> str:
-        return str((self.number or 0) + 1)
+    def outline(self) -> TurnedBox:
+        return self.turned or TurnedBox.along_axes(self.box)
+
+    @property
+    def corners(self) -> np.ndarray:
+        return self.outline.corners
 
     @property
     def color(self) -> str:
         if not self.listed:
             return "#8a8a8a"
-        return _ROLE_COLORS.get(self.role) or color_of(self.number or 0)
+        hue = self.number if self.hue is None else self.hue
+        return ROLE_COLORS.get(self.role) or color_of(hue or 0)
 
     @property
     def weight(self) -> float:
@@ -62,12 +82,29 @@ class DrawnBox:
         return text if self.score is None else f"{text} ({self.score:.2f})"
 
 
+class AnswerRow(NamedTuple):
+    """The part that the box numbered ``id`` has in an answer. ``score`` is its probability."""
+
+    id: int
+    role: str
+    score: float
+    note: str
+
+
+class ShownAnswer(NamedTuple):
+    """``verdict`` says in words how many objects match, or what was not found."""
+
+    sentence: str
+    verdict: str
+    rows: Sequence[AnswerRow]
+
+
 @dataclass(frozen=True, eq=False)
 class Picture:
     """A room in metres with z up, and one panel of boxes for each name, such as "Truth".
 
     ``points`` and ``normals`` are (N, 3) float, and ``colors`` (N, 3) uint8. A ``mesh`` is drawn
-    in their place.
+    in their place. The ``answers`` are about the first panel. ``floors`` are those of a ``Room``.
     """
 
     title: str
@@ -76,6 +113,30 @@ class Picture:
     panels: dict[str, Sequence[DrawnBox]]
     normals: np.ndarray | None = None
     mesh: Cloud | None = None
+    answers: Sequence[ShownAnswer] = ()
+    floors: tuple[float, ...] = ()
+
+    def storeys(self) -> list[Picture]:
+        """A picture of each, lowest first, since an upper one would hide the one below."""
+        if len(self.floors) < 2:
+            return [self]
+        return [self._storey(number) for number in range(len(self.floors))]
+
+    def _storey(self, number: int) -> Picture:
+        def is_on(heights: np.ndarray) -> np.ndarray:
+            return storey_of(heights, self.floors) == number
+
+        kept, mesh = is_on(self.points[:, 2]), self.mesh
+        if mesh is not None:
+            mesh = mesh.with_faces(is_on(mesh.points[mesh.triangles, 2].mean(1)))
+        return Picture(
+            f"{self.title}, storey {number}",
+            self.points[kept],
+            self.colors[kept],
+            {name: [b for b in boxes if is_on(b.box[2])] for name, boxes in self.panels.items()},
+            None if self.normals is None else self.normals[kept],
+            mesh if mesh is not None and len(mesh.triangles) else None,
+        )
 
     def thinned(self, count: int) -> Picture:
         """With at most ``count`` of its points."""
@@ -83,9 +144,9 @@ class Picture:
         normals = None if self.normals is None else self.normals[kept]
         return replace(self, points=self.points[kept], colors=self.colors[kept], normals=normals)
 
-    def cut_away(self, most_points: int, most_faces: float = np.inf) -> Cloud:
+    def cut_away(self, most_points: int) -> Cloud:
         """The mesh, or else some of the points, without the ceiling and the near walls."""
-        if self.mesh is not None and len(self.mesh.triangles) <= most_faces:
+        if self.mesh is not None:
             mesh = self.mesh.subdivided(_LONGEST_EDGE, 400_000)
             middles = mesh.points[mesh.triangles].mean(1)
             shown = is_shown(middles, np.concatenate([self.points, middles]))
@@ -102,35 +163,28 @@ class Picture:
 
 
 def numbered(boxes: Sequence[DrawnBox]) -> list[DrawnBox]:
-    """Each listed box that has no number gets the lowest that is free."""
+    """Each box that has no number gets the lowest that is free."""
     taken = {item.number for item in boxes}
     free = (number for number in itertools.count() if number not in taken)
-    return [
-        replace(item, number=next(free)) if item.listed and item.number is None else item
-        for item in boxes
-    ]
+    return [replace(item, number=next(free)) if item.number is None else item for item in boxes]
 
 
 def beside_truth(
     predicted: Sequence[DrawnBox], true: Sequence[DrawnBox]
 ) -> dict[str, Sequence[DrawnBox]]:
-    """Panels in which a prediction and the true object that it found share a number and a
-    colour."""
-    predicted, true = numbered(predicted), list(true)
-    listed = [item for item in predicted if item.listed]
+    """Panels in which a prediction and the true object that it found share a colour."""
+    predicted, true = numbered(predicted), numbered(true)
+    if not true:
+        return {"Objects": predicted}
+    listed = [item for item in predicted if item.listed and not item.is_doubtful]
     overlaps = iou_matrix([item.box for item in listed], [item.box for item in true])
     overlaps[:, [not item.listed for item in true]] = 0
     for item, overlap in zip(listed, overlaps, strict=True):
         if overlap.max(initial=0) >= _SAME_OBJECT:
             found = overlap.argmax()
-            true[found] = replace(true[found], number=item.number, role=item.role)
+            true[found] = replace(true[found], hue=item.number, role=item.role)
             overlaps[:, found] = 0
-    later = itertools.count(len(listed))
-    true = [
-        replace(item, number=next(later)) if item.listed and item.number is None else item
-        for item in true
-    ]
-    return {"Prediction": predicted, **({"Truth": true} if true else {})}
+    return {"Prediction": predicted, "Truth": true}
 
 
 def color_of(number: int) -> str:

@@ -37,16 +37,21 @@ def render(room: Cloud, low: np.ndarray, high: np.ndarray, width: int) -> np.nda
     else:
         rows = faces // len(_HEXAGON_FACES)
         colors = np.asarray(room.colors)[rows]
-        normals = np.tile(_LIGHT, (len(rows), 1)) if room.normals is None else room.normals[rows]
-    lengths = np.linalg.norm(normals, axis=1)
-    facing = np.divide(
-        np.abs(normals @ _LIGHT), lengths, out=np.ones(len(faces)), where=lengths > 0
-    )
-    shade = (0.72 + 0.28 * facing) * _openness(hits.distances, is_hit, (height, width), pixel)
-    # Real scans are dark. A gentle curve lifts them, and leaves white as it is.
+        normals = None if room.normals is None else room.normals[rows]
+    openness = _openness(hits.distances, is_hit, (height, width), pixel)
     image = np.full((height * width, 3), 255, dtype=np.uint8)
-    image[is_hit] = 245 * (colors / 255) ** 0.75 * shade[:, None]
+    image[is_hit] = lit_colors(colors, normals) * openness[:, None]
     return image.reshape(height, width, 3)
+
+
+def lit_colors(colors: np.ndarray, normals: np.ndarray | None) -> np.ndarray:
+    """(N, 3) from 0 to 255, shaded by ``normals`` (N, 3) of any length."""
+    facing = np.ones(len(colors))
+    if normals is not None:
+        lengths = np.linalg.norm(normals, axis=1)
+        np.divide(np.abs(normals @ _LIGHT), lengths, out=facing, where=lengths > 0)
+    # Real scans are dark. A gentle curve lifts them, and leaves white as it is.
+    return 245 * (colors / 255) ** 0.75 * (0.72 + 0.28 * facing[:, None])
 
 
 def _discs(cloud: Cloud, pixel: float) -> Cloud:

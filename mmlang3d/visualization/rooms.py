@@ -3,58 +3,62 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
-from mmlang3d.language.sentences import as_prose
+from mmlang3d.language.sentences import shown_caption
 from mmlang3d.structures import boxes_of
-from mmlang3d.structures.room import Answer, Room, RoomObject
+from mmlang3d.structures.room import Answer, Instance, Room
 
-from .picture import DrawnBox, Picture, beside_truth
+from .picture import AnswerRow, DrawnBox, Picture, ShownAnswer, beside_truth
 
-
-def shown_caption(caption: str, label: str) -> str:
-    """A caption as a sentence. A bare label stays as it is."""
-    return caption if caption == label else as_prose(caption)
+_FEWEST_SHOWN = 5  # of the surest objects, however doubtful
 
 
 def picture_of(room: Room, answers: Sequence[Answer] = ()) -> Picture:
-    """The ``answers``, or without any the room's objects; and beside them its labelled ones."""
-    drawn = answer_boxes(room, answers) if answers else _object_boxes(room)
-    panels = beside_truth(drawn, _true_boxes(room))
-    if unmatched := [answer["sentence"] for answer in answers if not answer["matches"]]:
-        panels = {f"No match for {'; '.join(unmatched)!r:.90}": panels.pop("Prediction"), **panels}
-    scan = room.scan
-    return Picture(room.name, scan.points, scan.colors, panels, scan.normals, room.mesh)
+    """The room's objects under their own ids, and beside them its labelled ones."""
+    surest = sorted(room.instances, key=lambda item: -item.score)[:_FEWEST_SHOWN]
+    boxes = [_box(room, item, not item.is_sure and item not in surest) for item in room.instances]
+    scan, shown = room.scan, tuple(map(shown_answer, answers))
+    panels = beside_truth(boxes, _true_boxes(room))
+    return Picture(
+        room.name, scan.points, scan.colors, panels, scan.normals, room.mesh, shown, room.floors
+    )
 
 
-def answer_boxes(room: Room, answers: Sequence[Answer]) -> list[DrawnBox]:
-    """The answers' matches and anchors, and then every other object in outline."""
-    shown, used = [], set()
-    for answer in answers:
-        matches = [item for item in answer["objects"] if item["id"] in answer["matches"]]
-        parts: list[tuple[RoomObject, str, str]]
-        parts = [(item, answer["sentence"], "target") for item in matches]
-        if matches:
-            parts += [(item, f"anchor: {item['mention']}", "anchor") for item in answer["anchors"]]
-        for item, text, role in parts:
-            score = item["score"] if len(matches) == 1 else None
-            shown.append(DrawnBox(room.instance(item["id"]).box, text, score, role=role))
-            used.add(item["id"])
-    return shown + [
-        DrawnBox(item.box, shown_caption(item.caption, item.label), listed=False)
-        for item in room.instances
-        if item.id not in used
+def shown_answer(answer: Answer) -> ShownAnswer:
+    """The matches and their anchors; or else what was not found, and the nearest candidate."""
+    scores = {item["id"]: item["score"] for item in answer["objects"]}
+    if not answer["matches"]:
+        nearest = answer["objects"][0]["id"]
+        row = AnswerRow(nearest, "nearest", scores[nearest], "the nearest candidate")
+        return ShownAnswer(answer["sentence"], f"Not found: {answer['target_class']}.", [row])
+    rows = [AnswerRow(number, "target", scores[number], "") for number in answer["matches"]]
+    verdict = "1 match." if len(rows) == 1 else f"{len(rows)} matches, which share the probability."
+    rows += [
+        AnswerRow(item["id"], "anchor", item["score"], f"anchor: {item['mention']}")
+        for item in answer["anchors"]
+        if item["id"] not in answer["matches"]
     ]
+    return ShownAnswer(answer["sentence"], verdict, rows)
 
 
-def _object_boxes(room: Room) -> list[DrawnBox]:
-    return [
-        DrawnBox(item.box, shown_caption(item.caption, item.label), item.score)
-        for item in room.instances
-    ]
+def _box(room: Room, item: Instance, is_doubtful: bool) -> DrawnBox:
+    described = room.describe(item)
+    return DrawnBox(
+        item.box,
+        shown_caption(item.caption, item.label),
+        float(item.score),
+        number=item.id,
+        name=item.label,
+        is_doubtful=is_doubtful,
+        turned=item.turned,
+        rows_among=partial(room.rows_among, item),
+        given={"center": described["center"], "size": described["size"], "yaw": described["yaw"]},
+    )
 
 
 def _true_boxes(room: Room) -> list[DrawnBox]:
     shell = ("wall", "floor", "ceiling")
     objects = [item for item in room.scan.objects if item.has_box and item.label not in shell]
     rows = zip(boxes_of(objects), objects, strict=True)
-    return [DrawnBox(box, item.label or f"object {item.id}") for box, item in rows]
+    return [DrawnBox(box, item.label or "object", number=item.id) for box, item in rows]

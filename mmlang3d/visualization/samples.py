@@ -29,9 +29,14 @@ def prediction_picture(sample: Det3DDataSample, min_score: float = 0.0) -> Pictu
         predicted.scores_3d.tolist(),
     )
     if "candidates" in sample:
-        found = [DrawnBox(boxes[0], sample.sentences[0], scores[0], role="target")]
+        best = int(predicted.object_ids[0])
+        found = [DrawnBox(boxes[0], sample.sentences[0], scores[0], number=best, role="target")]
         true = (
-            [DrawnBox(np.array(sample.target_box), sample.sentences[0])]
+            [
+                DrawnBox(
+                    np.array(sample.target_box), sample.sentences[0], number=sample.get("target_id")
+                )
+            ]
             if "target_box" in sample
             else []
         )
@@ -91,9 +96,11 @@ def _true_boxes(sample: Det3DDataSample) -> list[DrawnBox]:
     true, sentences = sample.gt_instances_3d, sample.get("descriptions")
     boxes = from_depth_boxes(true.bboxes_3d).cpu().numpy()
     return [
-        DrawnBox(box, as_prose(" ".join(sentences[object_id][0])))
+        DrawnBox(box, as_prose(" ".join(sentences[object_id][0])), number=object_id)
         if sentences and object_id in sentences
-        else DrawnBox(box, sample.get("classes", CLASSES)[label], listed=not sentences)
+        else DrawnBox(
+            box, sample.get("classes", CLASSES)[label], listed=not sentences, number=object_id
+        )
         for box, label, object_id in zip(
             boxes, true.labels_3d.tolist(), true.object_ids.tolist(), strict=True
         )
@@ -104,8 +111,12 @@ def _candidate_boxes(sample: Det3DDataSample) -> list[DrawnBox]:
     *anchors, target = sample.answer_rows
     texts = {row: f"anchor: {sample.answer_labels[i]}" for i, row in enumerate(anchors)}
     texts[target] = " | ".join(sample.sentences)
-    rows = enumerate(zip(sample.candidates.boxes.numpy(), sample.candidates.labels, strict=True))
-    return [DrawnBox(box, texts.get(row, label), listed=row in texts) for row, (box, label) in rows]
+    found = sample.candidates
+    rows = enumerate(zip(found.boxes.numpy(), found.labels, found.object_ids.tolist(), strict=True))
+    return [
+        DrawnBox(box, texts.get(row, label), listed=row in texts, number=number)
+        for row, (box, label, number) in rows
+    ]
 
 
 def _candidate_points(

@@ -15,7 +15,6 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from mmlang3d.geometry.boxes import box_corners
 from mmlang3d.utils.files import atomic_path
 
 from .cutaway import RIGHT, UP
@@ -41,6 +40,14 @@ class _Caption(NamedTuple):
         return _LINE * (self.text.count("\n") + 1.6)
 
 
+class _Panel(NamedTuple):
+    heading: str
+    view: _View
+    boxes: list[DrawnBox]
+    columns: list[list[_Caption]]
+    height: float
+
+
 def save_png(picture: Picture, path: Path) -> None:
     with atomic_path(path) as scratch:
         draw(picture).savefig(scratch, format="png")
@@ -54,31 +61,53 @@ def to_pixels(figure: Figure) -> np.ndarray:
 
 
 def draw(picture: Picture) -> Figure:
-    """Panels stand one above the other. Each grows until its captions fit."""
-    view, panels = _View(picture), {name: numbered(boxes) for name, boxes in picture.panels.items()}
-    columns = {name: _columns(boxes, view) for name, boxes in panels.items()}
-    heights = {
-        name: _HEADING + max(view.height, *(sum(c.height for c in side) for side in sides)) + 0.2
-        for name, sides in columns.items()
-    }
-    width, top = _ROOM + 2 * _COLUMN, sum(heights.values())
+    """Panels and storeys stand one above the other. Each grows until its captions fit."""
+    picture, panels = _with_answers(picture), []
+    for storey in picture.storeys():
+        view = _View(storey)
+        panels += [_panel(f"{name}: {storey.title}", view, b) for name, b in storey.panels.items()]
+    width, top = _ROOM + 2 * _COLUMN, sum(panel.height for panel in panels)
     figure = Figure((width, top), _DPI, facecolor="white")
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, top))
     axes.set_axis_off()
-    for name, boxes in panels.items():
-        heading = f"{name}: {picture.title}"[:150]
-        if (count := sum(box.listed for box in boxes)) > MAX_CAPTIONS:
-            heading += f" (the first {MAX_CAPTIONS} of {count} captions)"
+    for heading, view, boxes, columns, height in panels:
         axes.text(
             width / 2, top - 0.15, heading, ha="center", va="top", fontsize=14, parse_math=False
         )
-        room = heights[name] - _HEADING
+        room = height - _HEADING
         middle = np.array([width / 2, top - _HEADING - room / 2])
         _draw_room(axes, view, boxes, middle)
-        for sign, side in zip((-1, 1), columns[name], strict=True):
+        for sign, side in zip((-1, 1), columns, strict=True):
             _draw_column(axes, side, sign, middle, room)
-        top -= heights[name]
+        top -= height
     return figure
+
+
+def _with_answers(picture: Picture) -> Picture:
+    """The answers' objects carry their sentences, and every other is only outlined."""
+    panels = {name: numbered(boxes) for name, boxes in picture.panels.items()}
+    if picture.answers:
+        name = next(iter(panels))
+        by_id, listed = {item.number: item for item in panels[name]}, []
+        for answer in picture.answers:
+            for row in answer.rows:
+                item = replace(by_id[row.id], role=row.role, score=row.score, is_doubtful=False)
+                said = {"anchor": row.note, "nearest": f"{answer.verdict} This is {row.note}"}
+                text = f"{item.name}: {said.get(row.role, answer.sentence)}"
+                listed.append(replace(item, text=text))
+        used = {item.number for item in listed}
+        rest = [replace(item, listed=False) for item in panels[name] if item.number not in used]
+        panels[name] = listed + rest
+    return replace(picture, panels=dict(panels))
+
+
+def _panel(title: str, view: _View, boxes: Sequence[DrawnBox]) -> _Panel:
+    drawn = [item for item in boxes if not item.is_doubtful]
+    heading, columns = title[:130], _columns(drawn, view)
+    if (count := sum(item.listed for item in boxes)) > len(_shown(drawn)):
+        heading += f" (captions of {len(_shown(drawn))} of {count})"
+    height = max(view.height, *(sum(caption.height for caption in side) for side in columns))
+    return _Panel(heading, view, drawn, columns, _HEADING + height + 0.2)
 
 
 class _View:
@@ -102,7 +131,8 @@ class _View:
 
 
 def _shown(boxes: Sequence[DrawnBox]) -> list[DrawnBox]:
-    return sorted((item for item in boxes if item.listed), key=lambda item: item.number or 0)[
+    listed = [item for item in boxes if item.listed]
+    return sorted(listed, key=lambda item: (item.role != "target", -(item.score or 0)))[
         :MAX_CAPTIONS
     ]
 
@@ -111,8 +141,8 @@ def _columns(boxes: Sequence[DrawnBox], view: _View) -> list[list[_Caption]]:
     """The left and the right column, each from the top."""
     captions: list[_Caption] = []
     for item in _shown(boxes):
-        pin = _free_spot(view.project(box_corners(item.box)[:4].mean(0)), [c.pin for c in captions])
-        captions.append(_Caption(item, textwrap.fill(f"{item.badge}. {item.label}", **_WRAP), pin))
+        pin = _free_spot(view.project(item.corners[:4].mean(0)), [c.pin for c in captions])
+        captions.append(_Caption(item, textwrap.fill(f"{item.number}. {item.label}", **_WRAP), pin))
     captions.sort(key=lambda caption: caption.pin[0])
     half = len(captions) // 2
     return [sorted(side, key=lambda c: -c.pin[1]) for side in (captions[:half], captions[half:])]
@@ -133,14 +163,16 @@ def _draw_room(axes: Any, view: _View, boxes: Sequence[DrawnBox], middle: np.nda
     shown = _shown(boxes)
     for item in boxes:
         item = item if item in shown else replace(item, listed=False)
-        edges = view.project(box_corners(item.box))[np.array(EDGES)] + middle
+        edges = view.project(item.corners)[np.array(EDGES)] + middle
         style: dict[str, Any] = {
             "colors": item.color,
             "linewidths": 1.5 * item.weight,
             "zorder": 2 + item.weight / 10,
         }
         axes.add_collection(
-            LineCollection(edges, linestyles="--" if item.role == "anchor" else "-", **style)
+            LineCollection(
+                edges, linestyles="--" if item.role in ("anchor", "nearest") else "-", **style
+            )
         )
 
 
@@ -157,5 +189,5 @@ def _draw_column(
         axes.plot([x, pin[0]], [y, pin[1]], color=color, linewidth=0.6, alpha=0.6, zorder=3)
         badge = {"boxstyle": "round,pad=0.2", "facecolor": color, "edgecolor": "white"}
         style = {"ha": "center", "va": "center", "color": "white", "fontsize": 9, "zorder": 4}
-        axes.text(*pin, caption.item.badge, gid="badge", bbox=badge, **style)
+        axes.text(*pin, str(caption.item.number), gid="badge", bbox=badge, **style)
         y -= caption.height / 2

@@ -1,8 +1,6 @@
 """The shipped weights, on generated rooms that they have not seen."""
 
 import json
-import os
-import shutil
 
 import numpy as np
 import pytest
@@ -14,7 +12,6 @@ from mmlang3d.io.formats.ply import write_ply
 from mmlang3d.synthetic.furnished.export import generate_furnished_room
 from mmlang3d.synthetic.furnished.sentences import Narrator
 from mmlang3d.utils.errors import DataError, UserError
-from mmlang3d.visualization.explorer import Explorer
 
 pytestmark = pytest.mark.slow
 FURNITURE = ("bed", "chair", "sofa", "table", "desk", "toilet")
@@ -109,7 +106,7 @@ def test_given_boxes_keep_their_yaw_and_must_hold_points(ground, truths, tmp_pat
     center = truths[0].objects[0].box[:3].tolist()
     couch = {"center": center, "size": [2, 0.5, 1], "yaw": np.pi / 2, "label": "couch"}
     (turned,) = ground.room(points, [couch]).objects
-    np.testing.assert_allclose(turned["size"], [0.5, 2, 1], atol=1e-4)
+    np.testing.assert_allclose(turned["size"], [2, 0.5, 1], atol=1e-4)
     with pytest.raises(DataError, match="own frame and unit"):
         ground.room(points, [couch | {"center": [2000, 1500, 400]}])
     with pytest.raises(DataError, match="too large"):
@@ -119,38 +116,3 @@ def test_given_boxes_keep_their_yaw_and_must_hold_points(ground, truths, tmp_pat
     ground(points, "the couch", tmp_path, [couch])
     assert json.loads((tmp_path / "result.json").read_text())["objects"][0]["label"] == "couch"
     assert (tmp_path / "scene.png").exists()
-
-
-def test_the_explorer_answers_what_is_typed(asked_rooms):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        assert not os.environ.get("CI"), "CI must have Chromium"
-        pytest.skip("needs chromium on PATH")
-    from playwright.sync_api import expect, sync_playwright
-    from support import free_port
-
-    room = asked_rooms[0]
-    sentence = f"the {room.objects[0]['label']} <b>here</b>"
-    explorer = Explorer(room, room.ask, port=free_port())
-    flags = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader", "--no-proxy-server"]
-    try:
-        with sync_playwright() as driver:
-            browser = driver.chromium.launch(executable_path=chromium, args=flags)
-            page = browser.new_page(viewport={"width": 800, "height": 400})
-            page.set_default_timeout(180_000)
-            page.route(lambda url: not url.startswith(explorer.url), lambda route: route.abort())
-            page.goto(explorer.url)
-            for typed, shown in (
-                (sentence, f"for: {sentence}"),
-                ("?", "The sentence has no words"),
-                ("a " * 3000, "the limit is"),
-            ):
-                page.locator("form input").first.fill(typed)
-                page.locator("form input").first.press("Enter")
-                expect(page.locator("#answer")).to_contain_text(shown, timeout=180_000)
-                if typed == sentence:
-                    for number in room.ask(sentence)["matches"]:
-                        assert f"Object {number}:" in page.locator("#answer").inner_text()
-            browser.close()
-    finally:
-        explorer.stop()

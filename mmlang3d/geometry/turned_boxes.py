@@ -1,0 +1,83 @@
+"""Boxes that need not lie along the axes. Lengths are metres, with z up. Shapes: N points."""
+
+from __future__ import annotations
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from .boxes import box_corners, box_of_points, points_in_box
+
+_ROUNDING = 0.005  # how far a given corner may lie from the box that is read from it
+
+
+class TurnedBox(NamedTuple):
+    """``size`` (3,) is along the rows of ``axes`` (3, 3), the last of which points up."""
+
+    center: np.ndarray
+    size: np.ndarray
+    axes: np.ndarray
+
+    @classmethod
+    def along_axes(cls, box: np.ndarray) -> TurnedBox:
+        """From centre and size (6,)."""
+        center, size = np.array(box, dtype=np.float64).reshape(2, 3)
+        return cls(center, size, np.eye(3))
+
+    @property
+    def corners(self) -> np.ndarray:
+        """(8, 3), in the order of ``box_corners``."""
+        return self.center + box_corners(self._about_origin) @ self.axes
+
+    @property
+    def enclosing(self) -> np.ndarray:
+        """The box (6,) along the frame's own axes that just holds it."""
+        return np.concatenate([self.center, self.size @ np.abs(self.axes)])
+
+    @property
+    def is_along_axes(self) -> bool:
+        return np.allclose(self.axes, np.eye(3), atol=1e-6)
+
+    def rows_inside(self, points: np.ndarray) -> np.ndarray:
+        """The indices of the ``points`` (N, 3) that lie in it, or on its faces."""
+        near = points_in_box(points, self.enclosing)
+        return near[points_in_box((points[near] - self.center) @ self.axes.T, self._about_origin)]
+
+    @property
+    def _about_origin(self) -> np.ndarray:
+        return np.concatenate([np.zeros(3), self.size])
+
+
+def level_axes(angle: float) -> np.ndarray:
+    """(3, 3): the frame's own axes, turned by ``angle`` radians from +x towards +y."""
+    cos, sin = np.cos(angle), np.sin(angle)
+    return np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
+
+
+def box_around(points: np.ndarray, axes: np.ndarray) -> TurnedBox:
+    """The tightest box with these ``axes`` around ``points`` (N, 3)."""
+    center, size = box_of_points(points @ axes.T).reshape(2, 3)
+    return TurnedBox(center @ axes, size, axes)
+
+
+def box_with_corners(corners: np.ndarray, ahead: np.ndarray) -> TurnedBox | None:
+    """From ``corners`` (8, 3) in any order; None unless they are a box with volume.
+
+    Its first axis is the one nearest to the direction ``ahead`` (3,).
+    """
+    for edges in map(np.array, combinations(corners[1:] - corners[0], 3)):
+        lengths = np.linalg.norm(edges, axis=1, keepdims=True)
+        if lengths.min() < _ROUNDING:
+            return None
+        directions = np.concatenate([edges / lengths, -edges / lengths])
+        up = directions[directions[:, 2].argmax()]
+        across = directions[np.abs(directions @ up) < 0.1]
+        if len(across) != 4:
+            continue
+        side = np.cross(up, across[(across @ ahead).argmax()])
+        side /= np.linalg.norm(side)
+        box = box_around(corners, np.array([np.cross(side, up), side, up]))
+        if np.linalg.norm(box.corners[:, None] - corners, axis=2).min(1).max() < _ROUNDING:
+            return box
+    return None

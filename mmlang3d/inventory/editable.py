@@ -1,0 +1,148 @@
+"""A room whose objects the user corrects. Places and sizes are in the scan's own frame and unit."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mmlang3d.geometry.turned_boxes import TurnedBox, level_axes
+from mmlang3d.io.annotations.boxes import finite_array
+from mmlang3d.io.saved_room import read_room, write_room
+from mmlang3d.structures.frame import UPRIGHT
+from mmlang3d.structures.room import Instance, Room
+from mmlang3d.utils.errors import UserError
+from mmlang3d.utils.files import PathLike
+from mmlang3d.utils.limits import check_limit, check_sentence
+
+from .captions import after_deleting, after_moving, after_renaming
+from .export import export
+
+_CORRECTED = ", corrected"  # ends the origin of a room that the user has changed
+_LARGEST_BOX = 1000  # metres
+
+Numbers = Sequence[float] | np.ndarray
+
+
+def open_room(path: PathLike) -> EditableRoom:
+    """A saved room, without any model. To ask it questions, use ``GroundingInferencer.room``."""
+    return EditableRoom(**parts_of(read_room(Path(path))))
+
+
+def parts_of(room: Room) -> dict[str, Any]:
+    """The arguments that make it again, as a subclass of ``Room``."""
+    return {part.name: vars(room)[part.name] for part in fields(Room)}
+
+
+@dataclass(eq=False)
+class EditableRoom(Room):
+    """Corrections change it in place. A corrected object has the score 1, and keeps its id."""
+
+    @property
+    def is_corrected(self) -> bool:
+        return self.origin.endswith(_CORRECTED)
+
+    def rename(self, object_id: int, label: str) -> None:
+        """``label`` is any text. Captions that name the object are mended."""
+        old, label = self.instance(object_id), _checked_label(label)
+        self._keep(
+            [
+                replace(item, label=label, score=1.0, label_chances=None)
+                if item.id == old.id
+                else item
+                for item in after_renaming(self.instances, old, label)
+            ]
+        )
+
+    def add(self, label: str, center: Numbers, size: Numbers, yaw: float | None = None) -> int:
+        """Returns the new object's id. Without ``yaw``, in radians, it lies along the walls."""
+        label = _checked_label(label)
+        check_limit(len(self.instances) + 1, "objects", self.name)
+        box = TurnedBox(self._center(center), self._size(size), self._axes(yaw, np.eye(3)))
+        item = Instance(box.enclosing, label, label, id=self.free_id, turned=self._turned(box))
+        self._keep([*self.instances, item])
+        return item.id
+
+    def resize(
+        self,
+        object_id: int,
+        size: Numbers | None = None,
+        center: Numbers | None = None,
+        yaw: float | None = None,
+    ) -> None:
+        """What is not given stays. Its points are then those in the new box."""
+        old = self.instance(object_id)
+        box = TurnedBox(
+            old.outline.center if center is None else self._center(center),
+            old.outline.size if size is None else self._size(size),
+            self._axes(yaw, old.outline.axes),
+        )
+        new = replace(
+            old,
+            box=box.enclosing,
+            turned=self._turned(box),
+            score=1.0,
+            own_points=None,
+            rgb=old.rgb if old.own_points is None else None,  # it was measured on those points
+        )
+        self._keep(after_moving(self.instances, old, new))
+
+    def delete(self, *object_ids: int) -> None:
+        """Captions no longer name them, and their ids are not used again."""
+        left: Sequence[Instance] = self.instances
+        for item in [self.instance(object_id) for object_id in dict.fromkeys(object_ids)]:
+            left = after_deleting(left, item)
+        if object_ids:
+            self._keep(left)
+
+    def save(self, path: PathLike) -> None:
+        """One file, usually ``NAME.room``, which stands in for the scan from then on."""
+        write_room(self, Path(path))
+
+    def export(self, path: PathLike) -> None:
+        """By its suffix: an inventory (.csv), each point's object (.ply) or named boxes (.glb)."""
+        export(self, Path(path))
+
+    def _keep(self, instances: Sequence[Instance]) -> None:
+        self.next_id, self.instances = self.free_id, tuple(instances)
+        self.origin = self.origin.removesuffix(_CORRECTED) + _CORRECTED
+
+    def _center(self, given: Numbers) -> np.ndarray:
+        center = finite_array(given, (3,))
+        if center is None:
+            raise UserError(f"The center must be 3 finite numbers, not {given!r:.60}.")
+        return self.frame.to_model(center)
+
+    def _size(self, given: Numbers) -> np.ndarray:
+        size = finite_array(given, (3,))
+        if size is None or size.min() <= 0:
+            raise UserError(f"The size must be 3 positive numbers, not {given!r:.60}.")
+        return np.abs(UPRIGHT[self.frame.up]) @ size * self.frame.metres
+
+    def _axes(self, yaw: float | None, otherwise: np.ndarray) -> np.ndarray:
+        if yaw is None:
+            return otherwise
+        angle = finite_array(yaw, ())
+        if angle is None or abs(angle) > 2 * np.pi + 0.01:
+            raise UserError(f"The yaw must be radians, from -2 pi to 2 pi, not {yaw!r:.60}.")
+        return level_axes(float(angle) - self.angle_of(np.eye(3)[0]))
+
+    def _turned(self, box: TurnedBox) -> TurnedBox | None:
+        """Its ``Instance.turned``, once it is known to be in the room."""
+        rule = "Give it in the scan's own frame and unit."
+        if not box.size.max() <= _LARGEST_BOX:
+            raise UserError(f"The box is {box.size.max():.3g} m across. {rule}")
+        low, high = self.scan.points.min(0), self.scan.points.max(0)
+        if (box.corners.max(0) < low).any() or (box.corners.min(0) > high).any():
+            raise UserError(f"The box lies outside the room. {rule}")
+        return None if box.is_along_axes else box
+
+
+def _checked_label(label: str) -> str:
+    if not isinstance(label, str) or not label.strip():
+        raise UserError(f"A label must be some text, not {label!r:.60}.")
+    check_sentence(label, "The label")
+    return label.strip()

@@ -1,72 +1,72 @@
-# The starter grounder: ViewSRD among the starter detector's labelled boxes in generated rooms.
-_base_ = ["../viewsrd/small/viewsrd-small_layouts.py"]
+# The starter grounder: a small ViewSRD among labelled boxes, with sentences decoupled by rules.
+# It generates its own rooms, and so needs no data. docs/sentences.md describes it.
+_base_ = ["../_base_/viewsrd_runtime.py"]
 
+layer = dict(num_heads=4, feedforward_channels=64)
 model = dict(
-    num_classes=39,
-    # On a CPU, four times as many sentences teach more than four views of each.
-    num_views=1,
-    # People use far more words than our templates, so it learns to read past common ones.
-    text_encoder=dict(noise_rate=0.05, noise_tokens=(1996, 9000), skip_padding=True),
-    object_encoder=dict(num_classes=39, with_scores=True),
-    view_tokens=None,
-    text_module=None,
-    scene_module=None,
-    fusion=dict(_delete_=True, type="RelationFusion", num_layers=4, with_walls=True),
-    head=dict(loss_sentence=dict(loss_weight=0.25)),
-    # In real rooms, it too readily takes a like object for one that is absent.
-    match_head=dict(type="MatchHead", loss_weight=0.5, min_presence=0.95, min_fit=0.4),
+    type="GuidedViewSRD",
+    channels=32,
+    num_classes=160,
+    num_views=4,
+    network_weight=0.3,
+    text_encoder=dict(type="WordVectorTextEncoder", name="sentence-transformers/all-MiniLM-L6-v2"),
+    object_encoder=dict(type="LabelObjectEncoder", channels=32, num_classes=160),
+    aggregation=dict(type="TextualAggregation", train_alphas=(0.3, 0.5)),
+    view_tokens=dict(type="ViewTokens"),
+    text_module=dict(layer, type="ViewTextModule", dropout=0.0),
+    scene_module=dict(layer, type="ViewSceneModule", num_layers=1, dropout=0.0),
+    fusion=dict(layer, type="RelationFusion", num_layers=2, with_walls=True),
+    head=dict(
+        type="AnchorTargetHead",
+        max_anchors=2,
+        dropout=0.0,
+        loss_reference=dict(type="RowCrossEntropyLoss"),
+        loss_sentence=dict(type="RowCrossEntropyLoss", loss_weight=0.05),
+    ),
 )
 
-# The detector errs more on real scans than on generated ones, and users bring labels of their own.
-mistaken_for = dict(
-    table=["desk", "desk", "ottoman", "nightstand", "counter", "coffee table", "end table"],
-    desk=["table", "table", "cabinet", "counter"],
-    cabinet=[
-        "dresser",
-        "nightstand",
-        "shelf",
-        "bookshelf",
-        "refrigerator",
-        "kitchen cabinets",
-        "file cabinet",
-    ],
-    dresser=["cabinet"],
-    nightstand=["cabinet", "table", "night stand"],
-    shelf=["bookshelf", "cabinet"],
-    bookshelf=["shelf", "cabinet"],
-    chair=["sofa", "stool", "office chair", "armchair"],
-    sofa=["chair", "bed", "couch", "couch"],
-    refrigerator=["cabinet"],
-    bed=["sofa"],
-    monitor=["tv"],
-    tv=["monitor", "picture"],
-)
-load = dict(type="LoadCandidates", with_points=False, scans_kept=10000)
-train_pipeline = [
-    load,
-    dict(type="SelectContext", max_objects=24, keep_named=True),
-    dict(type="DisturbCandidates", mistaken_for=mistaken_for, label_rate=0.12),
+train_steps = [
+    dict(type="SelectContext", max_objects=12, keep_named=True),
+    dict(type="DisturbCandidates", box_noise=0.05),
     dict(type="RandomMirror"),
     dict(type="RandomQuarterTurn"),
     dict(type="PackGroundingInputs"),
 ]
-sentences = dict(
-    type="MultiTargetGroundingDataset", split_file=None, proposals="scannet/proposals.json"
-)
 train_dataloader = dict(
-    batch_size=128,
-    dataset=dict(sentences, ann_file="grounding/train.json", pipeline=train_pipeline),
+    batch_size=2,
+    num_workers=0,
+    sampler=dict(type="InfiniteSampler", shuffle=False),
+    dataset=dict(
+        type="GeneratedLayoutDataset", num_rooms=280, sentences_per_room=32, pipeline=train_steps
+    ),
 )
-test_dataloader = dict(dataset=dict(sentences, ann_file="grounding/val.json"))
+# Any table of sentences will do; this one is written by `mmlang3d create_data rooms`.
+test_dataloader = dict(
+    batch_size=32,
+    num_workers=0,
+    sampler=dict(type="DefaultSampler", shuffle=False),
+    dataset=dict(
+        type="MultiTargetGroundingDataset",
+        data_root="{{$MMLANG3D_DATA:data}}",
+        ann_file="grounding/val.json",
+        pipeline=[dict(type="LoadCandidates", with_points=False), dict(type="PackGroundingInputs")],
+        test_mode=True,
+    ),
+)
 test_evaluator = [dict(type="GroundingMetric")]
+test_cfg = dict(type="SeededTestLoop")
 
-optim_wrapper = dict(optimizer=dict(lr=2e-3, weight_decay=0.05, foreach=None))
-# Nearly three passes over the sentences, counted in steps so that it is saved along the way.
-train_cfg = dict(_delete_=True, type="IterBasedTrainLoop", max_iters=14000)
+optim_wrapper = dict(
+    type="OptimWrapper",
+    optimizer=dict(type="AdamW", lr=6e-3, betas=(0.9, 0.98), weight_decay=0.02),
+    constructor="NamedGroupsConstructor",
+    paramwise_cfg=dict(vectors=dict(weight_decay=0.0)),
+    clip_grad=dict(max_norm=1.0),
+)
+train_cfg = dict(type="IterBasedTrainLoop", max_iters=1500)
 param_scheduler = [
-    dict(type="LinearLR", start_factor=0.02, end=200, by_epoch=False),
+    dict(type="LinearLR", start_factor=0.02, end=40, by_epoch=False),
     dict(type="CosineAnnealingLR", eta_min=1e-5, by_epoch=False),
 ]
-default_hooks = dict(logger=dict(interval=250), checkpoint=dict(by_epoch=False, interval=1000))
+default_hooks = dict(logger=dict(interval=50), checkpoint=dict(by_epoch=False, interval=250))
 log_processor = dict(by_epoch=False)
-auto_scale_lr = dict(base_batch_size=128)

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from mmdet3d.structures import Det3DDataSample
 from mmengine import Config
 from mmengine.dataset import Compose, pseudo_collate
 
 from mmlang3d.datasets.candidates import Candidates, proposed_objects, true_objects
+from mmlang3d.geometry.floor import storey_of
 from mmlang3d.io.annotations.boxes import BoxRow
 from mmlang3d.language.mentions import MentionFinder, words_of
 from mmlang3d.language.sentence_cache import Decoupled, open_sentence_cache
-from mmlang3d.models.contracts import GroundingModel
+from mmlang3d.models.contracts import GroundingModel, ReadsSentences
 from mmlang3d.structures.reference import plain_sentence
 from mmlang3d.structures.room import FROM_LABELS, Anchor, Answer, Room, RoomObject
 from mmlang3d.utils.errors import MissingDataError, UserError
@@ -78,16 +81,24 @@ class Grounder:
         if batch_size < 1:
             raise UserError(f"batch_size must be positive, not {batch_size}")
         queries = [query_of(text, number) for number, text in enumerate(texts, 1)]
-        decoupled = [self._decouple(query) for query in queries]
-        samples = [
-            encoded.sample.new(metainfo={"sentences": [query, *parts.rewrites]})
-            for query, parts in zip(queries, decoupled, strict=True)
-        ]
+        if isinstance(self.model, ReadsSentences):
+            for number, query in enumerate(queries, 1):
+                self.model.check_length(query, f"Sentence {number}")
+        samples = [self._sample(encoded, query) for query in queries]
         for start in range(0, len(samples), batch_size):
             batch = samples[start : start + batch_size]
             copies = (part.expand(len(batch), *part.shape[1:]) for part in encoded.scenes)
             self.model.answer(encoded.scenes._make(copies), batch)
-        return [_answer(room, *row) for row in zip(texts, decoupled, samples, strict=True)]
+        return [_answer(room, *row) for row in zip(texts, samples, strict=True)]
+
+    def _sample(self, encoded: EncodedRoom, query: str) -> Det3DDataSample:
+        parses = isinstance(self.model, ReadsSentences) and self.model.decouples_by_rules
+        if parses and self.decoupler is None:
+            return encoded.sample.new(metainfo={"sentences": [query]})
+        parts = self._decouple(query)
+        sample = encoded.sample.new(metainfo={"sentences": [query, *parts.rewrites]})
+        sample.decoupled = parts
+        return sample
 
     def _decouple(self, query: str) -> Decoupled:
         """One query at a time, so that no answer depends on the other sentences; and each once."""
@@ -141,27 +152,43 @@ def _candidates(room: Room) -> Candidates:
         BoxRow(item.id, tuple(item.box.tolist()), item.label, rgb=item.rgb, score=item.score)
         for item in room.instances
     ]
-    return proposed_objects(room.scan, rows)
+    found, items = proposed_objects(room.scan, rows), room.instances
+    storeys = [storey_of(item.box[2], room.floors) for item in items]
+    return replace(
+        found,
+        label_chances=[
+            item.label_chances or {label: 1.0}
+            for item, label in zip(items, found.labels, strict=True)
+        ],
+        headings=np.array([np.nan if item.heading is None else item.heading for item in items]),
+        floors=np.array(room.floors)[storeys] if room.floors else None,
+    )
 
 
-def _answer(room: Room, text: str, decoupled: Decoupled, sample: Det3DDataSample) -> Answer:
-    predicted = sample.pred_instances_3d
+def _answer(room: Room, text: str, sample: Det3DDataSample) -> Answer:
+    predicted, decoupled = sample.pred_instances_3d, sample.decoupled
     ids, by_id = predicted.object_ids.tolist(), {item["id"]: item for item in room.objects}
     ranked: list[RoomObject] = [
         {**by_id[object_id], "score": score}
         for object_id, score in zip(ids, predicted.scores_3d.tolist(), strict=True)
     ]
-    # The head has a fixed number of anchor rows, in the order of the text.
+    has_matches = "is_match" in predicted
+    matches = predicted.object_ids[predicted.is_match].tolist() if has_matches else ids[:1]
+    not_found = sample.get("not_found", [])
+    # The anchors' columns are in the order of the text, and a head may have too few or too many.
     anchors: list[Anchor] = [
         {**ranked[int(scores.argmax())], "score": float(scores.max()), "mention": name}
         for name, scores in zip(decoupled.anchors, predicted.anchor_scores.T, strict=False)
+        if name not in not_found
     ]
-    has_matches = "is_match" in predicted
     return {
         "sentence": text,
         "target_class": decoupled.target,
         "decoupled": list(decoupled.rewrites),
-        "matches": predicted.object_ids[predicted.is_match].tolist() if has_matches else ids[:1],
+        "matches": matches,
+        "missing": None if matches else sample.get("missing", decoupled.target),
+        "nearest": None if matches else ids[0],
+        "missing_anchors": [name for name in not_found if name != decoupled.target],
         "anchors": anchors,
         "objects": ranked,
     }

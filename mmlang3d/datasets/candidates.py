@@ -29,6 +29,7 @@ class Candidates:
         label_chances: for each, a detector's likeliest labels with their probabilities, given
             that it is an object; None where ``labels`` is all that is known.
         headings: (M,) radians about z from +x to each one's front; NaN where it has none.
+        floors: (M,) the height of the floor that each stands on; None for a single storey.
     """
 
     ids: np.ndarray
@@ -39,6 +40,7 @@ class Candidates:
     scores: np.ndarray | None = None
     label_chances: list[dict[str, float]] | None = None
     headings: np.ndarray | None = None
+    floors: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -87,6 +87,7 @@ class CheckpointContentHook(Hook):
     def before_save_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
         roots = data_roots(runner.train_dataloader.dataset)
         is_generated = all(root is not None and holds_generated_rooms(root) for root in roots)
+        is_generated |= metainfo_of(runner.train_dataloader.dataset).get("is_generated", False)
         checkpoint["meta"] |= {
             FORMAT_KEY: FORMAT_VERSION,
             "mmlang3d_version": __version__,

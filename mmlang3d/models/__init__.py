@@ -16,6 +16,7 @@ from .object_encoders import (
 from .pooling_stage import PoolingStage
 from .set_abstraction import SetAbstraction
 from .text_encoder import HuggingFaceTextEncoder
+from .word_encoder import WordVectorTextEncoder
 
 __all__ = [
     "BackboneObjectEncoder",
@@ -29,5 +30,6 @@ __all__ = [
     "PoolingStage",
     "ProjectedAttention",
     "SetAbstraction",
+    "WordVectorTextEncoder",
     "build_attention",
 ]

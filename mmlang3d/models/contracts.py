@@ -68,6 +68,28 @@ class GroundingModel(Protocol):
 
 
 @runtime_checkable
+class ReadsSentences(Protocol):
+    """A grounding model may also say what it needs of a sentence.
+
+    One that ``decouples_by_rules`` sets each sample's ``decoupled`` itself.
+    """
+
+    decouples_by_rules: bool
+
+    def check_length(self, sentence: str, place: str) -> None:
+        """Refuse a sentence that it could read only in part. ``place`` names it."""
+
+
+@runtime_checkable
+class LimitsLength(Protocol):
+    """A text encoder that cuts long sentences."""
+
+    max_tokens: int
+
+    def count_tokens(self, sentence: str) -> int: ...
+
+
+@runtime_checkable
 class SentenceClassifier(Protocol):
     """The first step of decoupling. It also has ``class_names.names``."""
 

@@ -34,7 +34,7 @@ class HuggingFaceTextEncoder(nn.Module):
             checkpoint is loaded: the state dict carries the architecture and the tokenizer.
         out_channels: a linear layer maps to this width, if the model has another.
         num_layers: keep only the first layers, with their pretrained weights.
-        max_tokens: longer sentences are cut.
+        max_tokens: a data set's longer sentences are cut, and a user's are refused.
         freeze_embeddings: hold the table of word embeddings fixed.
         overrides: of the model's own config, such as its dropout rates.
         noise_rate: in training, the chance that a few random tokens are put in after each token.
@@ -111,6 +111,13 @@ class HuggingFaceTextEncoder(nn.Module):
         ids, lengths = self._token_ids(sentences, special=True)
         groups = self._encode(ids, lengths, _MIN_GROUP)
         return self._in_order([group[:, 0] for group in groups], lengths)
+
+    def count_tokens(self, sentence: str) -> int:
+        """How many it has before it is cut."""
+        self.tokenizer.no_truncation()
+        count = len(self.tokenizer.encode(sentence).ids)
+        self.tokenizer.enable_truncation(self.max_tokens)
+        return count
 
     def _encode(self, ids: Tensor, lengths: list[int], min_group: int) -> Iterator[Tensor]:
         """Hidden states in groups of like length, shortest first, so that little is padding."""

@@ -81,12 +81,17 @@ class Anchor(RoomObject):
 
 class Answer(TypedDict):
     """``objects`` ranks all of the room's, each with its probability as ``score``. ``matches``
-    has the ids of those that are meant, which may be none or several."""
+    has the ids of those that are meant, which may be none or several. With none, ``missing`` says
+    what was not found, and ``nearest`` is the id of the object that comes closest to it.
+    ``missing_anchors`` are the other things that the sentence names and the room lacks."""
 
     sentence: str
     target_class: str
     decoupled: list[str]
     matches: list[int]
+    missing: str | None
+    nearest: int | None
+    missing_anchors: list[str]
     anchors: list[Anchor]
     objects: list[RoomObject]
 

@@ -44,7 +44,7 @@ ENTRIES = {
         "grounding",
         "starter/starter-viewsrd.py",
         "shipped in the package; trained on generated rooms and sentences",
-        "Apache-2.0, as is the BERT from which it starts",
+        "Apache-2.0, as is all-MiniLM-L6-v2, from which its word vectors come",
         "ours: see docs/starter.md",
     ),
     "vote2cap-detr++_scanrefer": Entry(

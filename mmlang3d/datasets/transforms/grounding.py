@@ -281,7 +281,8 @@ class PackGroundingInputs(BaseTransform):
     ``scores``; and ``is_match``, which is 1, 0, or -1 where that is unknown. Its metainfo has
     ``sentences``, the query first. ``answer_rows`` and ``answer_labels`` give each anchor's row and
     class, and then the target's; a row is -1 where no candidate fits. ``match_count`` is how many
-    candidates the sentence means, or -1.
+    candidates the sentence means, or -1. Where they are known, the candidates also have
+    ``label_chances``, ``headings`` and ``floors``, and the sample has the room's ``scan_points``.
 
     Of a group, it packs the room once, as if with the first sentence. That sample's ``queries``
     are those of all the sentences, and the ``room_rows`` of each say which candidates it has.
@@ -331,6 +332,13 @@ class PackGroundingInputs(BaseTransform):
                 if candidates.scores is None
                 else torch.from_numpy(candidates.scores),
             )
+            if candidates.label_chances is not None:
+                sample.candidates.label_chances = candidates.label_chances
+            for name in ("headings", "floors"):
+                if (values := getattr(candidates, name)) is not None:
+                    sample.candidates.set_field(torch.as_tensor(values, dtype=torch.float32), name)
+            if "scan" in results:
+                sample.scan_points = results["scan"].points
             if "answers" in results:
                 is_match, meta["match_count"] = _matches(results)
                 sample.candidates.is_match = torch.from_numpy(is_match)

@@ -14,12 +14,15 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
+from mmlang3d.language.naming import is_a
+
 from .catalog import KINDS
 from .labelling import LabelledRoom
+from .sketch import RoomSketch
 
-_SEATS = ("chair", "sofa")
-_WORKTOPS = ("table", "desk")
-_MAY_BE_TALL = ("cabinet", "bookshelf", "shelf", "lamp", "plant", "refrigerator")
+_SEATS = ("chair", "couch")
+UNNAMED = ("others", "object")
+_MAY_BE_TALL = ("cabinet", "shelf", "lamp", "plant", "refrigerator")
 _ORDINALS = ("second", "third", "fourth")
 _LIKE_COLORS = (
     {"brown", "dark brown"}, {"brown", "tan"}, {"tan", "beige"}, {"beige", "white"},
@@ -37,7 +40,7 @@ class Fact(NamedTuple):
 
 
 class RoomFacts:
-    def __init__(self, room: LabelledRoom) -> None:
+    def __init__(self, room: LabelledRoom | RoomSketch) -> None:
         self.objects = room.objects
         self.labels = np.array([item.label for item in room.objects], dtype=object)
         boxes = np.reshape([item.box for item in room.objects], (-1, 6))
@@ -71,6 +74,9 @@ class RoomFacts:
             facts[index].append(fact)
         return facts
 
+    def _are(self, *kinds: str) -> np.ndarray:
+        return np.array([is_a(label, *kinds) for label in self.labels], bool)
+
     def _own(self, index: int, slack: float) -> Iterator[Fact]:
         item, gaps = self.objects[index], self.wall_gaps[index]
         if item.color:
@@ -80,16 +86,16 @@ class RoomFacts:
         long, short = sorted(item.item.size[:2], reverse=True)
         if shape := KINDS[item.item.kind].shape:
             yield Fact("shape", word=shape)
-        elif item.label in (*_WORKTOPS, "cabinet", "ottoman", "bed", "counter"):
+        elif is_a(item.label, "table", "cabinet", "ottoman", "bed", "counter"):
             if long < (1.15 + 0.2 * slack) * short:
                 yield Fact("shape", word="square")
             if long > (1.35 - 0.2 * slack) * short:
                 yield Fact("shape", word="rectangular")
         if long > 1.9 - 0.4 * slack and long > 1.8 * short and item.label != "bed":
             yield Fact("size", word="long")
-        if item.label in _MAY_BE_TALL and item.item.height > 1.5 - 0.3 * slack:
+        if is_a(item.label, *_MAY_BE_TALL) and item.item.height > 1.5 - 0.3 * slack:
             yield Fact("size", word="tall")
-        if item.label in (*_WORKTOPS, "cabinet", "sofa", "bookshelf"):
+        if is_a(item.label, "table", "cabinet", "couch", "shelf"):
             if long > 1.9 - 0.4 * slack:
                 yield Fact("size", word="large")
             if long < 0.8 + 0.3 * slack:
@@ -105,20 +111,18 @@ class RoomFacts:
             yield Fact("middle")
 
     def _pairs(self, slack: float) -> dict[str, np.ndarray]:
-        labels, gaps = self.labels, self.gaps
+        gaps = self.gaps
         rise = self.bottoms[:, None] - self.tops[None]
         level = np.maximum(rise, rise.T) < 0.1 + 0.3 * slack
         over = (np.abs(self.offsets) < self.sizes[None, :, :2] / 2 + 0.1 * slack).all(-1)
         areas = self.sizes[:, :2].prod(1)
-        soft = np.isin(labels, ("bed", "sofa"))[None] & (self.bottoms > 0.3)[:, None] & (rise < 0)
+        soft = self._are("bed", "couch")[None] & (self.bottoms > 0.3)[:, None] & (rise < 0)
         on = over & (areas[:, None] < 1.3 * areas[None]) & ((np.abs(rise) < 0.12) | soft)
-        on &= ~np.isin(labels, ("picture", "window", "curtain", "mirror", "door", "whiteboard"))[
-            :, None
-        ]
+        on &= ~self._are("picture", "window", "curtain", "mirror", "door", "board")[:, None]
         above = (
             (rise > 0.05) & (self.apart.max(-1) < 0.12 + 0.2 * slack) & (self.apart.min(-1) < -0.25)
         )
-        at_worktop = np.isin(labels, _WORKTOPS)[None] & (gaps < 0.15 + 0.3 * slack)
+        at_worktop = self._are("table")[None] & (gaps < 0.15 + 0.3 * slack)
         beneath = over & at_worktop & (self.tops[:, None] < self.tops[None])
         stacked = on | on.T | beneath | beneath.T
         distances = np.linalg.norm(self.offsets, axis=-1).clip(1e-6)
@@ -139,13 +143,13 @@ class RoomFacts:
             "under": (above.T & ~on.T) | beneath,
             "next": level & ~stacked & (gaps < 0.3 + 0.4 * slack),
             "near": (gaps < 0.8 + 0.6 * slack) & ~stacked,
-            "at": at_worktop & np.isin(labels, ("chair", "stool"))[:, None],
-            "seats": at_worktop.T & (labels == "chair")[None],
-            "facing": np.isin(labels, _SEATS)[:, None]
+            "at": at_worktop & self._are("chair", "stool")[:, None],
+            "seats": at_worktop.T & self._are("chair")[None],
+            "facing": self._are(*_SEATS)[:, None]
             & ((0.9 - 0.25 * slack) * distances < ahead.T)
             & (gaps < 2 + slack),
             "front": has_front & (ahead > (0.85 - 0.3 * slack) * distances),
-            "behind": np.isin(labels, _SEATS)[None]
+            "behind": self._are(*_SEATS)[None]
             & (gaps < 0.8 + slack)
             & (ahead < (0.3 * slack - 0.85) * distances),
             "left": sideways & (rightward < 0),
@@ -168,7 +172,7 @@ class RoomFacts:
         for index, label in enumerate(self.labels):
             by_label[label].append(index)
         unique = [
-            rows[0] for label, rows in by_label.items() if len(rows) == 1 and label != "others"
+            rows[0] for label, rows in by_label.items() if len(rows) == 1 and label not in UNNAMED
         ]
         margin = 0.25 * (1 - 2 * slack)
         for rows in (rows for rows in by_label.values() if len(rows) > 1):
@@ -179,6 +183,9 @@ class RoomFacts:
             for anchor in unique:
                 distances = np.linalg.norm(self.offsets[rows, anchor], axis=1)
                 rankings.append(("closest", "farthest", (anchor,), distances))
+                if self.gaps[rows, anchor].min() < 0.3 + 0.4 * slack:
+                    apart = (row for row in rows if self.gaps[row, anchor] > 1 - 0.7 * slack)
+                    yield from ((row, Fact("apart", (anchor,))) for row in apart)
                 yield from _ordinals(rows, distances, "from", (anchor,), margin)
                 if self.wall_gaps[anchor].min() < 0.35 and self.sizes[anchor].max() > 0.8:
                     across = self.centers[rows] @ (-self.fronts[anchor, 1], self.fronts[anchor, 0])

@@ -1,44 +1,6 @@
 """The words of generated sentences. ``{a}`` and ``{b}`` are anchors, and ``{word}`` an ordinal."""
 
 # fmt: off
-# What anything of a class may be called, besides its label.
-CLASS_NOUNS = {
-    "sofa": ("couch", "couch", "couch"), "chair": ("chair", "chair", "chair", "seat"),
-    "refrigerator": ("fridge",), "bookshelf": ("bookcase", "book shelf", "book case"),
-    "cabinet": ("cabinet", "cabinet", "cupboard"), "counter": ("countertop", "counter top"),
-    "trash can": ("garbage can", "bin", "trash bin", "waste basket", "recycling bin"),
-    "picture": ("painting", "poster", "photo", "artwork"), "tv": ("television", "tv screen"),
-    "monitor": ("computer monitor", "computer screen", "computer"), "bathtub": ("tub", "bath tub"),
-    "nightstand": ("night stand", "bedside table"), "dresser": ("chest of drawers",),
-    "shelf": ("shelving unit", "rack"), "whiteboard": ("white board", "board"),
-        "curtain": ("drape",),
-    "radiator": ("heater",), "stove": ("oven", "cooker"), "washing machine": ("washer",),
-    "toilet": ("toilet", "toilet", "commode"), "ottoman": ("footstool",), "sink": ("sink", "basin"),
-    "others": ("object", "thing"),
-}
-# What only some of a class may be called.
-KIND_NOUNS = {
-    "chair": ("dining chair", "side chair"),
-    "office chair": ("office chair", "office chair", "desk chair", "rolling chair", "swivel chair",
-        "computer chair"),
-    "armchair": ("armchair", "armchair", "arm chair", "sofa chair", "lounge chair", "padded chair"),
-    "corner sofa": ("sectional", "corner sofa", "sectional couch"), "bunk bed": ("bunk bed",),
-    "cushion": ("cushion",), "table": ("dining table", "work table"),
-    "round table": ("dining table",), "conference table": ("conference table", "meeting table"),
-    "coffee table": ("coffee table",), "round coffee table": ("coffee table", "side table"),
-    "end table": ("end table", "side table"), "desk": ("office desk", "computer desk", "work desk"),
-    "corner desk": ("office desk", "corner desk"), "cabinet": ("storage cabinet", "sideboard"),
-    "tall cabinet": ("wardrobe", "storage cabinet", "wardrobe cabinet", "armoire"),
-    "file cabinet": ("file cabinet", "filing cabinet", "set of drawers"),
-    "kitchen cabinet": ("kitchen cabinet", "lower cabinet", "set of kitchen cabinets",
-        "set of cabinets", "bottom cabinet"),
-    "wall cabinet": ("upper cabinet", "wall cabinet", "set of cabinets", "overhead cabinet",
-        "kitchen cabinet", "set of kitchen cabinets"),
-    "vanity": ("vanity", "bathroom vanity", "bathroom cabinet"), "tv stand": ("tv stand",),
-    "mini fridge": ("mini fridge",), "copier": ("copier", "copy machine"), "bag": ("backpack",),
-    "suitcase": ("suitcase",), "floor lamp": ("floor lamp",), "table lamp": ("table lamp",),
-    "doorway": ("doorway", "door frame", "entrance"),
-}
 # Things that no generated room holds, for sentences that fit nothing.
 STRANGERS = (
     "elephant", "horse", "dog", "cat", "cow", "tiger", "penguin", "zebra", "car", "boat", "tractor",
@@ -73,6 +35,7 @@ PLACES = {
     "under": ("under {a}", "below {a}", "beneath {a}", "underneath {a}"),
     "next": ("next to {a}", "next to {a}", "beside {a}", "by {a}", "adjacent to {a}",
         "right next to {a}"),
+    "apart": ("not next to {a}", "not near {a}", "not by {a}", "away from {a}", "far from {a}"),
     "near": ("near {a}", "close to {a}", "by {a}", "not far from {a}"),
     "at": ("at {a}", "pulled up to {a}", "pushed in at {a}", "in front of {a}",
         "on one side of {a}", "around {a}"),
@@ -122,7 +85,7 @@ ASIDES = {
         "it is hard to miss", "it is part of the furnishings here",
         "you will find it if you walk around", "that is the one i mean"),
     "chair": ("it is used for sitting", "it has a back and a seat", "one person can sit on it"),
-    "sofa": ("several people can sit on it", "it has a soft seat and a back"),
+    "couch": ("several people can sit on it", "it has a soft seat and a back"),
     "table": ("it has a flat top", "things can be put on its surface", "it stands on the floor"),
     "desk": ("it is used for work", "it has a flat surface to write on"),
     "cabinet": ("it is used for storage", "things are kept inside it",

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
 from inflection import pluralize
 
+from mmlang3d.language.kinds import BROAD, NAMES, lineage
+from mmlang3d.language.naming import is_a, name_of
 from mmlang3d.language.sentences import with_article
 
 from . import phrases
-from .catalog import KINDS, LABELS
-from .facts import Fact, RoomFacts
+from .catalog import LABELS
+from .facts import UNNAMED, Fact, RoomFacts
 from .labelling import LabelledRoom
+from .sketch import RoomSketch
 
 Option = TypeVar("Option")
 
@@ -22,18 +26,8 @@ Option = TypeVar("Option")
 _CAPTION_RELATIONS = ("on", "next", "under", "above", "between")
 _CAPTION_PLACES = ("corner", "hung", "wall", "middle")
 _ADJECTIVES = ("largest", "smallest", "size", "shape", "color")
-_FURNITURE = (
-    "cabinet",
-    "bed",
-    "chair",
-    "sofa",
-    "table",
-    "bookshelf",
-    "desk",
-    "refrigerator",
-    "toilet",
-)
-_CASEWORK = ("cabinet", "table", "desk", "bookshelf", "shelf", "dresser", "nightstand", "door")
+_FURNITURE = ("furniture", "refrigerator", "toilet")
+_CASEWORK = ("cabinet", "table", "shelf", "door")
 _WOOD = ("brown", "dark brown", "tan")
 # How readily people use a relation, where that is not 1.
 _FAVOR = {"next": 2, "left": 2.5, "right": 2.5, "corner": 2, "color": 2, "near": 0.7, "from": 0.2}
@@ -53,22 +47,29 @@ class Sentence:
 class Narrator:
     """Says true things about one room."""
 
-    def __init__(self, room: LabelledRoom, rng: np.random.Generator) -> None:
+    def __init__(self, room: LabelledRoom | RoomSketch, rng: np.random.Generator) -> None:
         self._objects, self._rng, self._room = room.objects, rng, RoomFacts(room)
         self._facts = [
-            [fact for fact in facts if all(room.objects[a].label != "others" for a in fact.anchors)]
+            [
+                fact
+                for fact in facts
+                if all(room.objects[a].label not in UNNAMED for a in fact.anchors)
+            ]
             for facts in self._room.of_objects()
         ]
         self._arguable = [
             set(map(self._meaning, facts)) for facts in self._room.of_objects(slack=1)
         ]
 
+    def reseed(self, rng: np.random.Generator) -> None:
+        self._rng = rng
+
     def caption(self, index: int) -> str:
         """What the object is, and where. A large neighbour is named more often than a small one."""
         item, facts = self._objects[index], self._facts[index]
         own = {fact.relation: fact.word for fact in facts if not fact.anchors}
         shape = own.get("shape", "") if own.get("shape") == "round" else ""
-        noun = "object" if item.label == "others" else item.label
+        noun = "object" if item.label in UNNAMED else item.label
         noun = (
             item.item.kind
             if item.item.kind in ("office chair", "armchair", "coffee table")
@@ -87,8 +88,8 @@ class Narrator:
 
     def sentences(self, count: int) -> Iterator[Sentence]:
         """Up to ``count``. Most mean one object, and some several or none."""
-        named = [i for i, item in enumerate(self._objects) if item.label != "others"]
-        weights = [3 if self._objects[i].label in _FURNITURE else 1 for i in named]
+        named = [i for i, item in enumerate(self._objects) if item.label not in UNNAMED]
+        weights = [3 if is_a(self._objects[i].label, *_FURNITURE) else 1 for i in named]
         for _ in range(count if named else 0):
             index, style = self._weighted(named, weights), self._rng.random()
             write = (
@@ -99,6 +100,15 @@ class Narrator:
                 else self._about_none
             )
             if sentence := write(index):
+                yield sentence
+
+    def puzzles(self, count: int) -> Iterator[Sentence]:
+        """Up to ``count``, each about one object, and mostly one that has others of its kind."""
+        named = [i for i, item in enumerate(self._objects) if item.label not in UNNAMED]
+        rivals = [len(self._called(self._objects[i].label)) - 1 for i in named]
+        weights = [min(others, 2) + 0.05 for others in rivals]
+        for _ in range(count if named else 0):
+            if sentence := self._about_one(self._weighted(named, weights)):
                 yield sentence
 
     def _about_one(self, index: int) -> Sentence | None:
@@ -127,7 +137,7 @@ class Narrator:
 
     def _about_all(self, index: int) -> Sentence | None:
         item = self._objects[index]
-        noun = self._pick((item.label, item.label, *phrases.CLASS_NOUNS.get(item.label, ())))
+        noun = self._noun(index)
         options = [
             f for f in self._facts[index] if f.relation in ("color", "at", "next", "wall", "on")
         ]
@@ -147,9 +157,9 @@ class Narrator:
 
     def _about_none(self, index: int) -> Sentence | None:
         """One object's description, with the name of something that the room lacks."""
-        label = self._pick([name for name in LABELS if name != "others"])
-        noun = self._pick((label, *phrases.CLASS_NOUNS.get(label, ())))
-        if any(item.label == label for item in self._objects) or self._rng.random() < 0.1:
+        label = self._pick([name for name in LABELS if name not in UNNAMED])
+        noun = self._pick(NAMES.get(name_of(label).kind, (label,)))
+        if self._called(noun) or self._rng.random() < 0.1:
             label, noun = "others", self._pick(phrases.STRANGERS)
         options = self._facts[index]
         facts = {
@@ -174,7 +184,7 @@ class Narrator:
             else:
                 places.append(fact)
         item = self._objects[index]
-        if is_real and item.label in _CASEWORK and item.color in _WOOD and rng.random() < 0.25:
+        if is_real and is_a(item.label, *_CASEWORK) and item.color in _WOOD and rng.random() < 0.25:
             adjectives.append(self._pick(("wooden", "wooden", "wood")))
         name = " ".join([*adjectives, noun])
         is_superlative = any(fact.relation.endswith(("est", "most")) for fact in facts)
@@ -204,7 +214,9 @@ class Narrator:
         parts += [self._clause(index, noun, fact) for fact in places[len(inline) :]]
         parts += [f"{self._subject(noun)} is {word}" for word in afterwards]
         if is_real and rng.random() < 0.2:
-            asides = phrases.ASIDES[""] + 2 * phrases.ASIDES.get(self._objects[index].label, ())
+            asides = phrases.ASIDES[""] + 2 * phrases.ASIDES.get(
+                name_of(item.label).kind or "?", ()
+            )
             parts.insert(rng.integers(1, len(parts) + 1), self._pick(asides))
         text = parts[0] + "".join(
             self._pick((". ", ". ", ". ", ", ", " and ")) + part for part in parts[1:]
@@ -240,15 +252,14 @@ class Narrator:
         return self._pick({**phrases.COLOR_WORDS, **phrases.OTHER_ADJECTIVES}.get(word, (word,)))
 
     def _noun(self, index: int) -> str:
-        item = self._objects[index]
-        special = phrases.KIND_NOUNS.get(item.item.kind, ())
-        if special and self._rng.random() < 0.4:
-            return self._pick(special)
-        return self._pick((item.label, item.label, *phrases.CLASS_NOUNS.get(item.label, ())))
+        """Its label, another name for that, or the name of a wider kind."""
+        label = self._objects[index].label
+        named = [kind for kind in lineage(name_of(label).kind) if kind not in BROAD][:2]
+        return self._pick((label, label, *named, *(self._pick(NAMES[kind]) for kind in named[:1])))
 
     def _called(self, noun: str) -> list[int]:
         """The objects that ``noun`` can mean."""
-        return [i for i, item in enumerate(self._objects) if noun in nouns_of(item.item.kind)]
+        return [i for i, item in enumerate(self._objects) if _may_mean(noun, item.label)]
 
     def _anchor_name(self, index: int, fact: Fact, slot: int) -> str:
         anchor = self._objects[fact.anchors[slot]]
@@ -276,7 +287,7 @@ class Narrator:
 
     def _prominence(self, index: int, anchor: int) -> float:
         bulk = self._room.sizes[anchor].max() * (
-            4 if self._objects[anchor].label in _FURNITURE else 1
+            4 if is_a(self._objects[anchor].label, *_FURNITURE) else 1
         )
         return float(bulk / (0.15 + self._room.gaps[index, anchor]))
 
@@ -295,6 +306,7 @@ class Narrator:
         return options[int(np.searchsorted(totals, self._rng.random() * totals[-1]))]
 
 
-def nouns_of(kind: str) -> tuple[str, ...]:
-    label = KINDS[kind].label
-    return (label, *phrases.CLASS_NOUNS.get(label, ()), *phrases.KIND_NOUNS.get(kind, ()))
+@cache
+def _may_mean(noun: str, label: str) -> bool:
+    kind = name_of(noun).kind
+    return noun == label or bool(kind and is_a(label, kind))

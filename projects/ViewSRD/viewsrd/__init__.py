@@ -6,6 +6,7 @@ from .aggregation import TextualAggregation
 from .classifier import TargetClassifier, TargetClassMetric
 from .contracts import Fusion, GroundingHead, ObjectEncoder, RowLoss
 from .grounder import ViewSRD
+from .guided import GuidedViewSRD
 from .head import AnchorTargetHead
 from .losses import RowCrossEntropyLoss, StockRowLoss
 from .matching_head import MatchHead
@@ -27,6 +28,7 @@ __all__ = [
     "ClauseRewriter",
     "Fusion",
     "GroundingHead",
+    "GuidedViewSRD",
     "LocalLanguageModel",
     "MatchHead",
     "ObjectEncoder",

@@ -13,8 +13,10 @@ from mmengine.structures import InstanceData
 from torch import Tensor, nn
 
 from mmlang3d.compat.depth_boxes import to_depth_boxes
+from mmlang3d.models.contracts import LimitsLength
 from mmlang3d.models.object_encoders import Objects
 from mmlang3d.models.padding import leading_mask, padded
+from mmlang3d.utils.errors import UserError
 
 from .class_names import ClassNames
 from .grouping import sentences_of
@@ -67,6 +69,8 @@ class ViewSRD(BaseModel):
         reads_text_padding: as MVT does, let the objects attend to the text's padding, so that an
             answer depends on the other sentences of its batch. For imported weights.
     """
+
+    decouples_by_rules = False
 
     def __init__(
         self,
@@ -135,7 +139,7 @@ class ViewSRD(BaseModel):
         encoded = self.encode_scenes(features.index_select(0, group.context_rows), group.contexts)
         scenes = EncodedScenes(*(part.index_select(0, group.context_of) for part in encoded))
         samples = group.samples
-        picks, classes, matches = self._logits(scenes, [sample.sentences for sample in samples])
+        picks, classes, matches = self._sample_logits(scenes, samples)
         if mode == "tensor":
             return picks
         named = [self.class_names.numbers(sample.answer_labels) for sample in samples]
@@ -197,6 +201,11 @@ class ViewSRD(BaseModel):
         self.object_encoder.train(was_training)
         return self.object_feature(encoded)
 
+    def _sample_logits(
+        self, scenes: EncodedScenes, samples: Samples
+    ) -> tuple[Tensor, Tensor, MatchLogits | None]:
+        return self._logits(scenes, [sample.sentences for sample in samples])
+
     def _logits(
         self, scenes: EncodedScenes, sentences: Sequence[Sequence[str]]
     ) -> tuple[Tensor, Tensor, MatchLogits | None]:
@@ -217,7 +226,7 @@ class ViewSRD(BaseModel):
         return self.head.object_logits(fused, is_object), classes, matches
 
     def answer(self, scenes: EncodedScenes, samples: Samples) -> Samples:
-        picks, classes, matches = self._logits(scenes, [sample.sentences for sample in samples])
+        picks, classes, matches = self._sample_logits(scenes, samples)
         for row, (sample, logits, named) in enumerate(zip(samples, picks, classes, strict=True)):
             candidates = sample.candidates
             probs = logits[:, : len(candidates)].softmax(-1)
@@ -239,6 +248,17 @@ class ViewSRD(BaseModel):
             sample.pred_class_probs = named.float().softmax(-1)
         return samples
 
+    def check_length(self, sentence: str, place: str) -> None:
+        encoder = self.text_encoder
+        if (
+            isinstance(encoder, LimitsLength)
+            and encoder.count_tokens(sentence) > encoder.max_tokens
+        ):
+            raise UserError(
+                f"{place} has {encoder.count_tokens(sentence)} tokens, and this model reads "
+                f"{encoder.max_tokens}. Shorten it."
+            )
+
     def classify(self, sentences: Sequence[str]) -> list[str]:
         """Each sentence's target class, so that a trained model can stand in for the classifier."""
         logits = self._class_logits(self.text_encoder.summaries(sentences))[:, -1]
@@ -257,6 +277,7 @@ class ViewSRD(BaseModel):
             for label in room.candidates.labels
         )
         logits = features @ self.text_encoder.summaries(self.class_names.names).T
+        assert self.loss_object is not None
         return row_loss(self.loss_object, logits.index_select(0, rows)[:, None], labels[rows, None])
 
     def _views(self) -> Tensor:

@@ -1,0 +1,219 @@
+"""The English around the nouns, as patterns over lower-case words with single spaces.
+
+``PATTERNS`` is in order of precedence. Each row is a tag, a value and what it matches.
+"""
+
+from __future__ import annotations
+
+import re
+
+# fmt: off
+NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten",
+    "eleven", "twelve")
+ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
+COLORS = {
+    "black": "black|charcoal", "white": "white|ivory", "gray": "gr[ae]y|silver|steel|stainless",
+    "brown": "brown|wooden|wood|oak|mahogany|chocolate", "beige": "beige|tan|cream|khaki|off white",
+    "red": "red|maroon|burgundy|crimson", "orange": "orange", "yellow": "yellow|gold|golden",
+    "green": "green|olive|lime", "blue": "blue|navy|teal|turquoise", "pink": "pink",
+    "purple": "purple|violet|lavender", "dark": "dark|darker|darkest",
+    "pale": "pale|lighter|lightest|bright|light(?= colou?red)",
+}
+# Of these, the comparative and the superlative rank the objects of a kind.
+_SIZES = {
+    "large": "large|big|huge|giant", "small": "small|little|tiny|mini", "tall": "tall",
+    "short": "short|low", "long": "long|wide", "narrow": "narrow|thin|skinny",
+    "square": "square|round|circular", "oblong": "rectangular|rectangle|oval|oblong",
+    "largest": "large(?:r|st)|bigge(?:r|st)", "smallest": "smalle(?:r|st)|tinie(?:r|st)|littlest",
+    "tallest": "talle(?:r|st)", "shortest": "shorte(?:r|st)",
+    "longest": "longe(?:r|st)|wide(?:r|st)",
+    "narrowest": "narrowe(?:r|st)|thinne(?:r|st)|skinnie(?:r|st)",
+    "highest": "highe(?:r|st)(?: up)?|upper(?: ?most)?|top ?most|overhead|high up|up high",
+    "lowest": "lowe(?:r|st)(?: down)?|bottom ?most",
+    "alone": "alone|by itself|on its own|lone|isolated",
+}
+# What people ask for by its use.
+_USES = {
+    "seat": "sit(?: down)?(?: on| in)?", "bed": "(?:sleep|lie down|nap)(?: on| in)?",
+    "sink": "wash (?:my |your )?(?:hands|dishes|up)",
+    "trash can": "throw (?:\\w+ ){0,2}(?:away|out)(?: \\w+)?", "tv": "watch",
+}
+
+_TO = "(?:(?:off |over )?(?:to|on|at|in|towards?|from) )?(?:the |your |my )?"
+_VERY = "(?:(?:far|very|immediate|direct|farthest|furthest|extreme|most|back|front) )*"
+_HAND = "(?: ?hand)?(?: side| end| edge| part| portion| half)?"
+_AT = "(?:(?:in|at|on|to|near|towards?|by|into|along) )?(?:the |an? |one |either )?"
+_ROOM = (
+    "(?:(?:living|dining|laundry|conference|meeting|hotel) )?"
+    "(?:room|kitchen|bathroom|bedroom|office|area|space|scene|scan|apartment|house|hallway|hall)"
+    "(?! (?:counter|cabinet|table|chair|sink|stall|door|vanity|desk|island|rug|wall|floor))"
+)
+_OF_ROOM = f"(?: of (?:the |this |an? )?{_ROOM})"
+_WHEN = "(?:(?:if|when|while|as|whilst) (?:you |i |one )?(?:are |am |were |is )?|you are )"
+_LOOK = "(?:facing|face|faces|(?:look|looking|staring)(?: directly| straight)? (?:at|towards?))"
+_NOT_A_SIDE = "(?:next|beside|by|in|over|above|below|under(?:neath)?|behind|on|near|at|up|there)"
+_COMPASS = "(?:(?:north|south) ?(?:east|west)?|east|west)(?:ern)?"
+
+
+def _sided(side: str) -> list[tuple[str, str, str]]:
+    return [
+        ("of it", side, f"(?:to|on|at) (?:its|it is|their) {_VERY}{side}{_HAND}"),
+        ("place", f"{side}most", f"{_TO}{_VERY}{side}{_HAND}{_OF_ROOM}"),
+        ("relation", side,
+            f"{_TO}{_VERY}{side}{_HAND}(?: corner)? (?:of(?! the {_ROOM})|to(?= the (?!left"
+            "|right)))"),
+        ("place", f"{side}most", f"(?:(?:far|fur)the(?:r|st) )?(?:to|on|at|in|towards?|from) "
+            f"(?:the |your |my )?{_VERY}{side}{_HAND}(?: ?most)?"),
+        ("adjective", f"{side}most",
+            f"(?:(?:far|fur)the(?:r|st) )?{_VERY}{side}{_HAND}(?: ?most)?"),
+    ]
+
+
+PATTERNS = [
+    ("stop", "", "[.;!?:]"), ("comma", "", "[,()]"),
+    *(("noun", noun, f"(?:(?:something|somewhere|anything|(?:a )?place) to|(?:where|what) "
+        f"(?:can|do|could|should) (?:i|we|you)) {use}(?= [.?!]|$| near| next| by| close)")
+        for noun, use in _USES.items()),
+    ("filler", "", f"right(?= {_NOT_A_SIDE} )|right now|over there|over here|at all|on wheels"),
+    ("filler", "", "(?:the |an? )?(?:exact )?(?:location|position|whereabouts|coordinates|colou?r"
+        "|size|height|way|route|path|directions?|look|favou?r)s? (?:of|to|for|at)"),
+    ("filler", "", "in (?:colou?r|shape|size|total)|made (?:out )?(?:of|from)|a favou?r"),
+    ("filler", "",
+        f"(?:{_WHEN}|(?=stand))(?:stand|standing) in the (?:middle|cent(?:er|re)){_OF_ROOM}"),
+    ("filler", "", "(?:facing|faces|turned)(?: to)?(?: the| its)? (?:left|right|away|forwards?"
+        "|us|you)"
+        "(?! \\w+ (?:wall|of))"),
+    ("filler", "", "in (?:a|the|this|that) (?:row|line|group|cent(?:er|re) row)(?! of)"),
+    ("command", "", f"(?:the|this|my) {_ROOM} (?:have|has|contains?|got)|(?:have|do) (?:you|we|i) "
+        "(?:seen|got|have)|(?:draw|put|place) an? (?:bounding )?box (?:on|around|over|for)"),
+    ("viewpoint", "door", f"{_WHEN}?(?:upon |on )?(?:enter|entering|(?:walk|walking|come|coming) "
+        f"in(?:to)?)(?: the {_ROOM})?(?: (?:through|from) the door(?:way)?)?"),
+    ("view", "from", f"{_WHEN}(?:stand|standing|sitting) (?:at|in|by|on)|standing (?:at|in)(?= the"
+        " door)|with (?:your|my) back (?:to|against)|(?:seen|viewed|looking(?: in)?) from"),
+    ("view", "at", f"{_WHEN}(?:standing (?:and )?)?(?:{_LOOK}|standing in front of)"),
+    *_sided("left"), *_sided("right"),
+    ("place", "middle of room", f"{_AT}(?:very )?(?:middle|cent(?:er|re)){_OF_ROOM}"),
+    ("place", "corner", f"{_AT}(?:(?:far|back|{_COMPASS}) )?corner(?:{_OF_ROOM}|(?! of| section))"),
+    ("filler", "", f"(?:in|of|inside|within|into|around|to) (?:the|this|an?|my|our) {_ROOM}"
+        "(?= (?:is|are|and|there|with|on|to|in|near|next|by|that|it|[.,?!])(?: |$)|$)"),
+    ("filler", "",
+        f"{_AT}(?:(?:far|other|opposite|{_COMPASS}) )?(?:side|end|back|front|part){_OF_ROOM}"),
+    ("relation", "between",
+        "(?:in ?)?between|(?:in the (?:middle|cent(?:er|re)) of)(?= (?:the )?two)"),
+    ("relation", "amid", "in the (?:middle|cent(?:er|re)) of|among|amongst|surrounded (?:by|with)"),
+    ("place", "middle", "(?:in|at) the (?:middle|cent(?:er|re))"),
+    ("adjective", "middle", "middle|cent(?:er|re|ral)(?: ?most)?"),
+    ("relation", "front", "(?:(?:in|at|to) )?(?:the )?(?:in)?front of|before|ahead of"),
+    ("relation", "behind", "behind|(?:in|at|to) (?:the )?(?:back|rear) of"),
+    ("relation", "above", "above|over(?: top of)?(?! (?:to|by|near|on|in) )|higher than"),
+    ("relation", "on",
+        "(?:on (?:the )?|at the )?top of|on ?top(?: of)?|atop|upon|onto|supported by"),
+    ("relation", "under", "under(?:neath)?|below|beneath|lower than|(?:at|on) the bottom of"),
+    ("relation", "carries",
+        "holding|holds|supporting|supports|carrying|carries|containing|contains"),
+    ("place", "highest", "(?:at|on) the top|up top"), ("place", "lowest", "(?:at|on) the bottom"),
+    ("adjective", "highest", "top"), ("adjective", "lowest", "bottom"),
+    ("ranking", "closest", "(?:with |at )?the (?:shortest|smallest|least) distance"),
+    ("ranking", "farthest", "(?:with |at )?the (?:longest|largest|greatest) distance"),
+    ("ranking", "closest", "closest|nearest|closer|nearer|least (?:far|distant)"),
+    ("ranking", "farthest", "(?:(?:far|fur)the(?:r|st)|most (?:distant|remote))(?: away)?"),
+    ("relation", "far", "(?:far(?: away)?|away|distant|a long way|across the room) from"),
+    ("relation", "opposite", "across(?: from)?|opposite(?: of| to| from)?"),
+    ("relation", "facing",
+        "facing(?: towards?)?|faces?|(?:turned|pointing|pointed) (?:to|towards?|at)"),
+    ("relation", "next", "(?:next|adjacent|attached|connected|pulled up|adjoining) to|beside"
+        "|besides"
+        "|alongside|touching|touch(?:es)?|adjoining|bordering|(?:up )?against|along|neighbou?ring"),
+    ("relation", "next", f"{_AT}(?:(?:far|other|opposite|short|long|near|{_COMPASS}) )?"
+        "(?:side|end|corner|edge|foot|head|base)s?(?: section| part)? of"),
+    ("relation", "near", f"near(?: to| by)?|nearby|close (?:to|by)|by|around|surrounding"
+        f"|(?:to the )?{_COMPASS} of|in the vicinity of"),
+    ("command", "", "(?:go|goto|walk|move|navigate|head|drive|run|come|get|point|turn|fly|travel"
+        "|proceed|zoom|(?:take|bring|lead|guide|direct|point|get) (?:me|us))(?: over| back| up"
+        "| in)? "
+        "(?:to|towards?)|point (?:at|out)|(?:look|looking|search|searching) for|look at"
+        "|pick (?:up|out)"
+        "|(?:turn|switch) (?:on|off)|(?:focus|click|zoom in) on|find|show|select|choose|pick|locate"
+        "|highlight|identify|where|fetch|grab|bring|get|want|need|see|check out"),
+    ("relation", "on", "on"), ("relation", "in", "in|inside(?: of)?|within|into"),
+    ("relation", "at", "at"), ("to", "from", "from"), ("to", "", "to|towards?"),
+    ("group", "", "(?:set|pair|row|stack|piece|roll|group|bunch|kind|type|sort|pile|section)s? of"),
+    ("one of", "", "(?:one|any|either|which(?: one)?) of"), ("of", "", "of|than"),
+    ("all", "", "how many(?: of)?|(?:the )?(?:total )?number of|count(?: of)?|list(?: of)?"
+        "|(?:all|each|both|every ?one)(?: of)?|every(?: single)?"),
+    ("not", "", "not|never|no longer|nowhere|neither|non"),
+    ("except", "", "except(?: for)?|excluding|other than|rather than|instead of|apart from|but not"
+        "|(?<=thing )but"),
+    ("without", "", "without|(?:with|has|have|having) no|(?:does|do) not have"),
+    ("has", "", "with|has(?: got)?|have|having"),
+    ("there", "", "there (?:is|are)|(?:is|are) there"),
+    ("generic", "everything", "everything|anything|what(?:ever)?(?: (?:else|all|things|objects"
+        "|items))?"
+        "(?= (?:is|are|sits?|stands?|lies?|hangs?|do|can) )|things|objects|items|stuff"),
+    ("generic", "something", "something|thing|object|item"), ("generic", "one", "ones?"),
+    ("pronoun", "", "it|them|they|itself|(?:this|these)(?= (?:is|are|[.,])(?: |$)|$)"),
+    ("that", "",
+        "(?:that|which)(?= (?:is|are|was|has|have|does|do|sits?|stands?|faces|you|i|the) )"),
+    ("determiner", "other", "another|other|others"),
+    ("determiner", "the", "the|this|that|these|those|my|your|our|his|her|said|which|what"),
+    ("determiner", "its", "its|their|whose"),
+    ("determiner", "a", "an?|some|any|several|many|a few"),
+    ("be", "", "is|are|was|were|be|appears|seems"),
+    ("and", "or", "or"), ("and", "and", "and|but|as well as|plus|while|then"),
+    *(("ordinal", str(n), f"{word}|{n}(?:st|nd|rd|th)") for n, word in enumerate(ORDINALS, 1)),
+    *(("number", str(n), word) for n, word in enumerate(NUMBERS)), ("number", "", r"\d{1,9}"),
+    ("filler", "", f"(?:light|dark|bright|pale)(?= (?:{'|'.join(COLORS.values())})(?: |$))"),
+    *(("adjective", color, f"(?:{words})(?:ish|dish)?") for color, words in COLORS.items()),
+    *(("adjective", size, words) for size, words in _SIZES.items()),
+    ("verb", "", "sits?|stands?|lies?|lays?|hangs?|rests?|leans?|set|put|hung|found|seen|kept|left"
+        "|can|could|would|will|should|may|might|must|do|does|did|go|goes|looks?|runs?|takes?|let"
+        "|tell|give|help|know|like|think|mean|use|open|close|clean|check|mark|reach|approach|visit"
+        "|move|walk|drive|run|come|stop|stay|wait|park|land|turn|place|leave|look|search|make"
+        "|try|say"),
+    ("filler", "", f"{_ROOM}|{_COMPASS}|please|me|us|i|you|we|am|just|also|very|here|there|now"
+        "|too|so"
+        "|for|as|if|when|up|down|out|off|only|same|most|more|far|hey|hi|hello|ok|okay|thanks|thank"
+        "|about|how|again|away|back|front|side|end|shaped?|colou?r(?:ed)?|correct|target|no|yes"
+        "|right"
+        "|edge|part|portion|section|row|group|viewer|total|else"),
+]
+# fmt: on
+
+_SCANNER = re.compile("|".join(f"({pattern})(?= |$)" for _, _, pattern in PATTERNS))
+_SHORT_FORMS = [
+    (r"\bcan ?'?t\b|\bcannot\b", "can not"),
+    (r"\b(is|are|does|do|was|has) ?n'?t\b", r"\1 not"),
+    (r"\b(it|that|there|what|where|which|here) ?' ?s\b|\b(that|there|what|where)s\b", r"\1\2 is"),
+    (r"\bits(?= (?:an?|the|in|on|to|next|near|by|not|under|above|behind|between)\b)", "it is"),
+    (r"\b(with|has|have|having) nothing\b", "without anything"),
+    (r"\bnor\b", "and not"),
+    (r"\bclosets(?= to the\b)", "closest"),
+    (r" ?' ?re\b", " are"),
+    (r" ?' ?(?:s|m|d|ll|ve)\b", ""),
+    (r"\b(?:number|no\.|nr\.?) ?(?=\d)", ""),
+]
+# Words that a slip of the keys may be mended to.
+VOCABULARY = (
+    *COLORS,
+    *ORDINALS,
+    *("closest", "nearest", "farthest", "furthest", "between", "behind", "under", "above"),
+    *("below", "beside", "next", "near", "left", "right", "front", "corner", "middle", "where"),
+    *("largest", "smallest", "biggest", "tallest", "facing", "against", "the", "find"),
+)
+
+
+def split_sentence(text: str) -> list[str]:
+    """Words, numbers and the marks that end a clause, with short forms written out."""
+    text = text.lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    for pattern, long_form in _SHORT_FORMS:
+        text = re.sub(pattern, long_form, text)
+    return re.findall(r"\d+(?:st|nd|rd|th)\b|\d+|[^\W\d_]+|[.,;:!?()]", text)
+
+
+def pattern_at(text: str, start: int) -> tuple[str, str, int]:
+    """The tag, value and number of words of what begins at character ``start``; or 0 words."""
+    found = _SCANNER.match(text, start)
+    if not found or not found.lastindex:
+        return "", "", 0
+    tag, value, _ = PATTERNS[found.lastindex - 1]
+    return tag, value or (found[0] if tag == "number" else ""), found[0].count(" ") + 1

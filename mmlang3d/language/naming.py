@@ -1,0 +1,173 @@
+"""Which of a room's labels a noun can mean. Neither need be in any list."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from inflection import singularize
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from . import grammar, kinds
+
+# How readily a noun is said of a label, by how the two are related.
+SAME, SAME_WORD, SYNONYM, NARROWER, WIDER, INTERCHANGEABLE = 1.0, 0.95, 0.9, 0.7, 0.4, 0.25
+_SIBLING, _ALIKE, _UNRELATED = 0.15, 0.04, 0.001
+_SYNONYM_COSINE = 0.68
+_STEM = 5  # letters
+_IRREGULAR = ("mice", "people", "feet", "children", "men", "women")
+_PLAIN_PLURAL = re.compile(
+    r"(?:(?<![lr])(?<!kni|lea|loa)ves|ases|kies)$"
+)  # inflection mangles "stoves"
+
+
+class WordMeanings(Protocol):
+    """What a text encoder knows of words."""
+
+    def is_word(self, word: str) -> bool:
+        """Whether it is common English, and so hardly a slip of the keys."""
+
+    def meanings(self, phrases: Sequence[str]) -> np.ndarray:
+        """(phrases, channels) unit vectors, close for like meanings."""
+
+
+class Name(NamedTuple):
+    """A noun or a label, taken apart. "Red office chairs 2" has the mark "2"."""
+
+    words: tuple[str, ...]  # singular, and without the mark
+    mark: str
+    kind: str  # of the longest known ending, or ""
+
+
+@lru_cache(maxsize=2**14)
+def singular(word: str) -> str:
+    if _PLAIN_PLURAL.search(word):
+        return word[:-1]
+    return singularize(word) if word in _IRREGULAR or (len(word) > 2 and word[-1] == "s") else word
+
+
+def key_of(words: Sequence[str]) -> str:
+    """The same for "night stands" and "nightstand"."""
+    return "".join(map(singular, words))
+
+
+_KIND_OF = {key_of(name.split()): kind for kind, names in kinds.NAMES.items() for name in names}
+_KNOWN_WORDS = sorted({w for names in kinds.NAMES.values() for name in names for w in name.split()})
+
+
+@lru_cache(maxsize=2**14)
+def name_of(text: str) -> Name:
+    words = [singular(word) for word in grammar.split_sentence(text) if word.isalnum()]
+    marks: list[str] = []
+    while len(words) > 1 and key_of(words[-1:]) not in _KIND_OF and _is_mark(words[-1]):
+        marks.insert(0, words.pop().lstrip("0") or "0")
+    endings = (key_of(words[start:]) for start in range(len(words)))
+    kind = next((_KIND_OF[key] for key in endings if key in _KIND_OF), "")
+    if words and words[-1] in kinds.VAGUE and key_of(words) not in _KIND_OF:
+        is_longer = any(key_of(words[start:]) in _KIND_OF for start in range(len(words) - 1))
+        kind *= is_longer
+    return Name(tuple(words), " ".join(marks), kind)
+
+
+def _is_mark(word: str) -> bool:
+    return word.isdigit() or len(word) == 1 or grammar.pattern_at(word, 0)[0] == "adjective"
+
+
+@lru_cache(maxsize=2**16)
+def kinship(said: str, found: str) -> float:
+    """How readily the kind ``said`` is said of a thing of the kind ``found``."""
+    of_said, of_found = kinds.lineage(said), kinds.lineage(found)
+    if said == found:
+        return SYNONYM
+    if said in of_found:
+        return NARROWER
+    if found in of_said:
+        return _SIBLING if found in kinds.BROAD else WIDER
+    if any(said in group and found in group for group in kinds.INTERCHANGEABLE):
+        return INTERCHANGEABLE
+    if set(of_said) & set(of_found) - kinds.BROAD:
+        return _SIBLING
+    is_alike = any(group & set(of_said) and group & set(of_found) for group in kinds.ALIKE)
+    return _ALIKE if is_alike else 0.0
+
+
+def is_a(label: str, *wider: str) -> bool:
+    """Whether a label names one of these kinds, or a kind of one: an office chair is a seat."""
+    return not set(wider).isdisjoint(kinds.lineage(name_of(label).kind))
+
+
+class RoomNames:
+    """The labels of one room, with the nouns that any room may be asked for."""
+
+    def __init__(self, labels: Iterable[str], meanings: WordMeanings) -> None:
+        self.labels = list(labels)
+        self._meanings, self._names = meanings, [name_of(label) for label in self.labels]
+        self._vectors = meanings.meanings([" ".join(name.words) for name in self._names])
+        spelled = [grammar.split_sentence(label) for label in self.labels]
+        self._own_words = sorted({word for words in spelled for word in words})
+        self._own_keys = {key_of(words) for words in spelled}
+        self._own_keys |= {key_of(n.words[at:]) for n in self._names for at in (0, -1)}
+        self.longest = max([4, *map(len, spelled)])
+        self.fits = lru_cache(maxsize=1024)(self._fits)
+        self.mended = lru_cache(maxsize=4096)(self._mended)
+
+    def is_label(self, words: Sequence[str]) -> bool:
+        """Whether they are a label of this room, or its last word."""
+        return key_of(words) in self._own_keys
+
+    def is_noun(self, words: Sequence[str]) -> bool:
+        return self.is_label(words) or key_of(words) in _KIND_OF
+
+    def _mended(self, word: str) -> str:
+        """``word``, or the one that it is a slip of the keys for. The room's own come first."""
+        if len(word) < 3 or not word.isalpha() or self.is_noun([word]) or word in self._own_words:
+            return word
+        if word in _KNOWN_WORDS or grammar.pattern_at(word, 0)[2]:
+            return word
+        is_english = self._meanings.is_word(word) or self._meanings.is_word(singular(word))
+        choices = self._own_words + ([] if is_english else [*grammar.VOCABULARY, *_KNOWN_WORDS])
+        for typed in dict.fromkeys((word, singular(word))):
+            slips = 2 if len(typed) > 7 else 1
+            for meant, _, _ in process.extract(
+                typed, choices, scorer=OSA.distance, score_cutoff=slips
+            ):
+                if _is_likely_slip(typed, meant, is_english):
+                    return meant + "s" * (typed != word)
+        return word
+
+    def _fits(self, noun: str) -> np.ndarray:
+        """(labels,) from 0 to 1: how readily ``noun`` is said of each label."""
+        said = name_of(noun)
+        cosines = self._vectors @ self._meanings.meanings([" ".join(said.words)])[0]
+        fits = [self._fit(said, *pair) for pair in zip(self._names, cosines, strict=True)]
+        return np.maximum(fits, _UNRELATED * np.exp(3 * cosines.clip(0, 1)))
+
+    def _fit(self, said: Name, label: Name, cosine: float) -> float:
+        if said.mark and label.mark and said.mark != label.mark:
+            return _ALIKE
+        if key_of(said.words) == key_of(label.words):
+            return SAME if said.mark == label.mark else SAME_WORD
+        if said.words and label.words[-len(said.words) :] == said.words:
+            return SAME_WORD
+        if said.kind and label.kind:
+            return kinship(said.kind, label.kind)
+        if label.words and said.words[-len(label.words) :] == label.words:
+            return WIDER
+        stems, label_stems = ({word[:_STEM] for word in name.words} for name in (said, label))
+        if stems & label_stems:
+            # "The charger" is a charging dock, but "the toilet" is no toilet flush button.
+            return WIDER if not said.kind and stems <= label_stems else _ALIKE
+        return WIDER if cosine >= _SYNONYM_COSINE else 0.0
+
+
+def _is_likely_slip(typed: str, meant: str, is_english: bool) -> bool:
+    """A real word is mended only for swapped letters or a lost one: "cable" is no "table"."""
+    is_swap = sorted(typed) == sorted(meant)
+    if is_english:
+        return len(typed) > 3 and (is_swap or (len(meant) == len(typed) + 1 and typed not in meant))
+    is_rhyme = typed[0] != meant[0] and typed[1:] == meant[1:] and len(typed) < 6  # mower, tower
+    return is_swap or (max(len(typed), len(meant)) > 3 and not is_rhyme)

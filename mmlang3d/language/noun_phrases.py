@@ -1,0 +1,155 @@
+"""Gather tokens into noun phrases, such as "the two small office chairs"."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from .kinds import PARTS
+from .naming import RoomNames, singular
+from .request import Constraint, Phrase
+from .tokens import Token
+
+_OPENERS = ("determiner", "all", "one of", "group", "number", "ordinal", "adjective")
+_HEADS = ("noun", "word", "generic")
+
+
+@dataclass(eq=False)
+class NounPhrase:
+    """A ``phrase`` with how it was introduced. It has no noun in "the red one" or a bare "red".
+
+    Attributes:
+        determiner: "the", "a", "other", "its" or "".
+        generic: "one", "something" or "everything", where that stands in the noun's place.
+        is_known: its noun is a known kind or a label of the room.
+    """
+
+    phrase: Phrase = field(default_factory=Phrase)
+    determiner: str = ""
+    generic: str = ""
+    is_known: bool = False
+    means_all: bool = False
+    means_one: bool = False
+    tag = "phrase"
+
+
+def with_noun_phrases(tokens: list[Token], names: RoomNames) -> Iterator[Token | NounPhrase]:
+    place = 0
+    while place < len(tokens):
+        if tokens[place].tag in (*_OPENERS, *_HEADS) or _ranks_a_noun(tokens, place):
+            found, place = _read_phrase(tokens, place, names)
+            yield found
+        else:
+            yield tokens[place]
+            place += 1
+
+
+def _tag_at(tokens: list[Token], place: int) -> str:
+    return tokens[place].tag if place < len(tokens) else "stop"
+
+
+def _ranks_a_noun(tokens: list[Token], place: int) -> bool:
+    """ "Closest chair to the door", but not "chair nearest door"."""
+    opens = place == 0 or tokens[place - 1].tag in ("command", "stop", *_OPENERS)
+    return tokens[place].tag == "ranking" and opens and _leads_to_head(tokens, place + 1)
+
+
+def _leads_to_head(tokens: list[Token], place: int) -> bool:
+    """Whether only words that describe a noun stand between here and one."""
+    for token in tokens[place : place + 8]:
+        if token.tag in ("noun", "generic"):
+            return True
+        if token.tag not in ("adjective", "word", "verb", "filler", "comma", "and", "group"):
+            return False
+    return False
+
+
+def _read_phrase(tokens: list[Token], place: int, names: RoomNames) -> tuple[NounPhrase, int]:
+    found, first, is_negated = NounPhrase(), place, False
+    heads: list[Token] = []
+    while place < len(tokens):
+        token, has_head = tokens[place], any(head.tag != "word" for head in heads)
+        if token.tag in _HEADS and (not has_head or _extends_noun(tokens, place)):
+            heads.append(token)
+        elif token.tag == "number" and heads and _tag_at(tokens, place + 1) not in _HEADS:
+            heads.append(token._replace(text=token.value))  # "pallet 7"
+        elif has_head and _counts_parts(heads, tokens, place):
+            heads.clear()  # "a two drawer brown nightstand"
+            continue
+        elif has_head or (heads and not _leads_to_head(tokens, place)):
+            break
+        elif token.tag in _OPENERS or (token.tag == "ranking" and _ranks_a_noun(tokens, place)):
+            _note_opener(found, token, is_negated)
+            is_negated = False
+        elif token.tag == "of" and not heads:
+            found.means_one = not found.phrase.count  # "the larger of the two tables"
+        elif token.tag == "not" and not heads and _leads_to_head(tokens, place + 1):
+            is_negated = True
+        elif token.tag == "place" and found.determiner and _leads_to_head(tokens, place + 1):
+            found.phrase.constraints.append(Constraint(token.value))  # "the corner desk"
+        elif token.tag == "verb" and _is_unknown_noun(tokens, place, found):
+            heads.append(token._replace(tag="word"))  # "the awning"
+        elif token.tag not in ("verb", "filler", "comma", "and") or not (
+            (found.determiner or not heads) and _leads_to_head(tokens, place)
+        ):
+            break
+        place += 1
+    _note_heads(found, heads, names)
+    return found, max(place, first + 1)
+
+
+def _counts_parts(heads: list[Token], tokens: list[Token], place: int) -> bool:
+    is_described = tokens[place].tag == "adjective" and _tag_at(tokens, place + 1) == "noun"
+    return is_described and heads[-1].text in PARTS
+
+
+def _is_unknown_noun(tokens: list[Token], place: int, found: NounPhrase) -> bool:
+    is_last = _tag_at(tokens, place + 1) not in (*_HEADS, "adjective", "verb", "comma", "and")
+    return tokens[place - 1].tag == "determiner" and bool(tokens[place].value) and is_last
+
+
+def _extends_noun(tokens: list[Token], place: int) -> bool:
+    """ "The door handle" goes on, and "the door leads outside" does not."""
+    token, after = tokens[place], _tag_at(tokens, place + 1)
+    if tokens[place - 1].tag == "generic":
+        return tokens[place - 1].value == "one" and token.tag == "noun"
+    if token.tag == "word":
+        return after == "noun" or (len(token.text) == 1 and after != "word")
+    return token.tag == "noun"
+
+
+def _note_opener(found: NounPhrase, token: Token, is_negated: bool) -> None:
+    if token.tag == "determiner":
+        found.determiner = "other" if found.determiner == "other" else token.value
+    elif token.tag == "all":
+        found.means_all = True
+    elif token.tag in ("one of", "group"):
+        found.means_one = True
+    elif token.tag == "number":
+        found.phrase.count = int(token.value)
+    elif token.tag == "ordinal":
+        found.phrase.constraints.append(Constraint("ordinal", rank=int(token.value)))
+    else:
+        found.phrase.constraints.append(Constraint(token.value, negated=is_negated))
+
+
+def _note_heads(found: NounPhrase, heads: list[Token], names: RoomNames) -> None:
+    phrase = found.phrase
+    nouns = [place for place, token in enumerate(heads) if token.tag == "noun"]
+    if nouns:
+        # A label of the room outweighs a noun that only follows it: "the laptop computer".
+        own = [place for place in nouns if names.is_label(heads[place].value.split())]
+        last = nouns[-1]
+        start = last - 1 if last - 1 in nouns and own[-1:] != [last] else last
+        words = [t.value if t.tag == "noun" else t.text for t in heads[start:]]
+        phrase.nouns, found.is_known = [" ".join(words)], True
+        spoken = heads[last].value.split()[-1]
+    elif heads and heads[-1].tag == "generic":
+        found.generic, spoken = heads[-1].value, heads[-1].text
+    elif heads:
+        phrase.nouns, spoken = [" ".join(token.text for token in heads[-3:])], heads[-1].text
+    else:
+        return
+    is_plural = singular(spoken) != spoken or found.generic == "everything" or found.means_all
+    phrase.is_plural = is_plural and not (found.means_one and not found.means_all)
+    phrase.count *= phrase.is_plural

@@ -1,0 +1,108 @@
+"""What a sentence asks for, once it is parsed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+# How each relation is put in a decoupled sentence, where that is not its name.
+_WORDING = {
+    "next": "next to",
+    "left": "left of",
+    "right": "right of",
+    "front": "in front of",
+    "far": "far from",
+    "closest": "closest to",
+    "farthest": "farthest from",
+    "carries": "holding",
+    "amid": "among",
+    "mentioned": "near",
+    "faced": "faced by",
+}
+PLACES = {
+    "corner": "in a corner",
+    "wall": "at a wall",
+    "hung": "on a wall",
+    "floor": "on the floor",
+    "ceiling": "at the ceiling",
+    "middle of room": "in the middle of the room",
+}
+
+
+@dataclass(eq=False)
+class Constraint:
+    """One thing said of an object: an adjective, a place, or a relation to ``anchors``.
+
+    Attributes:
+        rank: 2 for "second closest".
+        may_be_of: the anchor that it follows, and may describe instead, as in "the chair by the
+            table near the door".
+    """
+
+    relation: str
+    anchors: list[Phrase] = field(default_factory=list)
+    negated: bool = False
+    rank: int = 1
+    may_be_of: Phrase | None = None
+
+    @property
+    def is_ranking(self) -> bool:
+        """Whether it compares the objects of a kind with each other."""
+        return self.relation.endswith(("est", "most")) or self.relation in ("middle", "alone")
+
+
+@dataclass(eq=False)
+class Phrase:
+    """An object that is spoken of.
+
+    Attributes:
+        nouns: what it may be; none for any object.
+        excluded: what it is said not to be.
+        count: as in "two chairs"; 0 if not said.
+    """
+
+    nouns: list[str] = field(default_factory=list)
+    constraints: list[Constraint] = field(default_factory=list)
+    excluded: list[str] = field(default_factory=list)
+    is_plural: bool = False
+    count: int = 0
+
+    @property
+    def name(self) -> str:
+        return " or ".join(self.nouns) or "object"
+
+
+@dataclass(eq=False)
+class Request:
+    """Attributes:
+    wants_all: it asks for whatever fits, as "how many" does, so none is a fair answer.
+    looking_at, looking_from: where the speaker says that left and right are seen from.
+    """
+
+    target: Phrase = field(default_factory=Phrase)
+    wants_all: bool = False
+    looking_at: Phrase | None = None
+    looking_from: Phrase | None = None
+
+    def relations(self) -> list[tuple[Constraint, Phrase]]:
+        """The target's anchors in the order of the text, each with what ties it to the target."""
+        return [(item, anchor) for item in self.target.constraints for anchor in item.anchors]
+
+    def decoupled(self) -> list[str]:
+        """One simple sentence for each anchor: ViewSRD's relation decoupling, by rules."""
+        return [f"the {self.target.name} is {_tie(*pair)}" for pair in self.relations()]
+
+    def wording(self) -> str:
+        """What is asked for, as in "red chairs next to the desk"."""
+        plain = [item for item in self.target.constraints if not item.anchors]
+        before = [_said(item) for item in plain if item.relation not in PLACES]
+        after = [_said(item) for item in plain if item.relation in PLACES]
+        after += [_tie(*pair) for pair in self.relations()]
+        return " ".join([*before, self.target.name, " and ".join(after)]).strip()
+
+
+def _said(item: Constraint) -> str:
+    return "not " * item.negated + (_WORDING | PLACES).get(item.relation, item.relation)
+
+
+def _tie(item: Constraint, anchor: Phrase) -> str:
+    return f"{_said(item)} the {anchor.name}"

@@ -1,0 +1,176 @@
+"""What a user may ask the starter grounder, in a room whose answers can be worked out by hand."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mmlang3d.apis import GroundingInferencer
+
+RED, BLUE, WHITE = (150, 40, 40), (50, 70, 140), (210, 210, 205)
+# The room runs from -3 to 3 in x and y. Each has its label, centre, size and colour.
+OBJECTS = {
+    "desk": ("desk", (0, 2.6, 0.375), (1.8, 0.8, 0.75), WHITE),
+    "left monitor": ("monitor", (-0.45, 2.8, 0.95), (0.5, 0.2, 0.4), WHITE),
+    "right monitor": ("monitor", (0.45, 2.8, 0.95), (0.5, 0.2, 0.4), WHITE),
+    "desk chair": ("chair", (0, 1.9, 0.45), (0.5, 0.5, 0.9), RED),
+    "door chair": ("chair", (2.5, -1.4, 0.45), (0.5, 0.5, 0.9), BLUE),
+    "lone chair": ("chair", (0, -0.2, 0.45), (0.5, 0.5, 0.9), WHITE),
+    "door": ("door", (2.95, -2.3, 1), (0.1, 0.9, 2), WHITE),
+    "bed": ("bed", (-2, 0, 0.3), (2, 1.4, 0.6), WHITE),
+    "left stand": ("nightstand", (-2.75, -1, 0.25), (0.45, 0.45, 0.5), WHITE),
+    "right stand": ("nightstand", (-2.75, 1, 0.25), (0.45, 0.45, 0.5), WHITE),
+    "lamp": ("lamp", (-2.75, 1, 0.7), (0.25, 0.25, 0.4), WHITE),
+    "couch": ("couch", (0, -2.55, 0.4), (2, 0.9, 0.8), BLUE),
+    "big box": ("box", (-2.6, -2.6, 0.3), (0.7, 0.7, 0.6), WHITE),
+    "small box": ("box", (1.7, -2.7, 0.15), (0.3, 0.3, 0.3), WHITE),
+    "pallet 7": ("Pallet 7", (2.5, 0.5, 0.1), (0.8, 0.8, 0.2), WHITE),
+    "pallet 8": ("Pallet 8", (2.5, 1.5, 0.1), (0.8, 0.8, 0.2), WHITE),
+    "pump": ("XJ-900 pump", (1.6, 2.7, 0.2), (0.4, 0.4, 0.4), WHITE),
+    "piano": ("Grandma's piano", (-2, 2.7, 0.6), (1.4, 0.6, 1.2), WHITE),
+    "paper": ("toilet paper", (1.2, 0.5, 0.06), (0.12, 0.12, 0.12), WHITE),
+    "toy": ("toy giraffe", (1.2, -0.9, 0.2), (0.2, 0.2, 0.4), WHITE),
+}
+NAMES = list(OBJECTS)
+CHAIRS = "desk chair, door chair, lone chair"
+
+ANSWERS = {
+    "the bed": "bed",
+    "BED!": "bed",
+    "Could you take me to the bed, please?": "bed",
+    "where can I find the lamp?": "lamp",
+    "sit on the sofa": "couch",
+    "I can't find my settee": "couch",
+    "somewhere to sleep": "bed",
+    "teh cuoch": "couch",
+    "the chiar closest to the dor": "door chair",
+    "pallet 7": "pallet 7",
+    "go to Pallet #8": "pallet 8",
+    "the pallets": "pallet 7, pallet 8",
+    "the XJ-900 pump": "pump",
+    "Grandma's piano": "piano",
+    "the giraffe": "toy",
+    "all the chairs": CHAIRS,
+    "how many chairs are there?": CHAIRS,
+    "the bed and the couch": "bed, couch",
+    "the two chairs closest to the door": "door chair, lone chair",
+    "the second closest chair to the door": "lone chair",
+    "chairs that are not at the desk": "door chair, lone chair",
+    "what is on the desk?": "left monitor, right monitor",
+    "what is the lamp on?": "right stand",
+    "the red chair": "desk chair",
+    "the chair that is neither red nor blue": "lone chair",
+    "the blue bed": "bed",
+    "the larger box": "big box",
+    "the box that isn't next to the couch": "big box",
+    "the box in the corner": "big box",
+    "the monitor on the left": "left monitor",
+    "facing the desk, the right monitor": "right monitor",
+    "the nightstand to the left of the bed": "left stand",
+    "this is a nightstand. there is a bed to its left.": "right stand",
+    "the nightstand with a lamp on it": "right stand",
+    "the nightstand without a lamp": "left stand",
+    "the box between the couch and the door": "small box",
+    "the chair farthest from the desk": "door chair",
+    "it is a chair. it is near the door and the couch.": "door chair",
+    "the chair in the middle of the room": "lone chair",
+}
+
+
+@pytest.fixture(scope="module")
+def ground():
+    return GroundingInferencer()
+
+
+def room_of(ground, colored=True):
+    rng = np.random.default_rng(0)
+    shell = rng.uniform((-3, -3, 0), (3, 3, 2.5), (9000, 3))
+    shell[:5000, 2] = 0
+    for start, (axis, side) in zip(range(5000, 9000, 1000), np.ndindex(2, 2), strict=True):
+        shell[start : start + 1000, axis] = 6 * side - 3
+    parts, boxes = [np.c_[shell, np.full((9000, 3), 128)]], []
+    for label, center, size, color in OBJECTS.values():
+        inside = center + size * rng.uniform(-0.5, 0.5, (200, 3))
+        parts.append(np.c_[inside, np.tile(color if colored else (128,) * 3, (200, 1))])
+        boxes.append({"id": len(boxes), "label": label, "center": center, "size": size})
+    return ground.room(np.vstack(parts), boxes, up="z", units="m", align=False)
+
+
+@pytest.fixture(scope="module")
+def room(ground):
+    return room_of(ground)
+
+
+def meant(answer):
+    return {NAMES[number] for number in answer["matches"]}
+
+
+@pytest.mark.parametrize("sentence", ANSWERS)
+def test_a_sentence_gets_its_objects(room, sentence):
+    answer = room.ask(sentence)
+    assert meant(answer) == set(ANSWERS[sentence].split(", "))
+    ranked = [item["id"] for item in answer["objects"]]
+    assert sorted(ranked) == list(range(len(NAMES)))
+    assert ranked[: len(answer["matches"])] == answer["matches"]
+    scores = [item["score"] for item in answer["objects"]]
+    assert scores == sorted(scores, reverse=True) and sum(scores) == pytest.approx(1)
+    assert answer["missing"] is None and answer["nearest"] is None
+
+
+@pytest.mark.parametrize(
+    ("sentence", "missing"),
+    [
+        ("the toilet", "toilet"),
+        ("the red elephant next to the bed", "elephant"),
+        ("pallet 9", "pallet 9"),
+        ("the cable", "cable"),
+        ("how many chairs are on the desk?", "chairs on the desk"),
+        ("hello", "hello"),
+    ],
+)
+def test_no_match_says_what_is_missing_and_what_is_nearest(room, sentence, missing):
+    answer = room.ask(sentence)
+    assert answer["matches"] == [] and answer["missing"] == missing
+    assert answer["nearest"] == answer["objects"][0]["id"] and len(answer["objects"]) == len(NAMES)
+
+
+def test_the_nearest_is_of_a_like_kind(room):
+    assert NAMES[room.ask("the stool")["nearest"]].endswith(("chair", "couch"))
+
+
+def test_anchors_are_found_or_named_as_missing(room):
+    answer = room.ask("the lamp on the nightstand, near the fridge")
+    assert meant(answer) == {"lamp"} and answer["missing_anchors"] == ["fridge"]
+    assert [(a["mention"], NAMES[a["id"]]) for a in answer["anchors"]] == [
+        ("nightstand", "right stand")
+    ]
+    assert answer["decoupled"] == ["the lamp is on the nightstand", "the lamp is near the fridge"]
+
+
+def test_the_end_of_a_long_sentence_counts(room):
+    padding = "it is really quite nice and very comfortable. " * 100
+    for ending, name in (("door", "door chair"), ("desk", "desk chair")):
+        assert meant(room.ask(f"a chair. {padding} it is next to the {ending}.")) == {name}
+
+
+def test_a_colour_rules_nothing_out_in_a_scan_without_any(ground):
+    assert len(room_of(ground, colored=False).ask("all the red chairs")["matches"]) == 3
+
+
+def test_a_detectors_second_guess_is_found(room):
+    def guessed(item):
+        chances = {"bed": 0.6, "table": 0.4} if item.label == "bed" else {item.label: 1.0}
+        return replace(item, label_chances=chances, score=0.8)
+
+    kept = (item for item in room.instances if item.label not in ("desk", "nightstand"))
+    doubtful = replace(room, instances=tuple(map(guessed, kept)))
+    assert meant(doubtful.ask("the table")) == {"bed"}
+    assert doubtful.ask("the bathtub")["matches"] == []
+
+
+def test_any_run_of_words_gets_an_answer(room):
+    rng = np.random.default_rng(0)
+    words = sorted({word for sentence in ANSWERS for word in sentence.split()} | set(",.(0"))
+    sentences = [" ".join(["a", *rng.choice(words, rng.integers(1, 25))]) for _ in range(150)]
+    for answer in room.answers(sentences, batch_size=16):
+        assert np.isfinite([item["score"] for item in answer["objects"]]).all(), answer["sentence"]

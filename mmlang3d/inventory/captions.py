@@ -1,7 +1,7 @@
 """Keep captions true to a correction.
 
-A caption does not record which neighbour it names, so it is taken to mean the nearest one with
-that label. A sentence that can no longer be made true is dropped.
+A caption does not record which neighbour it names, so it is taken to mean the nearest sure one
+with that label. A sentence that can no longer be made true is dropped.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from mmlang3d.language.sentences import with_article
 from mmlang3d.structures.room import Instance
 
 _STRAY = 0.5  # metres; an object that moves further is no longer where captions put it
+_DOUBT = 0.5  # metres that a score of 0 adds
 
 
 def after_renaming(items: Sequence[Instance], old: Instance, label: str) -> list[Instance]:
@@ -68,6 +69,9 @@ class _Names:
         if not found or self._old.caption == self._old.label:
             return label
         kept = (sentence for sentence in rest if not self._mentions(sentence))
+        if opening.startswith("these are "):  # the new label is taken for one thing
+            opening = f"this is {with_article(label.lower()).split()[0]} {label} ."
+            return " ".join([opening, *(re.sub("^they are ", "it is ", text) for text in kept)])
         return " ".join([_renamed(opening, found[0], label), *kept])
 
     def other(self, item: Instance, label: str | None) -> str:
@@ -76,7 +80,7 @@ class _Names:
         if not any(map(self._mentions, rest)):
             return item.caption
         alike = [other for other in self._alike if other.id != item.id]
-        is_meant = min(alike, key=lambda other: _gap(item, other)).id == self._old.id
+        is_meant = min(alike, key=lambda other: _remoteness(item, other)).id == self._old.id
         kept = [opening]
         for sentence in rest:
             found = self._mentions(sentence)
@@ -111,8 +115,7 @@ def _renamed(sentence: str, match: re.Match[str], label: str) -> str:
     return sentence[: match.start()] + f"{article} {label}".lstrip() + sentence[match.end() :]
 
 
-def _gap(a: Instance, b: Instance) -> tuple[float, float]:
-    """Between their boxes, and then between their centres."""
-    apart = np.abs(a.box[:3] - b.box[:3])
-    between = (apart - (a.box[3:] + b.box[3:]) / 2).clip(min=0)
-    return float(np.linalg.norm(between)), float(np.linalg.norm(apart))
+def _remoteness(item: Instance, neighbour: Instance) -> float:
+    """Metres between their boxes, and more for a neighbour that a caption would hardly trust."""
+    apart = np.abs(item.box[:3] - neighbour.box[:3]) - (item.box[3:] + neighbour.box[3:]) / 2
+    return float(np.linalg.norm(apart.clip(min=0))) + _DOUBT * (1 - neighbour.score)

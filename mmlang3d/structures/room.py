@@ -21,7 +21,8 @@ from .scan import NO_OBJECT, Scan
 
 FROM_LABELS = "labels"  # the origin of a labelled scan's own objects
 _FLOOR_THICKNESS = 0.04  # metres
-_SURE = 0.35  # an object with a lower score is doubtful
+_SURE = 0.5  # an object with a lower score is doubtful
+_CLAIMS_POINTS = 0.35  # a less sure box takes no points from a larger one
 _NEAR = 0.06  # metres, within which a given point speaks for another
 
 
@@ -218,7 +219,7 @@ class Room:
         floor = self.floors[storey_of(item.box[2], self.floors)] if self.floors else self._floor
         is_own = inside[:, 2] > floor + _FLOOR_THICKNESS
         for other in self.instances:
-            if other.is_sure and other.box[3:].prod() < 0.5 * volume:
+            if other.score >= _CLAIMS_POINTS and other.box[3:].prod() < 0.5 * volume:
                 is_own[other.outline.rows_inside(inside)] = False
         return rows[is_own] if is_own.any() else rows
 

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
+from mmlang3d.geometry.floor import storey_of
 from mmlang3d.language.sentences import shown_caption
 from mmlang3d.structures import boxes_of
 from mmlang3d.structures.room import Answer, Instance, Room
 
 from .picture import AnswerRow, DrawnBox, Picture, ShownAnswer, beside_truth
 
-_FEWEST_SHOWN = 5  # of the surest objects, however doubtful
+_FEWEST_SHOWN, _MOST_SHOWN = 5, 40  # of a storey's detections, at first
 
 
 def picture_of(room: Room, answers: Sequence[Answer] = ()) -> Picture:
     """The room's objects under their own ids, and beside them its labelled ones."""
-    surest = sorted(room.instances, key=lambda item: -item.score)[:_FEWEST_SHOWN]
-    boxes = [_box(room, item, not item.is_sure and item not in surest) for item in room.instances]
+    first = _shown_at_first(room)
+    boxes = [_box(room, item, item.id not in first) for item in room.instances]
     scan, shown = room.scan, tuple(map(shown_answer, answers))
     panels = beside_truth(boxes, _true_boxes(room))
     return Picture(
@@ -40,6 +42,17 @@ def shown_answer(answer: Answer) -> ShownAnswer:
         if item["id"] not in answer["matches"]
     ]
     return ShownAnswer(answer["sentence"], verdict, rows)
+
+
+def _shown_at_first(room: Room) -> set[int]:
+    """The ids of the surest objects, with all that the user gave or corrected."""
+    shown, ranks = set(), Counter[int]()
+    for item in sorted(room.instances, key=lambda item: -item.score):
+        storey = int(storey_of(item.box[2], room.floors))
+        if item.score >= 1 or ranks[storey] < (_MOST_SHOWN if item.is_sure else _FEWEST_SHOWN):
+            shown.add(item.id)
+        ranks[storey] += 1
+    return shown
 
 
 def _box(room: Room, item: Instance, is_doubtful: bool) -> DrawnBox:

@@ -35,6 +35,14 @@ def test_a_caption_that_means_a_nearer_object_stays():
     assert captions(room)[12] == "this is an armchair ."
 
 
+def test_a_plural_caption_follows_its_new_label():
+    room = small_room()
+    books = replace(room.instance(5), label="books", caption="these are books . they are on a bed .")
+    room.instances = (books,)
+    room.rename(5, "urn")
+    assert captions(room) == {5: "this is an urn . it is on a bed ."}
+
+
 def test_a_longer_label_is_not_taken_for_its_last_word():
     room = small_room()
     room.rename(3, "coffee table")

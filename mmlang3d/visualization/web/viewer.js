@@ -155,7 +155,7 @@ class Viewer {
     const focusedId = byId("objects").contains(document.activeElement) && document.activeElement.dataset.id;
     byId("count").textContent = `Objects: ${this.shown.length}`;
     byId("doubtful-label").hidden = !doubtful;
-    byId("doubtful-label").lastElementChild.textContent = `Show ${doubtful} doubtful`;
+    byId("doubtful-label").lastElementChild.textContent = `Show ${doubtful} less sure`;
     const line = (item) => this.line(item, item.color, item.score?.toFixed(2) ?? "", item.name === item.text ? "" : item.text);
     byId("objects").replaceChildren(...this.shown.map(line));
     if (focusedId) byId("objects").querySelector(`[data-id="${focusedId}"]`)?.focus({ preventScroll: true });

@@ -30,10 +30,10 @@ def picture_of(room: Room, answers: Sequence[Answer] = ()) -> Picture:
 def shown_answer(answer: Answer) -> ShownAnswer:
     """The matches and their anchors; or else what was not found, and the nearest candidate."""
     scores = {item["id"]: item["score"] for item in answer["objects"]}
-    if not answer["matches"]:
-        nearest = answer["objects"][0]["id"]
+    lacking = "".join(f" Not found: {name}." for name in answer["missing_anchors"])
+    if (nearest := answer["nearest"]) is not None:
         row = AnswerRow(nearest, "nearest", scores[nearest], "the nearest candidate")
-        return ShownAnswer(answer["sentence"], f"Not found: {answer['target_class']}.", [row])
+        return ShownAnswer(answer["sentence"], f"Not found: {answer['missing']}.{lacking}", [row])
     rows = [AnswerRow(number, "target", scores[number], "") for number in answer["matches"]]
     verdict = "1 match." if len(rows) == 1 else f"{len(rows)} matches, which share the probability."
     rows += [
@@ -41,7 +41,7 @@ def shown_answer(answer: Answer) -> ShownAnswer:
         for item in answer["anchors"]
         if item["id"] not in answer["matches"]
     ]
-    return ShownAnswer(answer["sentence"], verdict, rows)
+    return ShownAnswer(answer["sentence"], verdict + lacking, rows)
 
 
 def _shown_at_first(room: Room) -> set[int]:

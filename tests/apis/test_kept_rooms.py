@@ -2,7 +2,9 @@
 
 import io
 import json
+import re
 from types import SimpleNamespace
+from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
 import pytest
@@ -14,9 +16,11 @@ from mmlang3d.apis.detector import Detector
 from mmlang3d.commands.cli import main
 from mmlang3d.inventory import open_room
 from mmlang3d.structures.frame import UPRIGHT
+from mmlang3d.structures.scan import ScanObject
 from mmlang3d.utils.errors import UserError
 
 pytestmark = pytest.mark.slow
+DIRECT = build_opener(ProxyHandler({}))
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +35,35 @@ def saved(tmp_path, monkeypatch):
     return tmp_path / "study.room"
 
 
+@pytest.mark.parametrize(
+    "label",
+    [
+        *("piano", "fire extinguisher", "Grandma's harp", "XJ-900 pump", "asset 1042", "B"),
+        *("\u6905\u5b50", "K\u00fchlschrank", "left speaker", "chair by the door", "table saw"),
+        *("red box", "=1+1"),
+    ],
+)
+def test_later_questions_use_a_new_label(ground, saved, label):
+    room = ground.room(saved)
+    assert room.ask("the table")["matches"] == [7]
+    room.rename(12, label)
+    answer = room.ask(f"the {label}")
+    assert answer["matches"] == [12] and answer["objects"][0]["label"] == label
+    room.save(saved)
+    assert ground.room(saved).ask(f"the {label}") == answer
+
+
+def test_a_new_label_serves_as_an_anchor_and_among_its_like(ground, saved):
+    room = ground.room(saved)
+    room.rename(3, "pump 1")
+    room.rename(12, "pump 2")
+    assert [room.ask(f"where is pump {n}?")["matches"] for n in (1, 2)] == [[3], [12]]
+    room.rename(3, "chair")
+    room.rename(12, "chair")
+    room.rename(7, "Grandma's harp")
+    assert room.ask("the chair closest to Grandma's harp")["matches"] == [3]
+
+
 def test_later_questions_use_added_and_deleted_objects(ground, saved):
     room = ground.room(saved)
     room.delete(7)
@@ -40,6 +73,17 @@ def test_later_questions_use_added_and_deleted_objects(ground, saved):
     room.delete(*(item.id for item in room.instances))
     with pytest.raises(UserError, match="no object to choose from"):
         room.ask("the bed")
+
+
+def test_a_labelled_scan_can_be_corrected(ground):
+    room = small_room()
+    scan = room.scan
+    objects = [ScanObject(i.id, i.label, 40, i.box[:3], i.box[3:]) for i in room.instances]
+    vars(scan).update(objects=tuple(objects), object_ids=room.object_ids(scan.points))
+    room = ground.room(scan)
+    room.rename(5, "piano")
+    answer = room.ask("the piano")
+    assert answer["points"] == {5: np.flatnonzero(scan.object_ids == 5).tolist()}
 
 
 def test_an_answer_is_plain_data_of_its_own(ground, saved):
@@ -95,3 +139,24 @@ def test_each_line_of_standard_input_gets_a_line_of_json(saved, monkeypatch, cap
     table, blank, garbled, cabinet = map(json.loads, capsys.readouterr().out.splitlines())
     assert (table["sentence"], table["matches"], cabinet["matches"]) == ("the table", [7], [5])
     assert "no words" in blank["error"] and "Unicode" in garbled["error"]
+
+
+def test_the_explorer_keeps_unsaved_corrections_when_it_is_stopped(saved, monkeypatch):
+    def correct_and_stop(url):
+        page = DIRECT.open(url).read().decode()
+        session = re.search(r'"session": "(\w+)"', page)[1]
+
+        def post(action, **values):
+            body = json.dumps({"session": session, **values}).encode()
+            return json.load(DIRECT.open(Request(f"{url}/api/{action}", body, {"Origin": url})))
+
+        assert post("ask", sentence="the piano")["answer"]["verdict"] == "Not found: piano."
+        post("rename", id=5, label="piano")
+        assert post("ask", sentence="the piano")["answer"]["rows"][0]["id"] == 5
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("webbrowser.open", correct_and_stop)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    assert main(["explore", str(saved), "--port", "0"]) == 0
+    labels = [open_room(path).instance(5).label for path in (saved, saved.with_stem("study-2"))]
+    assert labels == ["cabinet", "piano"]

@@ -37,7 +37,9 @@ def test_a_caption_that_means_a_nearer_object_stays():
 
 def test_a_plural_caption_follows_its_new_label():
     room = small_room()
-    books = replace(room.instance(5), label="books", caption="these are books . they are on a bed .")
+    books = replace(
+        room.instance(5), label="books", caption="these are books . they are on a bed ."
+    )
     room.instances = (books,)
     room.rename(5, "urn")
     assert captions(room) == {5: "this is an urn . it is on a bed ."}

@@ -40,6 +40,7 @@ def answer_by_label(room, sentence):
         "nearest": None if matches else objects[0]["id"],
         "matches": matches,
         "anchors": [],
+        "missing_anchors": [],
         "objects": [item | {"score": 0.87 / 10**rank} for rank, item in enumerate(objects)],
     }
 
@@ -110,7 +111,9 @@ def test_a_click_selects_the_furniture_and_not_a_box_in_front_of_it(show, form):
 
 def test_badges_of_close_objects_stay_apart_and_doubtful_ones_wait(show):
     room = small_room()
-    crowd = [replace(room.instance(7), id=100 + n, score=0.55 if n < 50 else 0.1) for n in range(60)]
+    crowd = [
+        replace(room.instance(7), id=100 + n, score=0.55 if n < 50 else 0.1) for n in range(60)
+    ]
     room.instances += tuple(crowd)
     tab = show(room)
     expect(tab.locator(".badge:visible")).to_have_count(40)

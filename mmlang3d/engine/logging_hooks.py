@@ -90,7 +90,8 @@ class AttentionLogHook(Hook):
     ) -> None:
         self._recording.close()
         calls, self._calls = self._calls, {}
-        scalars, lines = {}, []
+        scalars: dict[str, float] = {}
+        lines = []
         for name, (layer, heads) in calls.items():
             count = heads.q.shape[2]
             queries = torch.arange(0, count, -(-count // _PROBED_QUERIES), device=heads.q.device)

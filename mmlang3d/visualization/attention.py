@@ -50,7 +50,8 @@ def save_attention_maps(
         axes.scatter(room[:, 0], room[:, 1], 1, "0.88", linewidths=0)
         order = np.argsort(item.ratios)[: np.isfinite(item.ratios).sum()]  # the heaviest on top
         shades = colors.to_rgba(item.ratios[order].clip(_RATIOS[0], _RATIOS[-1]))
-        axes.scatter(*item.xyz[order, :2].T, s=36, c=shades, edgecolors="0.3", linewidths=0.4)
+        x, y = item.xyz[order, :2].T
+        axes.scatter(x, y, 36, shades, edgecolors="0.3", linewidths=0.4)
         corner = (box[0] - box[3] / 2, box[1] - box[4] / 2)
         axes.add_patch(Rectangle(corner, box[3], box[4], fill=False, edgecolor="green"))
         axes.plot(*item.xyz[item.query, :2], marker="+", markersize=14, color="black")

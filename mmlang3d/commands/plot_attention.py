@@ -6,6 +6,8 @@ import argparse
 from importlib import import_module
 from pathlib import Path
 
+from mmlang3d.utils.files import check_plot_replaceable
+
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="mmlang3d plot_attention", description=__doc__)
@@ -19,6 +21,7 @@ def main(arguments: list[str]) -> None:
         "--out", type=Path, default=Path("work_dirs/attention.png"), help="default: %(default)s"
     )
     options = parser.parse_args(arguments)
+    check_plot_replaceable(options.out)
     import_module("mmlang3d.plugin")  # a config may inherit one of ours by `mmlang3d::`
     from mmlang3d.commands.jobs.attention_maps import plot_attention
     from mmlang3d.experiments.ablation import read_config

@@ -6,6 +6,8 @@ import argparse
 from importlib import import_module
 from pathlib import Path
 
+from mmlang3d.utils.files import check_plot_replaceable
+
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="mmlang3d plot_views", description=__doc__)
@@ -20,6 +22,7 @@ def main(arguments: list[str]) -> None:
     options = parser.parse_args(arguments)
     if options.count < 1:
         parser.error("--count must be positive")
+    check_plot_replaceable(options.out)
     import_module("mmlang3d.plugin")  # a config may inherit one of ours by `mmlang3d::`
     from mmlang3d.commands.jobs.view_tokens import plot_view_tokens
     from mmlang3d.experiments.ablation import read_config

@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from tabulate import tabulate
 from mmlang3d.evaluation.rows import ScoredRow, read_scored_rows
 from mmlang3d.io.spreadsheet import write_csv
 from mmlang3d.utils.errors import DataError
-from mmlang3d.utils.files import atomic_path
+from mmlang3d.utils.files import atomic_path, check_replaceable
 
 from .tables import markdown_table
 
@@ -119,6 +120,11 @@ def paired_interval(
 
 def write_comparison(first: Path, second: Path, out: Path, confidence: float = 0.95) -> str:
     """Write ``differences.csv`` and ``index.html`` into ``out``, and return a table as Markdown."""
+    for name, sign in (
+        ("index.html", b"<title>Two runs compared"),
+        ("differences.csv", ",".join(Difference._fields).encode()),
+    ):
+        check_replaceable(out / name, "of a comparison", partial(_holds, sign))
     pairs = paired_rows(first, second)
     found = differences(pairs, confidence)
     write_csv(out / "differences.csv", Difference._fields, found)
@@ -149,6 +155,10 @@ def write_comparison(first: Path, second: Path, out: Path, confidence: float = 0
         scratch.write_text(page, encoding="utf-8")
     table = markdown_table(header, summary)
     return f"{table}\n\nThe answers differ on {len(differing)} of {len(pairs)} rows."
+
+
+def _holds(sign: bytes, path: Path) -> bool:
+    return sign in path.read_bytes()
 
 
 def _section(title: str, pairs: Sequence[Pair]) -> str:

@@ -18,7 +18,7 @@ RoomKey = tuple[str, int]  # a split, and a number within it
 
 
 def start_data_root(
-    root: Path, counts: Mapping[str, int], seed: int, nyu40_ids: Mapping[str, int]
+    root: Path, counts: Mapping[str, int], nyu40_ids: Mapping[str, int]
 ) -> list[RoomKey]:
     """Write all but the rooms and their sentences, and list the rooms."""
     (root / "scannet/splits").mkdir(parents=True, exist_ok=True)

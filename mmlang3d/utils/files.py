@@ -65,6 +65,16 @@ def check_replaceable(path: PathLike, kind: str, is_of_kind: Callable[[Path], bo
     )
 
 
+def check_plot_replaceable(path: PathLike) -> None:
+    """Matplotlib signs its PNG files near their start, so no photograph passes for a plot."""
+
+    def is_plot(existing: Path) -> bool:
+        with existing.open("rb") as stream:
+            return b"Matplotlib" in stream.read(256)
+
+    check_replaceable(path, "a plot", is_plot)
+
+
 def write_json(path: PathLike, content: Any, indent: int | None = None) -> None:
     with atomic_path(path) as scratch:
         scratch.write_text(json.dumps(content, indent=indent) + "\n", encoding="utf-8")

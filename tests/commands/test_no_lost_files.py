@@ -9,6 +9,7 @@ from threading import Barrier
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from PIL import Image
 from scan_writers import textured_obj
 
@@ -19,7 +20,7 @@ from mmlang3d.io.annotations.boxes import box_entry, check_holds_only_detections
 from mmlang3d.synthetic import data_root
 from mmlang3d.synthetic.manifest import holds_generated_rooms
 from mmlang3d.utils.errors import UserError
-from mmlang3d.utils.files import atomic_path, write_json
+from mmlang3d.utils.files import atomic_path, check_plot_replaceable, write_json
 
 ROOM = "trainroom0000_00"
 CHAIR = {"center": [0, 0, 0], "size": [9, 9, 9], "label": "chair"}
@@ -167,6 +168,15 @@ def test_a_named_output_replaces_only_its_own_kind(tmp_path, write, text):
 def test_detections_may_be_written_again(tmp_path):
     write_json(tmp_path / "found.json", {"room": [box_entry(np.ones(6), "bed", 0.5)]})
     assert check_holds_only_detections(tmp_path / "found.json") is None
+
+
+@pytest.mark.parametrize("tool", ["plot_views", "plot_attention"])
+def test_a_plot_replaces_only_a_plot(tmp_path, capsys, tool):
+    Figure((1, 1)).savefig(path := tmp_path / "a.png")
+    check_plot_replaceable(path)
+    Image.new("RGB", (2, 2)).save(path)
+    assert main([tool, "config.py", "model.pth", "--out", str(path)]) == 1
+    assert "is not a plot" in capsys.readouterr().err
 
 
 def test_threads_that_write_one_file_do_not_mix(tmp_path):

@@ -37,6 +37,15 @@ def test_a_run_does_not_differ_from_itself(tmp_path, capsys):
     assert "differ on 0 of 60 rows" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("name", ["index.html", "differences.csv"])
+def test_a_comparison_replaces_only_a_comparison(tmp_path, name):
+    rows = saved(tmp_path / "rows.csv", [row(0, 0, True)])
+    words = ["compare", str(rows), str(rows), "--out", str(tmp_path)]
+    assert main(words) == main(words) == 0
+    (tmp_path / name).write_text("mine")
+    assert main(words) == 1 and (tmp_path / name).read_text() == "mine"
+
+
 @pytest.mark.parametrize("rows_in_a_scan", [1, 25])
 def test_the_interval_is_the_binomial_one_when_scans_gain_as_wholes(rows_in_a_scan):
     # 30 of 100 scans gain on every row. More rows in a scan then add no evidence.

@@ -55,7 +55,7 @@ def write_furnished_rooms(
     """
     if furniture:
         read_library(furniture)  # a wrong folder is named before anything is written
-    keys = data_root.start_data_root(root, counts, seed, LABELS)
+    keys = data_root.start_data_root(root, counts, LABELS)
     write_room = partial(_write_room, root, seed, furniture, sentences_per_object)
     written = map_with_progress(write_room, keys, workers, "Generating")
     data_root.write_by_split(
@@ -71,7 +71,7 @@ def write_rooms(
     Sr3D's CSV. Test rooms have no labels."""
     labels = (KINDS[kind].label for kind in (*SIMPLE_FURNITURE, *SIMPLE_CLUTTER))
     table = {"wall": 1, "floor": 2} | {label: LABELS[label] for label in labels}
-    keys = data_root.start_data_root(root, counts, seed, table)
+    keys = data_root.start_data_root(root, counts, table)
     written = map_with_progress(partial(_write_raw_room, root, seed), keys, workers, "Generating")
     data_root.write_by_split(
         root / "scanrefer/ScanRefer_filtered_{}.json", keys, [rows[0] for rows in written]

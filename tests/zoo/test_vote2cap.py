@@ -200,8 +200,10 @@ def test_cac_fine_tunes_from_the_name(files, served, rooms, tmp_path):
     assert run("train", "cac-oh_finetune_scanrefer", rooms, tmp_path / "run", **options) == 0
     before, after = weights_of(files / "ours.pth"), weights_of(tmp_path / "run/epoch_1.pth")
     assert all(value.isfinite().all() for value in after.values())
+    # The rooms' words are added after the peer's.
+    assert len(after["caption_head.language_model.embedding"]) > 3433
     moved = {
-        name: (after[name].float() - value.float()).abs().max().item()
+        name: (after[name][: len(value)].float() - value.float()).abs().max().item()
         for name, value in before.items()
         if "running_" not in name and "num_batches" not in name and "query_token.0.w" not in name
     }

@@ -108,10 +108,7 @@ class GroundingInferencer:
         columns: str | None = None,
         **placing: Any,
     ) -> GroundedRoom:
-        """Read, prepare and detect one scan, for many questions. Arguments are as for a call.
-
-        A saved room keeps its objects, unless ``boxes`` are given.
-        """
+        """One scan, for many questions. A saved room keeps its objects, unless given ``boxes``."""
         self._check_one_source(boxes)
         source = one_source(scan)
         points = source.read(columns)

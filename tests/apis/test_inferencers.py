@@ -210,9 +210,8 @@ def test_a_zipped_submission_scores_as_it_did_in_testing(cac_run, tmp_path, caps
         main(list(map(str, [*words, "--ann", data / "scanrefer/ScanRefer_filtered_val.json"]))) == 0
     )
     scores, metrics = json.loads(capsys.readouterr().out), metrics_in(tmp_path)
-    assert scores["CIDEr@0.25"] > 0 and scores == pytest.approx(
-        {k: metrics[k] for k in scores}, abs=1e-3
-    )
+    assert scores["matched@0.25"] > 0 and scores["ROUGE-L@0.25"] > 0
+    assert scores == pytest.approx({k: metrics[k] for k in scores}, abs=1e-3)
 
 
 def test_another_geometry_than_the_checkpoints_is_refused(cac_run, tmp_path, capsys):

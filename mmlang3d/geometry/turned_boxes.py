@@ -62,22 +62,19 @@ def box_around(points: np.ndarray, axes: np.ndarray) -> TurnedBox:
 
 
 def box_with_corners(corners: np.ndarray, ahead: np.ndarray) -> TurnedBox | None:
-    """From ``corners`` (8, 3) in any order; None unless they are a box with volume.
+    """From ``corners`` (8, 3) in any order; None unless they are a box.
 
     Its first axis is the one nearest to the direction ``ahead`` (3,).
     """
-    for edges in map(np.array, combinations(corners[1:] - corners[0], 3)):
-        lengths = np.linalg.norm(edges, axis=1, keepdims=True)
-        if lengths.min() < _ROUNDING:
-            return None
-        directions = np.concatenate([edges / lengths, -edges / lengths])
-        up = directions[directions[:, 2].argmax()]
-        across = directions[np.abs(directions @ up) < 0.1]
-        if len(across) != 4:
-            continue
-        side = np.cross(up, across[(across @ ahead).argmax()])
-        side /= np.linalg.norm(side)
-        box = box_around(corners, np.array([np.cross(side, up), side, up]))
-        if np.linalg.norm(box.corners[:, None] - corners, axis=2).min(1).max() < _ROUNDING:
-            return box
-    return None
+    triples = np.array(list(combinations(corners[1:] - corners[0], 3)))
+    # Of the lines from a corner, only its three edges add up to the box's diagonal.
+    diagonal = 2 * (corners.mean(0) - corners[0])
+    edges = triples[np.linalg.norm(triples.sum(1) - diagonal, axis=1).argmin()]
+    left, _, right = np.linalg.svd(edges)
+    directions = np.concatenate([left @ right, -left @ right])
+    up = directions[directions[:, 2].argmax()]
+    across = directions[np.abs(directions @ up) < 0.5]
+    first = across[(across @ ahead).argmax()]
+    box = box_around(corners, np.array([first, np.cross(up, first), up]))
+    misses = np.linalg.norm(box.corners[:, None] - corners, axis=2).min(1)
+    return box if misses.max() < _ROUNDING else None

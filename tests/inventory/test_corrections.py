@@ -122,8 +122,11 @@ def test_other_points_go_to_the_object_of_the_nearest_given_one():
     assert np.array_equal(np.flatnonzero(room.object_ids(room.given_points + 1e-4) == 7), half)
 
 
-def test_a_box_is_read_from_corners_in_any_order():
-    box = TurnedBox(np.array([1.0, 2, 3]), np.array([2.0, 0.5, 1]), level_axes(0.3))
-    found = box_with_corners(np.random.default_rng(0).permutation(box.corners), np.eye(3)[0])
-    np.testing.assert_allclose(found.corners, box.corners, atol=1e-9)
+@pytest.mark.parametrize("size", [(2.0, 0.5, 1), (4.4, 0.016, 2.3), (1, 1, 0.002), (1, 1, 1)])
+def test_a_box_is_read_from_corners_in_any_order(size):
+    box = TurnedBox(np.array([1.0, 2, 3]), np.array(size), level_axes(0.3))
+    for seed in range(20):
+        corners = np.random.default_rng(seed).permutation(box.corners.round(4))
+        found = box_with_corners(corners, np.eye(3)[0])
+        np.testing.assert_allclose(found.corners, box.corners, atol=2e-3)
     assert box_with_corners(np.random.default_rng(0).normal(size=(8, 3)), np.eye(3)[0]) is None

@@ -71,7 +71,7 @@ def test_show_dir_and_the_browser_draw_both_tasks(both_runs, tmp_path, name, mod
         )
         == 0
     )
-    (page,) = tmp_path.glob("shown/valroom0000_00*.html")
+    (page,) = tmp_path.glob("shown/valroom*.html")
     assert '"name": "Prediction"' in page.read_text() and '"name": "Truth"' in page.read_text()
     shutil.copytree(both_runs / "data", tmp_path / "data")
     words = ["browse_dataset", config_path(name), "--count", 1, "--out", tmp_path / "browsed"]

@@ -8,7 +8,7 @@ model = dict(
     channels=32,
     num_classes=160,
     num_views=4,
-    network_weight=0.3,
+    network_weight=0.2,
     text_encoder=dict(type="WordVectorTextEncoder", name="sentence-transformers/all-MiniLM-L6-v2"),
     object_encoder=dict(type="LabelObjectEncoder", channels=32, num_classes=160),
     aggregation=dict(type="TextualAggregation", train_alphas=(0.3, 0.5)),

@@ -174,12 +174,11 @@ def _answer(room: Room, text: str, sample: Det3DDataSample) -> Answer:
     ]
     has_matches = "is_match" in predicted
     matches = predicted.object_ids[predicted.is_match].tolist() if has_matches else ids[:1]
-    not_found = sample.get("not_found", [])
     # The anchors' columns are in the order of the text, and a head may have too few or too many.
     anchors: list[Anchor] = [
         {**ranked[int(scores.argmax())], "score": float(scores.max()), "mention": name}
         for name, scores in zip(decoupled.anchors, predicted.anchor_scores.T, strict=False)
-        if name not in not_found
+        if scores.any()
     ]
     return {
         "sentence": text,
@@ -188,7 +187,7 @@ def _answer(room: Room, text: str, sample: Det3DDataSample) -> Answer:
         "matches": matches,
         "missing": None if matches else sample.get("missing", decoupled.target),
         "nearest": None if matches else ids[0],
-        "missing_anchors": [name for name in not_found if name != decoupled.target],
+        "missing_anchors": sample.get("not_found", []),
         "anchors": anchors,
         "objects": ranked,
     }

@@ -18,8 +18,12 @@ from .request import PLACES, Constraint, Phrase, Request
 _DOUBTS = {"mentioned": 0.3, "with": 0.2, "facing": 0.2, "faced": 0.3, "opposite": 0.3}
 _DOUBTS |= {"leftmost": 0.15, "rightmost": 0.15, "middle": 0.2, "wall": 0.15, "hung": 0.15}
 _USUAL_DOUBT = 0.05
-_SCORE_POWER = 1.0
-_MIN_PRESENCE = 0.02
+_TEMPER = 0.6  # a detector that learned on generated rooms is too sure of its labels in real ones
+# How present a detection must be to serve as an anchor, and as the answer. For the answer, a
+# relation that holds of it counts as so many times its presence again.
+_MIN_ANCHOR, _MIN_TARGET, _CONFIRMATION = 0.03, 0.18, 4.0
+_LISTED_SCORE = 0.5  # from here on a user sees the object with its label, and may ask for it
+_LOOSE = ("far", "farthest", "facing", "opposite")  # true of too many objects to confirm one
 _MAX_DEPTH, _MAX_ANCHORS = 2, 12
 
 
@@ -32,9 +36,9 @@ class Evidence:
         support: (M,) the log of how well each fits the rest of the sentence.
         is_kind: (M,) those that may be the answer; none if the room has nothing of the kind.
         is_meant: (M,) those that a plural means.
-        anchors: (anchors, M) how likely each object is what each anchor's phrase names.
+        anchors: (anchors, M) how likely each object is each anchor; 0 if that was not found.
         ties: for each anchor, (M, M) how true its relation to the target is.
-        not_found: the nouns that nothing in the room answers to.
+        not_found: the anchors that nothing in the room answers to.
     """
 
     naming: np.ndarray
@@ -59,8 +63,8 @@ class Evidence:
     def anchors_of(self, row: int) -> np.ndarray:
         """(anchors, M): how likely each object is each anchor, if the target is ``row``."""
         ties = np.reshape([tie[row] for tie in self.ties], self.anchors.shape)
-        weights = self.anchors * (ties + 0.01) * (np.arange(ties.shape[1]) != row) + 1e-12
-        return weights / weights.sum(1, keepdims=True)
+        weights = self.anchors * (ties + 0.01) * (np.arange(ties.shape[1]) != row)
+        return weights / weights.sum(1, keepdims=True).clip(1e-30)
 
 
 class RoomEvidence:
@@ -86,24 +90,29 @@ class RoomEvidence:
         self._chances = np.zeros((len(scores), len(labels)))
         for row, chances in zip(self._chances, label_chances, strict=True):
             row[[columns[label] for label in chances]] = list(chances.values())
+        tempered = self._chances**_TEMPER
+        self._chances = tempered / tempered.sum(1, keepdims=True).clip(1e-9)
         self._scores, self._colors = scores.clip(1e-3, 1), colors
         self.presence = lru_cache(maxsize=64)(self._presence)
         # A user's own labels are taken at their word, and a detector's as guesses.
-        self.is_certain = bool((self._chances.max(1) == 1).all() and (scores == 1).all())
+        is_given = (self._chances.max(1) == 1) & (scores == 1)
+        self.is_certain, self._is_given = bool(is_given.all()), self._chances[is_given].any(0)
 
-    def fits(self, phrase: Phrase) -> np.ndarray:
-        """(M,) how likely the phrase's noun is said of each, if it is an object."""
+    def _fits(self, phrase: Phrase) -> np.ndarray:
+        """(labels,) how readily the phrase's noun is said of each."""
         if not phrase.nouns:
             fits = 1 - 0.99 * self._is_surface
         else:
             fits = np.max([self._label_fits(noun) for noun in phrase.nouns], axis=0)
         for noun in phrase.excluded:
             fits = np.where(self.names.fits(noun) >= naming.NARROWER, 1e-3, fits)
-        return (self._chances @ fits).clip(1e-4)
+        return fits
 
     def _label_fits(self, noun: str) -> np.ndarray:
         fits = self.names.fits(noun)
-        if self.is_certain and (best := fits.max()) >= naming.INTERCHANGEABLE:
+        best = fits.max()
+        is_own_word = best == naming.SAME and self._is_given[fits == best].any()
+        if is_own_word or (self.is_certain and best >= naming.INTERCHANGEABLE):
             # Who labels chairs and armchairs apart means chairs by "chair".
             if best == naming.SAME and naming.name_of(noun).mark:
                 return np.where(fits == best, 1, 0.1 * fits)
@@ -118,31 +127,42 @@ class RoomEvidence:
 
     def _presence(self, phrase: Phrase) -> np.ndarray:
         """(M,) how likely each is an object, and of the phrase's kind."""
-        return self.fits(phrase) * self._scores**_SCORE_POWER
+        return (self._chances @ self._fits(phrase)).clip(1e-4) * self._scores
 
     def is_found(self, presence: np.ndarray) -> bool:
-        least = naming.INTERCHANGEABLE if self.is_certain else _MIN_PRESENCE
+        least = naming.INTERCHANGEABLE if self.is_certain else _MIN_ANCHOR
         return bool(presence.max() >= least)
+
+    def _has_kind(self, target: Phrase, truths: list[_Truth]) -> bool:
+        """Whether the room has anything of the target's kind."""
+        presence = self.presence(target)
+        if self.is_certain:
+            return self.is_found(presence)
+        is_listed = (self._scores >= _LISTED_SCORE) | (self._chances.max(1) == 1)
+        is_called = self._fits(target)[self._chances.argmax(1)] >= naming.NARROWER
+        confirmed = np.max([0 * presence, *(truth.confirms for truth in truths)], axis=0)
+        sureness = presence * self._scores * (1 + _CONFIRMATION * confirmed)
+        return bool((is_listed & is_called).any() or sureness.max() >= _MIN_TARGET)
 
     def weigh(self, request: Request) -> Evidence:
         target, reading = request.target, _Reading(self, request)
         presence = self.presence(target)
         truths = reading.truths(target, presence, 0)
         support = sum((truth.evidence for truth in truths), np.zeros(len(presence)))
-        is_kind = (presence >= (0.5 if self.is_certain else 0.02) * presence.max()) & self.is_found(
-            presence
-        )
+        is_kind = presence >= (0.5 if self.is_certain else 0.02) * presence.max()
+        is_kind &= self._has_kind(target, truths)
         is_meant = is_kind & (presence >= (0.6 if self.is_certain else 0.3) * presence.max())
         for truth in truths:
             is_meant &= truth.holds
         relations = request.relations()[:_MAX_ANCHORS]
-        asked = [target, *(a for item, a in relations if item.relation != "with")]
+        asked = [anchor for item, anchor in relations if item.relation not in ("with", "mentioned")]
+        anchors = [reading.likelihood(a, 1) * self.is_found(self.presence(a)) for _, a in relations]
         return Evidence(
             np.log(presence),
             support,
             is_kind,
             is_meant,
-            np.reshape([reading.likelihood(a, 1) for _, a in relations], (-1, len(presence))),
+            np.reshape(anchors, (-1, len(presence))),
             [self.placement.relation(_tie_of(item), reading.gaze) for item, _ in relations],
             list(dict.fromkeys(p.name for p in asked if not self.is_found(self.presence(p)))),
         )
@@ -155,6 +175,7 @@ class RoomEvidence:
 class _Truth:
     evidence: np.ndarray  # (M,), a log
     holds: np.ndarray  # (M,) bool
+    confirms: np.ndarray  # (M,) from 0 to 1, that each stands where the sentence puts it
 
 
 class _Reading:
@@ -201,7 +222,7 @@ class _Reading:
             if truth is not None:
                 found.append(self._weighed(item, truth, peers))
             elif item.anchors and item.relation != "mentioned":
-                found.append(_Truth(np.zeros(len(peers)), np.full(len(peers), item.negated)))
+                found.append(_Truth(0 * peers, np.full(len(peers), item.negated), 0 * peers))
         return found
 
     def _weighed(self, item: Constraint, truth: np.ndarray, peers: np.ndarray) -> _Truth:
@@ -213,9 +234,10 @@ class _Reading:
             has_choice = _softly(self.room.presence(item.may_be_of)).sum() > 1.5
             weight = 0.4 if has_choice else 0.8
         holds = (truth >= 0.4) != item.negated
+        confirms = truth * (bool(item.anchors) and not item.negated and item.relation not in _LOOSE)
         if item.negated:
             truth = 1 - (truth / max((truth * peers).max(), 0.3)).clip(0, 1)
-        return _Truth(weight * np.log(doubt + truth), holds | (weight < 0.5))
+        return _Truth(weight * np.log(doubt + truth), holds | (weight < 0.5), confirms)
 
     def _truth(
         self, item: Constraint, phrase: Phrase, peers: np.ndarray, depth: int

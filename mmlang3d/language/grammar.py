@@ -86,6 +86,7 @@ PATTERNS = [
     ("filler", "", "in (?:a|the|this|that) (?:row|line|group|cent(?:er|re) row)(?! of)"),
     ("command", "", f"(?:the|this|my) {_ROOM} (?:have|has|contains?|got)|(?:have|do) (?:you|we|i) "
         "(?:seen|got|have)|(?:draw|put|place) an? (?:bounding )?box (?:on|around|over|for)"),
+    ("adjective", "hung", "wall (?:mounted|hung)"), ("filler", "", "wall (?:length|sized?)"),
     ("viewpoint", "door", f"{_WHEN}?(?:upon |on )?(?:enter|entering|(?:walk|walking|come|coming) "
         f"in(?:to)?)(?: the {_ROOM})?(?: (?:through|from) the door(?:way)?)?"),
     ("view", "from", f"{_WHEN}(?:stand|standing|sitting) (?:at|in|by|on)|standing (?:at|in)(?= the"
@@ -137,7 +138,8 @@ PATTERNS = [
         "|highlight|identify|where|fetch|grab|bring|get|want|need|see|check out"),
     ("relation", "on", "on"), ("relation", "in", "in|inside(?: of)?|within|into"),
     ("relation", "at", "at"), ("to", "from", "from"), ("to", "", "to|towards?"),
-    ("group", "", "(?:set|pair|row|stack|piece|roll|group|bunch|kind|type|sort|pile|section)s? of"),
+    ("group", "", "(?:set|pair|row|stack|piece|roll|group|bunch|kind|type|sort|pile|bundle"
+        "|couple|section)s? of"),
     ("one of", "", "(?:one|any|either|which(?: one)?) of"), ("of", "", "of|than"),
     ("all", "", "how many(?: of)?|(?:the )?(?:total )?number of|count(?: of)?|list(?: of)?"
         "|(?:all|each|both|every ?one)(?: of)?|every(?: single)?"),

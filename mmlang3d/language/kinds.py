@@ -84,12 +84,12 @@ _KINDS = {
         tv, television, telly, tv set, tv screen""",
     "computer": "computer tower, tower, desktop, cpu, computer case, pc tower; laptop, notebook",
     "container": """bin; box, carton, crate; basket; bucket, pail; bag, sack; bottle, flask; jar;
-        case; pitcher, jug; can; chest, trunk""",
+        case; guitar case; pitcher, jug; can; chest, trunk""",
     "bin": """trash can, trash bin, garbage can, garbage bin, wastebasket, waste bin, dustbin,
         rubbish bin, litter bin, wastepaper basket, trash, garbage, rubbish, trash basket,
         waste can, trash receptacle, trash container, garbage pail;
-        recycling bin, recycle bin, recycling can, recycling, recycling container;
         storage bin, storage container, storage box, tote""",
+    "trash can": "recycling bin, recycle bin, recycling can, recycling, recycling container",
     "basket": "laundry basket, laundry hamper, hamper, clothes basket, laundry bin",
     "bag": """backpack, rucksack, knapsack, book bag, school bag; purse, handbag;
         suitcase, luggage, baggage; duffel bag""",
@@ -99,7 +99,7 @@ _KINDS = {
 
 # A speaker may use any of one group for another.
 _INTERCHANGEABLE = """door, doorframe; curtain, blinds; printer, copier; stove, oven; shelf, rack;
-    washing machine, clothes dryer; monitor, computer; trash can, can; trash can, recycling bin;
+    washing machine, clothes dryer; monitor, computer; trash can, can;
     toilet paper, toilet paper holder, toilet paper dispenser; paper towel, paper towel dispenser;
     soap, soap dispenser; nightstand, end table; stool, ottoman; oven, toaster oven;
     machine, copier; machine, washing machine; stand, nightstand; stand, end table; bed, mattress"""
@@ -108,7 +108,8 @@ _INTERCHANGEABLE = """door, doorframe; curtain, blinds; printer, copier; stove, 
 _ALIKE = """chair, stool, ottoman, couch, bench; table, counter, ottoman, bench, stand;
     cabinet, shelf, nightstand, end table, desk, counter, refrigerator, dishwasher, copier, rack;
     door, window, doorframe, curtain, blinds, mirror, wardrobe, bathroom stall; couch, bed;
-    picture, board, tv, mirror, window, sign, clock; bin, basket, bucket, box, bag;
+    picture, board, tv, mirror, window, sign, clock, calendar;
+    bin, basket, bucket, box, bag;
     bathtub, shower; sink, bathroom vanity, counter;
     microwave, printer, toaster oven, coffee maker, box, toaster;
     stove, dishwasher, washing machine, clothes dryer, oven, kitchen cabinet;

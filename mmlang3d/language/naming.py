@@ -153,9 +153,12 @@ class RoomNames:
             return SAME if said.mark == label.mark else SAME_WORD
         if said.words and label.words[-len(said.words) :] == said.words:
             return SAME_WORD
+        is_wider = bool(label.words) and said.words[-len(label.words) :] == label.words
+        if is_wider and key_of(said.words) not in _KIND_OF:
+            return NARROWER if said.kind == label.kind else WIDER  # "old chairs" for a chair
         if said.kind and label.kind:
             return kinship(said.kind, label.kind)
-        if label.words and said.words[-len(label.words) :] == label.words:
+        if is_wider:
             return WIDER
         stems, label_stems = ({word[:_STEM] for word in name.words} for name in (said, label))
         if stems & label_stems:

@@ -265,7 +265,8 @@ class _Reader:
             target.nouns, target.is_plural = phrase.nouns, phrase.is_plural
             target.count, target.constraints = phrase.count, target.constraints + phrase.constraints
             self.request.wants_all = found.means_all
-            self.target_is_known, self.target_is_generic = found.is_known, False
+            self.target_is_known = found.is_known and not _surface_of(phrase)
+            self.target_is_generic = False
             self.target_is_bare = not found.determiner
             self.subject, self.anchor, self.has_subject, self.latest = target, None, True, []
             self.negated = False

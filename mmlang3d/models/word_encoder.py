@@ -76,7 +76,9 @@ class WordVectorTextEncoder(nn.Module):
 
     def meanings(self, phrases: Sequence[str]) -> np.ndarray:
         """(S, ``word_channels``) unit vectors, which training does not change."""
-        return F.normalize(self._looked_up(phrases)[0].sum(1), dim=-1).cpu().numpy()
+        rows = self._ids(phrases)
+        sums = np.array([self._host_table[ids].sum(0) for ids in rows], np.float32)
+        return sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-6)
 
     def is_word(self, word: str) -> bool:
         self._require_table()
@@ -85,10 +87,14 @@ class WordVectorTextEncoder(nn.Module):
     def _projected(self, words: Tensor) -> Tensor:
         return self.projection(F.normalize(words, dim=-1) * words.shape[-1] ** 0.5)
 
-    def _looked_up(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
+    def _ids(self, texts: Sequence[str]) -> list[list[int]]:
         self._require_table()
-        rows = [self._tokenizer.encode(text, add_special_tokens=False).ids or [0] for text in texts]
-        ids = pad_sequence([torch.tensor(row) for row in rows], True).to(self.table.device)
+        return [self._tokenizer.encode(text, add_special_tokens=False).ids or [0] for text in texts]
+
+    def _looked_up(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
+        rows = self._ids(texts)
+        ids = pad_sequence([torch.tensor(row) for row in rows], True)
+        ids = ids.to(self.table.device, non_blocking=True)
         is_token = leading_mask([len(row) for row in rows], ids.device)
         return self.table[ids].float() * is_token[..., None], is_token
 
@@ -103,7 +109,8 @@ class WordVectorTextEncoder(nn.Module):
     def _adopt(self, table: Tensor, tokenizer: str) -> None:
         from tokenizers import Tokenizer
 
-        self.table = table.to(self.table.device)
+        self.table = table.to(self.table.device, copy=True)
+        self._host_table = table.cpu().numpy()  # the rules need not wait for a GPU
         self.pieces = text_to_tensor(tokenizer).to(self.table.device)
         self._tokenizer = Tokenizer.from_str(tokenizer)
         self._tokenizer.no_padding()
@@ -111,8 +118,7 @@ class WordVectorTextEncoder(nn.Module):
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:
         if tokenizer := stored_text(state_dict, f"{prefix}pieces"):
-            shape = (len(state_dict[f"{prefix}table"]), self.table.shape[1])
-            self._adopt(torch.empty(shape, dtype=torch.int8), tokenizer)
+            self._adopt(state_dict[f"{prefix}table"], tokenizer)
         super()._load_from_state_dict(state_dict, prefix, *args)
 
 

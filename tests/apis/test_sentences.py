@@ -168,6 +168,25 @@ def test_a_detectors_second_guess_is_found(room):
     assert doubtful.ask("the bathtub")["matches"] == []
 
 
+def test_a_faint_detection_needs_its_relation_to_hold(room):
+    def guessed(item):
+        chances = {"box": 0.9, "stool": 0.1} if item.id == NAMES.index("small box") else None
+        return replace(item, label_chances=chances, score=0.8)
+
+    doubtful = replace(room, instances=tuple(map(guessed, room.instances)))
+    assert doubtful.ask("the stool")["matches"] == []
+    assert meant(doubtful.ask("the stool between the couch and the door")) == {"small box"}
+
+
+def test_a_label_that_the_user_gave_outweighs_a_detectors(room):
+    def renamed(item):
+        is_own = item.id == NAMES.index("lone chair")
+        return replace(item, label="old chairs") if is_own else replace(item, score=0.9)
+
+    corrected = replace(room, instances=tuple(map(renamed, room.instances)))
+    assert meant(corrected.ask("the old chairs")) == {"lone chair"}
+
+
 def test_any_run_of_words_gets_an_answer(room):
     rng = np.random.default_rng(0)
     words = sorted({word for sentence in ANSWERS for word in sentence.split()} | set(",.(0"))

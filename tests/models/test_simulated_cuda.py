@@ -17,7 +17,10 @@ from mmlang3d.engine.hooks import FiniteStateHook
 from mmlang3d.ops import backends
 
 WORDS = 8
-OWN_ROWS = {"train_dataloader.dataset.ann_file": "referit3d/sr3d.csv"}
+FEW_WORDS = {
+    "model.text_encoder.name": "google/bert_uncased_L-2_H-128_A-2",
+    "train_dataloader.dataset.sentences_per_room": 4,
+}
 NO_SRD = {"train_dataloader.dataset.sentence_cache": None}
 LEARNED = {f"model.caption_head.context.attention.learn_{name}": True for name in ("c", "tau")}
 FEW_CELLS = {"train_dataloader.dataset.pipeline.4.num_points": 512}
@@ -29,7 +32,7 @@ STAGES = {
     "starter-cac_captioning": (FEW_CELLS, 4),
     "target-classifier-small_rooms": ({}, 4),
     "viewsrd-small_rooms": (NO_SRD, 4),
-    "starter-viewsrd": (OWN_ROWS | {"train_dataloader.dataset.proposals": None}, 4),
+    "starter-viewsrd": (FEW_WORDS, 4),
     "viewsrd-small_layouts": ({"model.fusion": {"_delete_": True, "type": "RelationFusion"}}, 4),
 }
 # MMDetection3D's own heads wait many times for each scene.

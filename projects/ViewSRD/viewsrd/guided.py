@@ -39,8 +39,8 @@ class GuidedViewSRD(ViewSRD):
 
     The network is told which objects each noun fits, and learns without the rules' vote.
     Predictions are ViewSRD's, with a column of ``anchor_scores`` for each anchor of the sample's
-    ``decoupled``. ``not_found`` lists the nouns that nothing answers to, and ``missing`` is what to
-    report if there is no match.
+    ``decoupled``. ``not_found`` lists the anchors that nothing answers to, and ``missing`` is what
+    to report if there is no match.
 
     Args:
         channels: the width of all tokens.
@@ -103,7 +103,7 @@ class GuidedViewSRD(ViewSRD):
             ]
             own[: len(rows)] = _cues_of(np.array(fits))
             sentences.append(_with_rewrites(sample.sentences, request))
-        cued = torch.from_numpy(cues).to(scenes.objects.device)
+        cued = torch.from_numpy(cues).to(scenes.objects.device, non_blocking=True)
         picks, classes = self._cued_logits(scenes, cued, sentences)
         naming = cued[..., 0].clamp_min(1e-3).log()
         return torch.cat([picks[:, :-1], picks[:, -1:] + naming[:, None]], dim=1), classes, None

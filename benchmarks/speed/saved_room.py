@@ -30,8 +30,6 @@ SENTENCE = "the chair next to the table"
 
 def first_answer(scan: Path, save: Path | None) -> tuple[float, float, list[int]]:
     """Seconds to make the inferencer, seconds from there to the answer, and its matches."""
-    import transformers.models.bert.modeling_bert  # noqa: F401
-
     register_projects()
     started = time.process_time()
     ground = GroundingInferencer(device="cpu")

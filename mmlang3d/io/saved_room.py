@@ -10,6 +10,7 @@ import json
 import zipfile
 import zlib
 from dataclasses import replace
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +25,13 @@ from mmlang3d.utils.errors import DataError, UserError
 from mmlang3d.utils.files import atomic_path, check_replaceable
 from mmlang3d.utils.limits import check_limit
 
+from .formats.png_images import PngImages
 from .text import parse_json, require_scan_file
 
 FORMAT_VERSION = 1
 SUFFIX = ".room"
 _HEADER = "mmlang3d-room.json"
+_IMAGE = "mesh/images/{}.png"
 _NAME_OFFSET = 30  # in a zip file, of its first member's name
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, OSError)
 
@@ -53,7 +56,10 @@ def write_room(room: Room, path: Path) -> None:
     """Write atomically, over nothing but a saved room. Equal rooms give equal bytes."""
     check_room_replaceable(path)
     header, arrays = json.dumps(_header(room), allow_nan=False), _arrays(room)
-    check_limit(sum(array.nbytes for array in arrays.values()), "bytes of scan", path)
+    textures = room.mesh and room.mesh.textures
+    images = PngImages.of(textures.images, path).files if textures else []
+    size = sum(array.nbytes for array in arrays.values()) + sum(map(len, images))
+    check_limit(size, "bytes of scan", path)
     # A bare ZipInfo is dated 1980, so the clock leaves no trace.
     with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_HEADER), header)
@@ -62,6 +68,8 @@ def write_room(room: Room, path: Path) -> None:
             np.save(content, np.ascontiguousarray(array, array.dtype.newbyteorder("<")))
             method = zipfile.ZIP_STORED if array.dtype.kind == "f" else zipfile.ZIP_DEFLATED
             archive.writestr(zipfile.ZipInfo(f"{name}.npy"), content.getvalue(), method, 1)
+        for number, image in enumerate(images):
+            archive.writestr(zipfile.ZipInfo(_IMAGE.format(number)), image)
 
 
 def check_room_replaceable(path: Path) -> None:
@@ -158,7 +166,6 @@ def _arrays(room: Room) -> dict[str, np.ndarray]:
     if mesh is not None and mesh.textures is not None:
         arrays["mesh/uv"] = mesh.textures.uv
         arrays["mesh/image_of_face"] = mesh.textures.image_of_face.astype(np.int32)
-        arrays |= {f"mesh/images/{n}": image for n, image in enumerate(mesh.textures.images)}
     for item in room.instances:
         if item.own_points is not None:
             arrays[f"objects/{item.id}"] = item.own_points.astype(np.int32)
@@ -185,6 +192,10 @@ class _Arrays:
 
     def optional(self, name: str, kinds: str, *shape: int | None) -> np.ndarray | None:
         return self.read(name, kinds, *shape) if name in self else None
+
+    def images(self) -> PngImages:
+        names = takewhile(self._names.__contains__, map(_IMAGE.format, count()))
+        return PngImages(list(map(self._archive.read, names)), Path(str(self._archive.filename)))
 
     def indices(self, name: str, valid: range, *shape: int | None) -> np.ndarray:
         array = self.read(name, "i", *shape).astype(np.int64)
@@ -270,11 +281,7 @@ def _cloud(name: str, arrays: _Arrays) -> Cloud | None:
     cloud = Cloud(points, arrays.optional(f"{name}/colors", "u", len(points), 3), None, triangles)
     if f"{name}/uv" not in arrays:
         return cloud
-    images: list[np.ndarray] = []
-    while (
-        image := arrays.optional(f"{name}/images/{len(images)}", "u", None, None, 3)
-    ) is not None:
-        images.append(image)
+    images = arrays.images()
     numbers = arrays.indices(f"{name}/image_of_face", range(NO_IMAGE, len(images)), len(triangles))
     uv = arrays.read(f"{name}/uv", "f", len(triangles), 3, 2)
     return replace(cloud, textures=Textures(images, numbers, uv))

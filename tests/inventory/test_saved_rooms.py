@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import zipfile
+from collections.abc import Sequence
 from dataclasses import MISSING, fields, is_dataclass, replace
 from pathlib import Path
 
@@ -47,7 +48,7 @@ def assert_same(a, b, place="room"):
     if is_dataclass(a):
         for part in fields(a):
             assert_same(getattr(a, part.name), getattr(b, part.name), f"{place}.{part.name}")
-    elif isinstance(a, tuple | list):
+    elif isinstance(a, Sequence) and not isinstance(a, str):
         assert len(a) == len(b), place
         for pair in zip(a, b, strict=True):
             assert_same(*pair, place)

@@ -69,7 +69,6 @@ class RoomObject(InputBox):
     label: str
     caption: str
     score: float
-    detection_score: float  # ``score`` again, but an answer leaves this one as it is
     storey: int
     heading: float | None
 
@@ -144,7 +143,6 @@ class Room:
             "label": item.label,
             "caption": item.caption,
             "score": item.score,
-            "detection_score": item.score,
             "storey": int(storey_of(item.box[2], self.floors)),
             **self.frame.describe_box(np.concatenate([outline.center, outline.size])),
             "yaw": self.angle_of(outline.axes[0]),

@@ -117,5 +117,7 @@ def test_the_inference_example(tmp_path, monkeypatch):
     names = run_examples("inference.md")
     assert len(names["found"]["predictions"][0]["queries"]) == 2 and names["answer"]["objects"]
     assert (tmp_path / "captions/scene.html").exists()
+    assert run_examples("rooms.md")["room"].ask("the piano")["matches"] == [3]
+    assert "piano" in (tmp_path / "inventory.csv").read_text()
     names = run_examples("python.md")
     assert len(names["answer"]["objects"]) == len(names["room"].objects)

@@ -9,7 +9,8 @@ import socket
 import threading
 from functools import partial
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -40,12 +41,18 @@ class Explorer:
         self._server.server_close()
 
 
-class _Ipv6Server(ThreadingHTTPServer):
+class _Server(ThreadingTCPServer):
+    """``http.server``'s own looks its name up as it binds, which can hang with no network."""
+
+    allow_reuse_address = daemon_threads = True
+
+
+class _Ipv6Server(_Server):
     address_family = socket.AF_INET6
 
 
-def _listen(host: str, port: int, handler: Any) -> ThreadingHTTPServer:
-    kind = _Ipv6Server if ":" in host else ThreadingHTTPServer
+def _listen(host: str, port: int, handler: Any) -> _Server:
+    kind = _Ipv6Server if ":" in host else _Server
     for number in range(port, port + _PORTS_TRIED):
         try:
             return kind((host, number), handler)

@@ -12,7 +12,7 @@ from .solids import MAIN, MOTLEY, TRIM, Solid, cuboid, cushion, drum, stretched
 
 
 def table(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
-    under, style = h - rng.uniform(0.025, 0.08), rng.random()
+    under, style = h - rng.uniform(0.03, 0.1), rng.random()
     parts = [cuboid((-w, w), (-d, d), (under, h))]
     if w > 0.9 and rng.random() < 0.2:
         parts = [cushion((-w, w), (-d, d), (under, h), rng.uniform(0.3, 0.7))]
@@ -107,11 +107,11 @@ def _carcass(w: float, d: float, h: float, row_count: int, rng: Generator) -> li
 
 
 def open_shelves(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
-    return _shelves(w, d, h, rng, rng.uniform(0, 0.35))
+    return _shelves(w, d, h, rng, rng.uniform(0, 0.6))
 
 
 def bookshelf(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
-    return _shelves(w, d, h, rng, rng.uniform(0.45, 1))
+    return _shelves(w, d, h, rng, rng.uniform(0.6, 1))
 
 
 def bare_shelves(w: float, d: float, h: float, rng: Generator) -> list[Solid]:

@@ -12,7 +12,7 @@ __all__ = ["COLORS", "KINDS", "LABELS", "WITH_FRONT"]
 
 # fmt: off
 KINDS = {
-    "chair": Kind("chair", (0.42, 0.6), (0.46, 0.62), (0.74, 1.02), seating.chair, FABRIC + WOOD,
+    "chair": Kind("chair", (0.44, 0.64), (0.48, 0.66), (0.74, 1.02), seating.chair, FABRIC + WOOD,
         "0#armchair 0#modernArmchair 0#oakChair 0#plasticChair 0#sillaBlanca 0#chair 0#chair2 "
         "0#antiqueChair 0#osakaChair 0#designChair 0#thonet 0#chairWithCushion BY#chair3 "
         "BY#cafe_set_mota_chair BY#cafe_set_tonon_chair BY#ella_chair_f BY#foldingChair "
@@ -30,7 +30,7 @@ KINDS = {
         "S#simple_sofa S#burlap_sofa S#leather_sofa S#sofa_white_beige"),
     "corner sofa": Kind("sofa", (2.1, 3.3), (1.5, 2.5), (0.7, 0.95), seating.corner_sofa, FABRIC,
         "0#couch2 0#L_shaped_sofa 0#sofa BY#cornerSofa", "l shaped"),
-    "stool": Kind("stool", (0.32, 0.44), (0.32, 0.44), (0.42, 0.78), seating.stool, WOOD,
+    "stool": Kind("stool", (0.32, 0.44), (0.32, 0.44), (0.38, 0.72), seating.stool, WOOD,
         "0#stool2 BY#green_stool S#kitchen_stool"),
     "ottoman": Kind("ottoman", (0.45, 0.95), (0.45, 0.7), (0.36, 0.48), seating.ottoman),
     "bed": Kind("bed", (0.95, 2.0), (1.95, 2.2), (0.42, 0.92), seating.bed, FABRIC + WHITE * 10),
@@ -84,7 +84,7 @@ KINDS = {
         "K#full-bookcase"),
     "library shelves": Kind("bookshelf", (2.0, 4.0), (0.3, 0.45), (1.8, 2.3), casework.bookshelf,
         WOOD),
-    "shelf": Kind("shelf", (0.5, 1.5), (0.28, 0.5), (0.7, 2.0), casework.open_shelves, WOOD,
+    "shelf": Kind("shelf", (0.55, 1.5), (0.28, 0.55), (0.7, 1.85), casework.open_shelves, WOOD,
         "BY#bookcase 0#shelves K#utility-shelving S#kids_shelves"),
     "wall shelf": Kind("shelf", (0.6, 1.8), (0.2, 0.35), (0.3, 0.6), casework.open_shelves, WOOD),
     "counter": Kind("counter", (1.0, 3.0), (0.62, 0.66), (0.04, 0.06), casework.plain_box,
@@ -118,7 +118,7 @@ KINDS = {
     "double door": Kind("door", (1.3, 2.0), (0.1, 0.25), (1.98, 2.2), household.double_door, WOOD),
     "open door": Kind("door", (0.72, 0.95), (0.12, 0.14), (1.95, 2.1), fittings.door, WOOD),
     "doorway": Kind("doorframe", (0.8, 1.2), (0.14, 0.28), (1.98, 2.2), fittings.frame, WOOD),
-    "window": Kind("window", (0.6, 2.8), (0.12, 0.35), (0.8, 1.6), fittings.window,
+    "window": Kind("window", (0.6, 2.8), (0.14, 0.45), (0.7, 1.7), fittings.window,
         WOOD + WHITE * 8),
     "curtain": Kind("curtain", (0.5, 3.2), (0.08, 0.28), (1.3, 2.3), fittings.curtain),
     "picture": Kind("picture", (0.25, 1.1), (0.015, 0.06), (0.28, 0.9), fittings.picture),
@@ -129,7 +129,7 @@ KINDS = {
     "tv": Kind("tv", (0.7, 1.35), (0.16, 0.26), (0.5, 0.85), fittings.screen, BLACK),
     "wall tv": Kind("tv", (0.8, 1.5), (0.06, 0.16), (0.5, 0.85), casework.plain_box, BLACK),
     "monitor": Kind("monitor", (0.42, 0.66), (0.16, 0.22), (0.38, 0.52), fittings.screen, BLACK),
-    "table lamp": Kind("lamp", (0.24, 0.42), (0.24, 0.42), (0.4, 0.75), fittings.lamp, ("white",
+    "table lamp": Kind("lamp", (0.24, 0.42), (0.24, 0.42), (0.3, 0.72), fittings.lamp, ("white",
         "beige"), "0#desklamp S#desk_lamp1 S#little_lamp1 S#table_lamp"),
     "floor lamp": Kind("lamp", (0.3, 0.5), (0.3, 0.5), (1.35, 1.8), fittings.lamp, ("white",
         "beige", "black")),
@@ -139,7 +139,7 @@ KINDS = {
         ("blue", "blue", "blue", "green")),
     "large bin": Kind("trash can", (0.4, 0.62), (0.32, 0.6), (0.65, 1.0), fittings.bin_, (*METAL,
         "blue")),
-    "box": Kind("box", (0.28, 0.65), (0.22, 0.5), (0.15, 0.5), casework.plain_box, ("tan", "tan",
+    "box": Kind("box", (0.28, 0.65), (0.22, 0.5), (0.15, 0.5), fittings.carton, ("tan", "tan",
         "brown", "white", "blue"), "S#open-cardboard-box"),
     "bag": Kind("bag", (0.3, 0.5), (0.2, 0.38), (0.25, 0.5), fittings.heap, FABRIC,
         "0#handbag"),

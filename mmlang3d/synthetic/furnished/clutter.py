@@ -22,7 +22,7 @@ ON_FURNITURE = (
 ON_SHELVES = ("books", "books", "box", "box", "book", "basket", "storage bin", "folded towel")
 ON_BEDS = ("litter", "bag", "backpack", "laundry", "laundry", "blanket", "blanket", "book")
 ON_FLOORS = (
-    *["trash can"] * 6, *["box"] * 4, *["backpack"] * 2, *["object"] * 2,
+    *["trash can"] * 4, *["box"] * 4, *["backpack"] * 2, *["object"] * 2,
     *("recycling bin", "bag", "litter", "storage bin", "bucket", "fan", "board", "stool"),
 )
 ON_BEDROOM_FLOORS = (

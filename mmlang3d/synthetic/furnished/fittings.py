@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
 
@@ -108,29 +110,55 @@ def radiator(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
 
 
 def lamp(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
-    shade, body = rng.uniform(0.16, 0.3), rng.uniform(0.015, 0.08 if h < 1 else 0.03)
+    shade, body = rng.uniform(0.16, 0.32), rng.uniform(0.02, 0.1 if h < 1 else 0.035)
+    foot = drum((0.6 * w, 0.5 * w), (0, 0.04), TRIM)
+    if h < 1 and rng.random() < 0.35:  # a reading lamp, whose arm leans over the desk
+        arm = drum((0.025, 0.025), (0, h - 0.05), TRIM).leaned(-d / h, 0)
+        head = cushion((-0.08, 0.08), (0.3 * d, 0.3 * d + 0.2), (h - 0.15, h), 0.8)
+        return [part.moved((0, -d / 2, 0)) for part in (foot, arm, head)]
     return [
-        drum((0.6 * w, 0.5 * w), (0, 0.03), TRIM),
-        drum((body, 0.02), (0, h - shade), TRIM),
-        drum((w, w * rng.uniform(0.5, 1.1)), (h - shade, h), lid=False),
+        foot,
+        drum((body, 0.025), (0, h - shade), TRIM),
+        drum((w, w * rng.uniform(0.5, 1.1)), (h - shade, h), lid=rng.random() < 0.3),
     ]
 
 
 def bin_(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
+    """Often with the rim of a bag, and with rubbish in it."""
+    rubbish = lump((-0.8 * w, 0.8 * w), (-0.8 * d, 0.8 * d), (0, h * rng.uniform(0.2, 1.1)), rng)
     if rng.random() < 0.45:
-        return [drum((0.8 * w, w), (0, h), lid=rng.random() < 0.3)]
-    sides = [cuboid((s * w, s * (w - 0.02)), (-d, d), (0, h)) for s in (-1, 1)]
-    sides += [cuboid((-w, w), (s * d, s * (d - 0.02)), (0, h)) for s in (-1, 1)]
-    return [*sides, cuboid((-w, w), (-d, d), (0, h * rng.choice((0.1, 0.5, 1))))]
+        parts = [drum((0.8 * w, w), (0, h), lid=rng.random() < 0.2), rubbish]
+        rim = drum((1.1 * w, w), (h - 0.1, h + 0.02), lid=False)
+        return parts + [replace(rim, faces=rim.faces[(rim.faces % 3 > 0).all(1)])] * rng.integers(2)
+    sides = [cuboid((s * w, s * (w - 0.03)), (-d, d), (0, h)) for s in (-1, 1)]
+    sides += [cuboid((-w, w), (s * d, s * (d - 0.03)), (0, h)) for s in (-1, 1)]
+    taper = rng.uniform(0, 0.25)
+    for side in sides:
+        side.vertices[side.vertices[:, 2] == 0, :2] *= 1 - taper
+    lid = cushion((-w, w), (-d, d), (h - 0.08, h + 0.05), 0.4)
+    return [*sides, lid if rng.random() < 0.25 else rubbish]
+
+
+def carton(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
+    """Shut, or open with its flaps up."""
+    if rng.random() < 0.6:
+        return [cuboid((-w, w), (-d, d), (0, h))]
+    sides = [
+        cuboid((s * w, s * (w - 0.02)), (-d, d), (0, h * rng.uniform(0.7, 1))) for s in (-1, 1)
+    ]
+    sides += [
+        cuboid((-w, w), (s * d, s * (d - 0.02)), (0, h * rng.uniform(0.7, 1))) for s in (-1, 1)
+    ]
+    return [*sides, lump((-w, w), (-d, d), (0, h * rng.uniform(0.3, 0.9)), rng, MOTLEY)]
 
 
 def plant(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
-    parts = [drum((0.35 * w, 0.45 * w), (0, 0.3 * h), TRIM)]
-    for _ in range(rng.integers(8, 20)):
-        x, y, z = rng.uniform((-w, -d, 0.35 * h), (w, d, h)) * (0.7, 0.7, 0.9)
-        parts.append(
-            lump((x - 0.3 * w, x + 0.3 * w), (y - 0.3 * d, y + 0.3 * d), (z, z + 0.12 * h), rng)
-        )
+    pot, leaf = rng.uniform(0.35, 0.65), rng.uniform(0.25, 0.5)
+    parts = [drum((0.8 * pot * w, pot * w), (0, 0.32 * h), TRIM), drum((0.03, 0.02), (0, 0.7 * h))]
+    for _ in range(rng.integers(12, 28)):
+        x, y, z = rng.uniform((-w, -d, 0.33 * h), (w, d, h)) * (0.65, 0.65, 0.85)
+        across, up = leaf * w, (z, z + 0.45 * leaf * h)
+        parts.append(lump((x - across, x + across), (y - across, y + across), up, rng))
     return parts
 
 

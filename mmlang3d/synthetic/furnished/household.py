@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.random import Generator
 
@@ -32,10 +34,8 @@ def books(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
     """A row of them, standing."""
     edges = np.linspace(-w, w, max(2, round(w / rng.uniform(0.03, 0.07))) + 1)
     return [
-        cuboid(
-            edges[n : n + 2], (-d, d * rng.uniform(0.4, 1)), (0, h * rng.uniform(0.7, 1)), MOTLEY
-        )
-        for n in range(len(edges) - 1)
+        cuboid(x, (-d, d * rng.uniform(0.4, 1)), (0, h * rng.uniform(0.7, 1)), MOTLEY)
+        for x in pairwise(edges)
     ]
 
 

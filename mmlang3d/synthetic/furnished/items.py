@@ -110,7 +110,7 @@ class Workshop:
 
     def cluttered(self, item: Item, per_square_metre: float, *things: str) -> Item:
         """``item`` with litter on its top, and the kinds ``things``."""
-        riders = []
+        riders: list[Item] = []
         for _ in range(self.rng.poisson(per_square_metre * item.width * item.depth)):
             thing = self.make(self.pick(*things) if things and self.chance(0.65) else "litter")
             reach = np.maximum(0.4 * item.size[:2] - thing.size[:2] / 3, 0)

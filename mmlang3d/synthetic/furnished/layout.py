@@ -78,8 +78,8 @@ class FurnishedRoom:
         self._add_door()
         for group in purpose.first:
             self._add_group(group, mess)
-        for _ in range(rng.integers(4 if self.outline.area > 9 else 2)):
-            self._add_window() if shop.chance(0.65) else self._add_door()
+        for _ in range(rng.integers(5 if self.outline.area > 9 else 2)):
+            self._add_window() if shop.chance(0.78) else self._add_door()
         for _ in range(1 + round(self.outline.area * rng.uniform(0.15, 0.5))):
             further = purpose.further[rng.integers(len(purpose.further))]
             self._add_item(further, mess) if isinstance(further, str) else self._add_group(
@@ -87,13 +87,13 @@ class FurnishedRoom:
             )
         if self.outline.area > 9 and shop.chance(0.4):
             self._add_item(shop.pick(*clutter.RARITIES), mess)
-        for _ in range(rng.poisson(1.5 + 0.8 * mess)):
+        for _ in range(rng.poisson(1 + 0.6 * mess)):
             self._add_item(shop.pick(*purpose.on_floor), mess)
         for _ in range(rng.poisson(1 + self.outline.length / 7)):
             item = shop.make(shop.pick(*purpose.on_walls))
             middle = rng.uniform(*_HUNG_AT.get(item.kind, (1.25, 1.75)))
             self._place_at_wall([item.backed(z=middle - item.height / 2, gap=0)])
-        for _ in range(rng.choice((0, 0, 1, 2))):
+        for _ in range(rng.choice((0, 0, 0, 0, 1))):
             light = shop.make("ceiling light")
             self._place_freely([light.at(z=self.height - light.height)], 0)
         if shop.chance(0.5):
@@ -120,7 +120,7 @@ class FurnishedRoom:
             for left, right in np.reshape([0, *np.ravel(doors), wall.length], (-1, 2)):
                 if right > left:
                     board = self._shop.make(
-                        "skirting", right - left, *sample.size[1:], sample.color
+                        "skirting", right - left, sample.depth, sample.height, sample.color
                     )
                     self.items.append(wall.holding(board.backed(gap=0), (left + right) / 2))
 

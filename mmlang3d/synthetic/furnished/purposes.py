@@ -61,11 +61,11 @@ class Purpose:
 
 # fmt: off
 PURPOSES = {
-    "office": Purpose(3, (2.8, 6.5), (desks,), (*[desks, storage] * 3, wall_table, dining, bins,
+    "office": Purpose(3.5, (2.8, 6.5), (desks,), (*[desks, storage] * 3, wall_table, dining, bins,
         "office chair", "chair", "copier", "plant", "file cabinet"), clutter.ON_OFFICE_WALLS),
-    "meeting room": Purpose(1.8, (3.6, 7), (meeting,), (*[seats_in_a_row] * 2, storage, wall_table,
+    "meeting room": Purpose(2.5, (3.6, 7), (meeting,), (*[seats_in_a_row] * 2, storage, wall_table,
         bins, "cabinet", "office chair", "large bin"), clutter.ON_OFFICE_WALLS),
-    "common room": Purpose(1.5, (3.5, 7), (dining,), (*[dining] * 3, wall_table, lounge, bins,
+    "common room": Purpose(2, (3.5, 7), (dining,), (*[dining] * 3, wall_table, lounge, bins,
         seats_in_a_row, kitchen, storage, "large bin"), clutter.ON_OFFICE_WALLS),
     "lobby": Purpose(1.5, (3, 7), (lounge,), (*[lounge, seats_in_a_row] * 3, dining, "armchair",
         "end table", "plant", "floor lamp", "large bin", "cabinet", "ottoman", "bench",
@@ -75,9 +75,9 @@ PURPOSES = {
     "bedroom": Purpose(3.5, (2.8, 5.4), (sleeping,), (sleeping, desks, desks, storage, built_in,
         closet, television, "dresser", "dresser", "armchair", "chair", "mini fridge"),
         on_floor=clutter.ON_BEDROOM_FLOORS),
-    "kitchen": Purpose(2, (2.2, 4.8), (kitchen, kitchen), (kitchen, kitchen, island, dining, bins,
+    "kitchen": Purpose(1.7, (2.2, 4.8), (kitchen, kitchen), (kitchen, kitchen, island, dining, bins,
         storage, built_in, "refrigerator", "large bin", "stool")),
-    "bathroom": Purpose(2.8, (1.7, 3.2), (toilets, washing, bathing), (washing, toilets, urinals,
+    "bathroom": Purpose(2.3, (1.7, 3.2), (toilets, washing, bathing), (washing, toilets, urinals,
         "shelf", "trash can", "large bin", "radiator"), clutter.ON_BATHROOM_WALLS,
         clutter.ON_BATHROOM_FLOORS),
     "flat": Purpose(0.7, (5, 7), (sleeping, kitchen, lounge), (dining, desks, storage, television,

@@ -16,7 +16,7 @@ from .kinds import COLORS
 from .layout import FurnishedRoom, Wall
 from .solids import GLASS, MAIN, MOTLEY, TRIM, Solid, cuboid
 
-_POINT_SPACING = 0.033  # metres
+_POINT_SPACING = 0.031  # metres
 SIMPLE_SPACING = 0.07
 _RAYS_PER_VIEW, _SIMPLE_RAYS_PER_VIEW = 4200, 1400
 _FEWEST_HITS = 1.15  # on average, for each point of a patch
@@ -27,8 +27,8 @@ _WALL_COLORS = (*["white"] * 6, *["beige"] * 3, "gray", "tan", "yellow", "blue",
 _FLOOR, _SHELL = -2, -3  # as owners of a triangle, where an item has its index
 # How often a scan loses all of an object that is lower than this share of its height.
 _LOST_LEGS = {
-    "chair": (0.4, 0.55),
-    "office chair": (0.35, 0.5),
+    "chair": (0.33, 0.65),
+    "office chair": (0.3, 0.6),
     "table": (0.25, 0.8),
     "desk": (0.2, 0.8),
     "stool": (0.3, 0.7),
@@ -92,6 +92,7 @@ def scan_room(room: FurnishedRoom, rng: Generator) -> SeenPoints:
         points = points + rng.normal(0, 0.003, points.shape)
     else:
         points = _distorted(points, normals, rng)
+        points = _roughened(room, points, owners[kept], materials[kept], rng)
     return SeenPoints(points, normals, colors, materials[kept], owners[kept].clip(NO_OBJECT))
 
 
@@ -160,17 +161,19 @@ def _rays(room: FurnishedRoom, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
     if rng.random() < 0.2:  # whoever scans keeps to a part of the room
         spots = spots[np.argsort(np.linalg.norm(spots - spots[0], axis=1))[: len(spots) // 3 + 1]]
     eyes = np.column_stack([rng.choice(spots, count), rng.uniform(1.15, 1.75, count)])
+    eyes[rng.random(count) < 0.15, 2] -= 0.8  # now and then it stoops to see under things
 
     highest = rng.choice((1.0, 1.6, 2.2, room.height + 1))  # only some scans take in the ceiling
     targets = rng.uniform((*low - 0.5, 0), (*high + 0.5, highest), (count, 3))
-    middles = [
-        item.at(z=item.height / 2).place
-        for item in room.items
-        if item.size.max() > 0.35 and KINDS[item.kind].label
-    ]
-    if middles:
-        aimed = rng.random(count) < 0.55
-        targets[aimed] = rng.choice(middles, aimed.sum()) + rng.normal(0, 0.2, (aimed.sum(), 3))
+    things = [item for item in room.items if item.size.max() > 0.35 and KINDS[item.kind].label]
+    if things:
+        aimed = rng.random(count) < 0.6
+        middles = rng.choice([item.at(z=item.height / 2).place for item in things], aimed.sum())
+        targets[aimed] = middles + rng.normal(0, 0.2, middles.shape)
+        # It comes close to what it looks at.
+        stands = rng.choice(spots, (len(middles), 4))
+        misses = np.abs(np.linalg.norm(stands - middles[:, None, :2], axis=2) - 1.2)
+        eyes[aimed, :2] = stands[np.arange(len(stands)), misses.argmin(1)]
     ahead = _unit(targets - eyes)
     right = _unit(np.cross(ahead, (0, 0, 1)))
     image_axes = np.stack([right, np.cross(right, ahead)], axis=1) * _HALF_FIELD[:, None]
@@ -205,6 +208,9 @@ def _is_lost(
     low, high = np.reshape(room.outline.bounds, (2, 2))
     beyond = np.maximum(low - points[:, :2], points[:, :2] - high).max(1)
     lost |= (owners < 0) & (beyond > 0.05) & (beyond > rng.uniform(-0.5, 1) + 0.3 * patches)
+    if rng.random() < 0.2:  # it is part of a larger hall, and lacks some walls
+        along = (points[:, :2] - (low + high) / 2) @ rng.normal(size=2)
+        lost |= (owners == _SHELL) & (along > np.quantile(along, rng.uniform(0, 0.7)))
     if rng.random() < 0.35:  # the scan ends at a ragged height
         lost |= points[:, 2] + 0.25 * patches > rng.uniform(1.5, 2.5)
     floors = np.full(len(room.items) + 3, -np.inf)  # the last three are for negative owners
@@ -243,7 +249,21 @@ def _lit(
 
 def _distorted(points: np.ndarray, normals: np.ndarray, rng: Generator) -> np.ndarray:
     """Fusing depth images fattens surfaces and ripples them, and the camera's track drifts."""
-    swell = rng.uniform(0.002, 0.024) + rng.uniform(0.002, 0.009) * _waves(points, 0.35, rng)
+    swell = rng.uniform(0.004, 0.027) + rng.uniform(0.002, 0.009) * _waves(points, 0.35, rng)
     swell += rng.normal(0, rng.uniform(0.001, 0.005), swell.shape)
     drift = rng.uniform(0.003, 0.022) * _waves(points, 4, rng, 3)
     return points + swell * normals + drift + rng.uniform(0, 0.008) * _waves(points, 1, rng, 3)
+
+
+def _roughened(
+    room: FurnishedRoom,
+    points: np.ndarray,
+    owners: np.ndarray,
+    materials: np.ndarray,
+    rng: Generator,
+) -> np.ndarray:
+    """Real things have more detail than our shapes, and depth goes astray on glass."""
+    most = [0.005 if item.depth < 0.25 < item.height else 0.017 for item in room.items]
+    amounts = np.append(rng.uniform(0, most), np.zeros(3))[owners]
+    amounts += rng.uniform(0, 0.05) * (materials == GLASS)
+    return points + amounts[:, None] * _waves(points, rng.uniform(0.18, 0.35), rng, 3)

@@ -24,12 +24,15 @@ def legs(w: float, d: float, top: float, thickness: float, material: int = TRIM)
 
 def chair(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
     seat = rng.uniform(0.42, 0.5)
-    parts = _seat_and_back(w, d, h, seat, rng) + legs(w, 0.85 * d, seat, rng.uniform(0.02, 0.05))
+    parts = _seat_and_back(w, d, h, seat, rng) + legs(w, 0.85 * d, seat, rng.uniform(0.025, 0.06))
+    has_runners = rng.random() < 0.25
     for side in (-1, 1):
+        if has_runners:
+            parts.append(cuboid((side * w, side * (w - 0.05)), (-d, d), (0, 0.07), TRIM))
         parts.append(
             cuboid((side * w, side * (w - 0.03)), (-0.85 * d, -0.7 * d), (seat, 0.9 * h), TRIM)
         )
-    return parts + (_arms(w, d, seat, rng) if rng.random() < 0.35 else [])
+    return parts + (_arms(w, d, seat, rng) if rng.random() < 0.5 else [])
 
 
 def office_chair(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
@@ -37,7 +40,7 @@ def office_chair(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
     parts = _seat_and_back(0.8 * w, 0.9 * d, h, seat, rng)
     parts.append(drum((0.03, 0.05), (0.08, seat - 0.05), TRIM))
     parts.append(cuboid((-0.05, 0.05), (-0.85 * d, -0.7 * d), (seat - 0.1, seat + 0.25), TRIM))
-    spoke = cuboid((0, w), (-0.025, 0.025), (0.02, 0.11), TRIM)
+    spoke = cuboid((0, w), (-0.035, 0.035), (0.02, 0.13), TRIM)
     start = rng.uniform(0, 2 * np.pi)
     parts += [spoke.moved(0, start + 0.4 * np.pi * n) for n in range(5)]
     return parts + (_arms(w, d, seat, rng) if rng.random() < 0.7 else [])
@@ -47,7 +50,7 @@ def _seat_and_back(w: float, d: float, h: float, seat: float, rng: Generator) ->
     pad, roundness = rng.uniform(0.04, 0.12), rng.uniform(0.2, 0.6)
     width, bottom = w * rng.uniform(0.8, 1), seat + rng.choice((0, rng.uniform(0.05, 0.2)))
     back = cushion(
-        (-width, width), (-0.8 * d, -0.8 * d + rng.uniform(0.04, 0.1)), (bottom, h), roundness
+        (-width, width), (-0.8 * d, -0.8 * d + rng.uniform(0.05, 0.14)), (bottom, h), roundness
     )
     back.vertices[:, 1] += rng.uniform(0, 0.1) * (back.vertices[:, 0] / width) ** 2
     return [
@@ -122,9 +125,9 @@ def bed(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
     parts.append(_bedding(w + 0.02, d, h, rng))
     for end, chance, rise in ((-1, 0.75, (0.15, 0.75)), (1, 0.3, (-0.1, 0.3))):
         if h > 0.7 and w < 0.6 and rng.random() < 0.7:  # a student's bed, with ladders for ends
-            y, top = (end * d, end * (d + 0.05)), h + rng.uniform(0, 0.15)
-            parts += [cuboid((s * w, s * (w - 0.06)), y, (0, top), TRIM) for s in (-1, 1)]
-            parts += [cuboid((-w, w), y, (z - 0.09, z), TRIM) for z in np.arange(top, 0.2, -0.24)]
+            ys, top = (end * d, end * (d + 0.05)), h + rng.uniform(0, 0.15)
+            parts += [cuboid((s * w, s * (w - 0.06)), ys, (0, top), TRIM) for s in (-1, 1)]
+            parts += [cuboid((-w, w), ys, (z - 0.09, z), TRIM) for z in np.arange(top, 0.2, -0.24)]
         elif rng.random() < chance:
             wider = w + rng.uniform(0, 0.08)
             parts.append(

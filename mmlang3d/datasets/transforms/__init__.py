@@ -20,6 +20,8 @@ from .grounding import (
 )
 from .imitation import ImitateDetector, LoadPredictedLabels
 from .loading import LoadStoredScan, PackScanInputs
+from .patches import PackScanPatches, ReuseSteps
+from .roughening import RoughenScan
 
 __all__ = [
     "CropOrRepeatScan",
@@ -30,6 +32,7 @@ __all__ = [
     "LoadStoredScan",
     "PackGroundingInputs",
     "PackScanInputs",
+    "PackScanPatches",
     "PoolScanCells",
     "RandomCuboidCrop",
     "RandomMirror",
@@ -38,6 +41,8 @@ __all__ = [
     "RandomScanFlip",
     "RandomScanPose",
     "RandomScanRotation",
+    "ReuseSteps",
+    "RoughenScan",
     "SampleObjectPoints",
     "SampleScanPoints",
     "SelectContext",

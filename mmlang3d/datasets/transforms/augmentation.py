@@ -163,6 +163,7 @@ class RandomScanPose(BaseTransform):
         if scales.prod() < 0:
             _mirror_captions(results)
         fit_boxes_to_points(results, np.ones(len(results["gt_labels_3d"]), bool), self.margin)
+        _turn_fronts(results, matrix[:2, :2])
         return results
 
 
@@ -208,3 +209,9 @@ def _map_floor_plane(results: Results, matrix: np.ndarray) -> None:
     boxes = from_depth_boxes(results["gt_bboxes_3d"])
     boxes[:, :2], boxes[:, 3:5] = boxes[:, :2] @ transposed, boxes[:, 3:5] @ transposed.abs()
     results["gt_bboxes_3d"] = to_depth_boxes(boxes)
+    _turn_fronts(results, matrix)
+
+
+def _turn_fronts(results: Results, matrix: np.ndarray) -> None:
+    if "gt_fronts" in results:
+        results["gt_fronts"] = (results["gt_fronts"] @ matrix.T).astype(np.float32)

@@ -36,6 +36,7 @@ class LoadStoredScan(BaseTransform):
     - ``pts_semantic_mask``: (N,) class index, and the number of classes off the boxed objects.
     - ``gt_bboxes_3d``, ``gt_labels_3d`` (K,), ``gt_object_ids`` (K,), and ``gt_instance_ids`` (K,),
       which is each box's value in the instance mask.
+    - ``gt_fronts``: (K, 2) the unit vector that each object faces, or zeros if that is unknown.
     - ``axis_align_matrix``: already applied; for mapping results back to the raw frame.
 
     Args:
@@ -85,6 +86,7 @@ class LoadStoredScan(BaseTransform):
             gt_labels_3d=labels,
             gt_object_ids=ids,
             gt_instance_ids=ids + 1,
+            gt_fronts=np.array([_front(item) for item in boxed], np.float32).reshape(-1, 2),
             classes=tuple(self.classes or CLASSES),
             axis_align_matrix=scan.alignment,
         )
@@ -150,6 +152,10 @@ class PackScanInputs(BaseTransform):
         return {"inputs": {"points": results["points"].tensor}, "data_samples": sample}
 
 
+def _front(item: ScanObject) -> tuple[float, float]:
+    return (0, 0) if item.heading is None else (np.cos(item.heading), np.sin(item.heading))
+
+
 def _vote2cap_normals(scan: Scan) -> np.ndarray:
     """A user's scan has no ScanNet mesh, and any turn about z is as good as a raw frame."""
     return scan.normals if scan.vote2cap_normals is None else scan.vote2cap_normals
@@ -162,7 +168,7 @@ def keep_points(results: Results, indices: np.ndarray) -> None:
 
 def keep_boxes(results: Results, is_kept: np.ndarray) -> None:
     results["gt_bboxes_3d"] = results["gt_bboxes_3d"][torch.from_numpy(is_kept)]
-    for key in results.keys() & {"gt_labels_3d", "gt_object_ids", "gt_instance_ids"}:
+    for key in results.keys() & {"gt_labels_3d", "gt_object_ids", "gt_instance_ids", "gt_fronts"}:
         results[key] = results[key][is_kept]
 
 

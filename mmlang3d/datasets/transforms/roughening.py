@@ -1,0 +1,99 @@
+"""A clean scan as other scanners and programs would have left it. Shapes: N points."""
+
+from __future__ import annotations
+
+import numpy as np
+from mmcv.transforms import BaseTransform
+from mmdet3d.registry import TRANSFORMS
+from scipy.spatial import cKDTree
+
+from .loading import Results, keep_boxes, keep_points
+
+_FEWEST_POINTS = 6  # of an object that keeps its box
+_FEWEST_TO_ROUGHEN = 2000
+
+
+@TRANSFORMS.register_module()
+class RoughenScan(BaseTransform):
+    """Fill, blur, thin, cut and shake a scan, and take its colour away. Each argument is a chance.
+
+    The points must have colour as their only feature. Follow it with ``RandomScanPose``, which
+    fits the boxes to what is left.
+
+    Args:
+        fill: that the surfaces get points between their own, as a finer scanner gives.
+        blur: that edges are rounded, as fusing depth images rounds them.
+        thin: that parts are far sparser than others, as in a simplified mesh.
+        cut: that a part of the room is missing.
+        noise: that each point is off by up to 3 cm.
+        floaters: that stray points fill the air.
+        gray: that all points get one colour.
+    """
+
+    def __init__(
+        self,
+        fill: float = 0.75,
+        blur: float = 0.45,
+        thin: float = 0.4,
+        cut: float = 0.3,
+        noise: float = 0.12,
+        floaters: float = 0.06,
+        gray: float = 0.5,
+    ) -> None:
+        self.fill, self.blur, self.thin, self.cut = fill, blur, thin, cut
+        self.noise, self.floaters, self.gray = noise, floaters, gray
+
+    def transform(self, results: Results) -> Results:
+        rng = np.random.default_rng(np.random.randint(2**31))  # mmengine seeds the global one
+        rows = results["points"].tensor.numpy()
+        if len(rows) < _FEWEST_TO_ROUGHEN:
+            return results
+        around = cKDTree(rows[:, :3], balanced_tree=False).query(rows[:, :3], 7)[1]
+        if rng.random() < self.blur:
+            strengths = np.repeat([rng.uniform(0.2, 0.9), rng.uniform(0.2, 0.8)], 3)
+            rows += strengths * (rows[around].mean(1) - rows)
+        if rng.random() < self.fill:
+            rows = _filled(results, around, rng)
+        xyz, is_kept = rows[:, :3], np.ones(len(rows), bool)
+        if rng.random() < self.thin:
+            is_kept &= rng.random(len(rows)) < _density(xyz, rng)
+        if rng.random() < self.cut:
+            along = xyz[:, :2] @ rng.normal(size=2)
+            is_kept &= along > np.quantile(along, rng.uniform(0.1, 0.5))
+        if rng.random() < self.noise:
+            xyz += rng.normal(0, rng.uniform(0.005, 0.032), xyz.shape)
+        if rng.random() < self.gray:
+            rows[:, 3:] = 0
+        if rng.random() < self.floaters:
+            strays = rng.choice(len(rows), int(len(rows) * rng.uniform(0.002, 0.015)))
+            xyz[strays] = rng.uniform(xyz.min(0), xyz.max(0), (len(strays), 3))
+            results["pts_instance_mask"][strays] = 0
+            results["pts_semantic_mask"][strays] = len(results["classes"])
+        keep_points(results, np.flatnonzero(is_kept))
+        slots = results["gt_instance_ids"]
+        counts = np.bincount(results["pts_instance_mask"], minlength=slots.max(initial=0) + 1)
+        keep_boxes(results, counts[slots] >= _FEWEST_POINTS)
+        return results
+
+
+def _filled(results: Results, around: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Add points towards and away from each one's neighbours ``around`` (N, K). Gives all rows.
+
+    Going away from them widens what is thin, as fusing depth images does.
+    """
+    xyz = results["points"].tensor.numpy()[:, :3]
+    own = np.tile(np.arange(len(xyz)), rng.integers(1, 3))
+    toward = xyz[around[own, rng.integers(1, around.shape[1], len(own))]] - xyz[own]
+    shifts = (toward * rng.uniform(-0.5, 0.5, (len(own), 1))).clip(-0.03, 0.03)
+    keep_points(results, np.concatenate([np.arange(len(xyz)), own]))
+    rows = results["points"].tensor.numpy()
+    rows[len(xyz) :, :3] += shifts + rng.normal(0, 0.002, shifts.shape)
+    return rows
+
+
+def _density(xyz: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(N,) the share of points to keep. It knows no label, or density would give objects away."""
+    waves = np.sin(xyz @ rng.normal(0, 1.6, (3, 4)) + rng.uniform(0, 6, 4)).sum(1)
+    share = (rng.uniform(0.5, 1.3) * np.exp(rng.uniform(0.1, 0.6) * waves)).clip(0.12, 1)
+    is_low = xyz[:, 2] < np.quantile(xyz[:, 2], 0.03) + 0.05
+    return np.where(is_low, share * rng.uniform(0.08, 1), share)  # floors are simplified most

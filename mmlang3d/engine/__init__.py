@@ -3,12 +3,14 @@
 from .checkpoint_hooks import SafeCheckpointHook
 from .logging_hooks import AttentionLogHook
 from .loops import SeededTestLoop
+from .muon import MuonAdamW
 from .optimizers import NamedGroupsConstructor
 from .runner import Lang3DRunner
 
 __all__ = [
     "AttentionLogHook",
     "Lang3DRunner",
+    "MuonAdamW",
     "NamedGroupsConstructor",
     "SafeCheckpointHook",
     "SeededTestLoop",

@@ -1,12 +1,9 @@
 # Fine-tunes the starter captioner on your own scans. docs/fine-tuning.md sets its classes.
 _base_ = ["../starter/starter-cac_captioning.py"]
 
-load_from = "starter-cac"
-model = dict(caption_head=dict(language_model=dict(extend_vocabulary=True)))
 train_dataloader = dict(dataset=dict(store="store", ann_file="train.csv"))
 test_dataloader = dict(dataset=dict(store="store", ann_file="val.csv"))
 
-optim_wrapper = dict(optimizer=dict(lr=2e-3), paramwise_cfg=dict(detector=dict(lr=1e-3)))
 train_cfg = dict(_delete_=True, type="IterBasedTrainLoop", max_iters=1000)
 param_scheduler = [
     dict(type="LinearLR", start_factor=0.1, end=10, by_epoch=False),

@@ -1,8 +1,9 @@
-# Stage 2 of the starter captioner: the detector goes on learning, and a caption head joins it.
+# The starter's detector goes on learning, and CAC's caption head joins it to learn sentences.
 _base_ = ["./starter-cac_detection.py"]
 
 channels = _base_.channels
 model = dict(
+    detector=dict(mirror=False),  # or "left" and "right" would no longer hold
     caption_head=dict(
         type="PrefixCaptionHead",
         channels=channels,
@@ -28,17 +29,24 @@ model = dict(
 )
 
 captions = dict(type="ScanReferCaptionDataset", split_file=None)
-train_dataloader = dict(dataset=dict(captions, ann_file="scanrefer/ScanRefer_filtered_train.json"))
+cut = [dict(type="RandomScanPose"), dict(type="PackScanPatches")]
+train_pipeline = [_base_.load, dict(type="ReuseSteps", transforms=cut, times=6)]
+train_dataloader = dict(
+    dataset=dict(
+        captions, ann_file="scanrefer/ScanRefer_filtered_train.json", pipeline=train_pipeline
+    )
+)
 test_dataloader = dict(dataset=dict(captions, ann_file="scanrefer/ScanRefer_filtered_val.json"))
 test_evaluator = [
     dict(type="DenseCaptionMetric", meteor=False),
     dict(type="AlignedDetectionMetric"),
 ]
 
-optim_wrapper = dict(optimizer=dict(lr=2e-3), paramwise_cfg=dict(detector=dict(lr=1.5e-3)))
-param_scheduler = [
-    dict(type="LinearLR", start_factor=0.05, end=100, by_epoch=False),
-    dict(type="CosineAnnealingLR", eta_min=1e-5, convert_to_iter_based=True),
-]
-train_cfg = dict(max_epochs=5)
-load_from = "work_dirs/starter-cac_detection"
+optim_wrapper = dict(
+    optimizer=dict(lr=3e-3),
+    constructor="NamedGroupsConstructor",
+    paramwise_cfg=dict(detector=dict(lr=1.5e-3)),
+)
+train_cfg = dict(max_epochs=2)
+load_from = "starter-cac"
+inference = dict(describe=False)

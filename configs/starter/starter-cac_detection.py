@@ -1,103 +1,50 @@
-# Stage 1 of the starter captioner: its detector, on generated rooms of the furnished style.
+# The starter's detector, on generated rooms.
 _base_ = ["../cac/cac_detection_scannet.py"]
 
-# ScanRefer's classes, with names for the commonest of its "others".
 classes = (
-    *("cabinet", "bed", "chair", "sofa", "table", "door", "window", "bookshelf", "picture"),
-    *("counter", "desk", "curtain", "refrigerator", "shower curtain", "toilet", "sink", "bathtub"),
-    *("trash can", "pillow", "lamp", "monitor", "tv", "nightstand", "dresser", "shelf", "box"),
-    *("bag", "plant", "whiteboard", "radiator", "stool", "ottoman", "microwave", "stove", "towel"),
-    *("mirror", "washing machine", "printer", "others"),
+    *("armchair", "backpack", "bag", "ball", "bar", "basket", "bathroom stall"),
+    *("bathroom stall door", "bathroom vanity", "bathtub", "bed", "bench", "bicycle", "blackboard"),
+    *("blanket", "blinds", "board", "book", "books", "bookshelf", "bottle", "bowl", "box"),
+    *("bucket", "bulletin board", "cabinet", "cart", "ceiling light", "chair", "clock", "closet"),
+    *("closet door", "clothes", "coffee maker", "coffee table", "column", "computer tower"),
+    *("copier", "counter", "cup", "curtain", "decoration", "desk", "dish rack", "dishwasher"),
+    *("door", "doorframe", "dresser", "dumbbell", "end table", "fan", "file cabinet"),
+    *("fire extinguisher", "fireplace", "guitar", "jacket", "kettle", "keyboard"),
+    *("kitchen cabinet", "ladder", "lamp", "laptop", "laundry basket", "laundry hamper", "ledge"),
+    *("light", "light switch", "mat", "microwave", "mini fridge", "mirror", "monitor", "mouse"),
+    *("nightstand", "office chair", "ottoman", "paper", "paper towel dispenser"),
+    *("paper towel roll", "person", "piano", "picture", "pillow", "plant", "plunger", "printer"),
+    *("purse", "radiator", "rail", "range hood", "recycling bin", "refrigerator", "scale", "shelf"),
+    *("shoes", "shower", "shower curtain", "shower curtain rod", "sign", "sink", "soap dish"),
+    *("soap dispenser", "sofa", "speaker", "stairs", "stool", "storage bin", "stove", "suitcase"),
+    *("table", "telephone", "tissue box", "toaster", "toilet", "toilet paper", "towel"),
+    *("trash can", "tray", "tv", "tv stand", "urinal", "wardrobe", "washing machine"),
+    *("water cooler", "whiteboard", "window", "windowsill", "others"),
 )
 
-# Each level keeps a share of the one below, so tokens lie about 20 and 35 cm apart in any scan.
 channels = 96
 model = dict(
+    _delete_=True,
+    type="PatchCAC",
     detector=dict(
-        type="DenseQueryDetector",
-        tokenizer=dict(
-            _delete_=True,
-            type="PoolingStage",
-            abstraction=dict(
-                type="SetAbstraction",
-                in_channels=11,
-                num_centers=0.25,
-                radius=0.22,
-                num_neighbors=14,
-                widths=(32, 48),
-            ),
-            channels=channels,
-            radii=(0.4, 0.4),
-        ),
+        type="PatchDetector",
         encoder=dict(
+            type="PatchEncoder",
             channels=channels,
-            num_heads=3,
-            dropout=0.0,
-            feedforward_channels=channels,
-            radii=(0.5, 1.5),
-            attention=dict(tau=0.25),
-            downsample=dict(
-                _delete_=True,
-                type="PoolingStage",
-                abstraction=dict(
-                    type="SetAbstraction",
-                    in_channels=channels,
-                    num_centers=1 / 3,
-                    radius=0.45,
-                    num_neighbors=14,
-                    widths=(channels, channels),
-                    presorted=True,
-                ),
-                channels=channels,
-                radii=(0.7, 0.7, 1.2, 0.7),
-                num_neighbors=24,
-            ),
+            layers=("near", "near", "far", "near", "far", 1.5, "far", "near"),
+            attention=dict(type="ObliqueAttention", tau=0.25),
         ),
-        query_generator=dict(
-            channels=channels,
-            max_shift=1.5,
-            keep_seed=True,
-            grouping=dict(
-                in_channels=channels,
-                num_centers=0.999,
-                radius=0.35,
-                num_neighbors=10,
-                widths=(channels,),
-            ),
-        ),
-        decoder=dict(
-            channels=channels,
-            num_layers=1,
-            num_heads=2,
-            feedforward_channels=2 * channels,
-            dropout=0.0,
-            num_refinements=0,
-            radius=1.2,
-        ),
-        box_head=dict(
-            _delete_=True,
-            type="DenseBoxHead",
-            channels=channels,
-            num_classes=len(classes),
-            giou_weight=2.0,
-        ),
-        loss_vote=dict(loss_weight=1.0),
-        loss_refine=dict(loss_weight=0.0),
-    )
+        box_head=dict(type="PatchMaskHead", channels=channels, num_classes=len(classes)),
+    ),
 )
 
-load = dict(type="LoadStoredScan", features=["color"], color_scale=64, classes=classes)
-train_pipeline = [
-    load,
-    dict(type="RandomScanPose"),
-    dict(type="RandomScanColor"),
-    dict(type="PoolScanCells", jitter=0.025),
-    dict(type="CropOrRepeatScan", num_points=4096),
-    dict(type="PackScanInputs"),
-]
-test_pipeline = [load, dict(type="PoolScanCells"), dict(type="PackScanInputs")]
+load = dict(type="LoadStoredScan", features=["color"], color_scale=1, classes=classes)
+# Cutting a scan into patches takes longer than learning from them.
+cut = [dict(type="RoughenScan"), dict(type="RandomScanPose"), dict(type="PackScanPatches")]
+train_pipeline = [load, dict(type="ReuseSteps", transforms=cut, times=6)]
+test_pipeline = [load, dict(type="PackScanPatches")]
 train_dataloader = dict(
-    batch_size=4,
+    batch_size=3,
     num_workers=0,
     dataset=dict(metainfo=dict(classes=classes), pipeline=train_pipeline),
 )
@@ -110,16 +57,27 @@ val_dataloader = val_evaluator = val_cfg = None
 default_hooks = dict(logger=dict(interval=100), checkpoint=dict(save_best=None, max_keep_ckpts=3))
 
 optim_wrapper = dict(
-    optimizer=dict(lr=3e-3, weight_decay=0.05, betas=(0.9, 0.98), foreach=True),
+    _delete_=True,
+    type="OptimWrapper",
+    optimizer=dict(type="MuonAdamW", lr=4e-3, weight_decay=0.03),
     clip_grad=dict(max_norm=5.0),
-    constructor="NamedGroupsConstructor",
-    paramwise_cfg=dict(vectors=dict(weight_decay=0.0)),
 )
 param_scheduler = [
-    dict(type="LinearLR", start_factor=0.05, end=100, by_epoch=False),
-    dict(type="CosineAnnealingLR", eta_min=3e-4, convert_to_iter_based=True),
+    dict(type="LinearLR", start_factor=0.05, end=60, by_epoch=False),
+    dict(type="PolyLR", eta_min=5e-5, convert_to_iter_based=True),
 ]
-train_cfg = dict(max_epochs=5)
-auto_scale_lr = dict(base_batch_size=4)
+train_cfg = dict(max_epochs=12)
+auto_scale_lr = dict(base_batch_size=3)
 
-inference = dict(views=4, min_score=0.2, surface_density=600)
+inference = dict(
+    surface_density=900,
+    describe=True,
+    kinds={
+        "chair": ("office chair", "armchair"),
+        "table": ("coffee table", "end table"),
+        "cabinet": ("file cabinet", "kitchen cabinet", "bathroom vanity", "wardrobe"),
+        "door": ("closet door", "bathroom stall door"),
+        "refrigerator": ("mini fridge",),
+        "trash can": ("recycling bin",),
+    },
+)

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 import torch
+from mmdet3d.structures import Det3DDataSample
 from mmengine import Config
 from mmengine.dataset import Compose, pseudo_collate
-from mmengine.structures import InstanceData
 
 from mmlang3d.compat.depth_boxes import from_depth_boxes
-from mmlang3d.geometry.boxes import box_of_points
+from mmlang3d.geometry.boxes import box_of_points, points_in_box
 from mmlang3d.preparation.placing import with_dense_surface
 from mmlang3d.structures import CLASSES, Scan
 from mmlang3d.structures.room import Instance, Room
@@ -22,8 +22,15 @@ from mmlang3d.utils.files import PathLike
 from mmlang3d.zoo.index import STARTER_CAPTIONER
 
 from .loading import load_chosen_model
+from .measuring import with_given_points, with_measured_captions, with_measured_colors
 from .merging import is_read_whole, merge_parts, merge_views, parts_of, storeys_of, views_of
 from .stock_detectors import StockPipeline, reads_stock_points
+
+_UNKNOWN = {"others": "object"}  # the data sets' name for what has no class, and a user's
+_LIKELIEST = 8  # labels that an object keeps
+_CLEAR_KIND = 0.7  # of the chance of a label and all its kinds
+_CLEAR_FRONT = 0.5  # of a unit vector
+_BOX_SLACK = 0.04  # metres by which an object's points may lie outside its box
 
 
 class Detector:
@@ -48,8 +55,12 @@ class Detector:
         scan = with_dense_surface(room, self.settings.surface_density)
         found = []
         for storey in storeys_of(scan, room.floors):
-            found += storey.placed(self.find(storey.scan, batch_size))
+            some = with_measured_colors(self.find(storey.scan, batch_size), storey.scan)
+            if self.settings.describe:
+                some = with_measured_captions(some, storey.scan)
+            found += storey.placed(some)
         found = sorted((item for item in found if item.score >= min_score), key=lambda i: -i.score)
+        found = with_given_points(found, scan, room.given_points)
         return replace(
             room,
             instances=tuple(replace(item, id=number) for number, item in enumerate(found)),
@@ -57,7 +68,10 @@ class Detector:
         )
 
     def find(self, scan: Scan, batch_size: int = 1) -> list[Instance]:
-        """Best first, without the boxes that are more likely background."""
+        """Best first, without the boxes that are more likely background.
+
+        ``own_points`` are rows of ``scan``.
+        """
         if batch_size < 1:
             raise UserError(f"batch_size must be positive, not {batch_size}")
         if is_read_whole(scan, self.settings):
@@ -72,14 +86,15 @@ class Detector:
         views = views_of(replace(scan, objects=()), self.settings)
         packed = [self.pipeline({"scan": view, "scan_id": view.id}) for view in views]
         samples = []
-        for _, alike in groupby(packed, lambda item: len(item["inputs"]["points"])):
+        for _, alike in groupby(packed, lambda item: len(item["inputs"].get("points", ()))):
             items = list(alike)
             for start in range(0, len(items), batch_size):
                 samples += self.model.test_step(pseudo_collate(items[start : start + batch_size]))
-        found = [list(self._instances(sample.pred_instances_3d)) for sample in samples]
+        found = [list(self._instances(*pair)) for pair in zip(samples, views, strict=True)]
         return merge_views(found, self.settings)
 
-    def _instances(self, found: InstanceData) -> Iterator[Instance]:
+    def _instances(self, sample: Det3DDataSample, scan: Scan) -> Iterator[Instance]:
+        found = sample.pred_instances_3d
         classes = self.loaded.classes or CLASSES
         labels = [classes[index] for index in found.labels_3d.tolist()]
         boxes, scores = from_depth_boxes(found.bboxes_3d).cpu().numpy(), found.scores_3d.tolist()
@@ -93,4 +108,41 @@ class Detector:
         for row in order:
             # With several views, a doubtful box still has a vote.
             if is_object[row] or self.settings.views > 1:
-                yield Instance(boxes[row], labels[row], captions[row] or labels[row], scores[row])
+                item = Instance(boxes[row], labels[row], captions[row] or labels[row], scores[row])
+                if "patch_masks" in found:
+                    item = self._with_details(item, sample, int(row), scan)
+                yield item
+
+    def _with_details(
+        self, item: Instance, sample: Det3DDataSample, row: int, scan: Scan
+    ) -> Instance:
+        """From a ``PatchCAC``'s prediction: the object's points, heading and likeliest labels."""
+        found = sample.pred_instances_3d
+        names = [_UNKNOWN.get(name, name) for name in self.loaded.classes]
+        chances = dict(zip(names, found.class_probs[row].tolist(), strict=True))
+        chances = _with_doubtful_kinds_merged(chances, self.settings.kinds)
+        likeliest = sorted(chances, key=lambda name: -chances[name])[:_LIKELIEST]
+        x, y = found.fronts[row].tolist()
+        rows = np.flatnonzero(found.patch_masks[row][sample.patch_of_point].cpu().numpy())
+        inside = points_in_box(scan.points[rows], item.box + np.repeat([0, 2 * _BOX_SLACK], 3))
+        return replace(
+            item,
+            label=likeliest[0],
+            caption=item.caption if "captions" in found else likeliest[0],
+            label_chances={name: chances[name] for name in likeliest},
+            heading=float(np.arctan2(y, x)) if np.hypot(x, y) > _CLEAR_FRONT else None,
+            own_points=rows[inside] if len(inside) else rows,
+        )
+
+
+def _with_doubtful_kinds_merged(
+    chances: dict[str, float], kinds: Mapping[str, Sequence[str]]
+) -> dict[str, float]:
+    """What may be a chair or an office chair is surely a chair."""
+    merged = dict(chances)
+    for label in kinds.keys() & chances.keys():
+        narrower = [name for name in kinds[label] if name in chances]
+        total = chances[label] + sum(chances[name] for name in narrower)
+        if all(chances[name] < _CLEAR_KIND * total for name in narrower):
+            merged[label] += sum(merged.pop(name) for name in narrower)
+    return merged

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import product
 
 import numpy as np
@@ -30,6 +30,8 @@ class InferenceSettings:
         views: 1, 2 or 4: each part is read in this many quarter turns, and the boxes are averaged.
         min_score: with several views, the least mean score of a box that is kept.
         surface_density: a mesh gets at least this many points on each square metre.
+        describe: a model without a caption head gets captions from what is measured of each object.
+        kinds: for a label, its narrower ones. Where none of those is clear, it stands for them.
     """
 
     part_size: float = 12.0
@@ -37,6 +39,8 @@ class InferenceSettings:
     views: int = 1
     min_score: float = 0.0
     surface_density: float = 0.0
+    describe: bool = False
+    kinds: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.views not in (1, 2, 4) or not 0 <= self.overlap <= self.part_size - 1:
@@ -45,16 +49,24 @@ class InferenceSettings:
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """A piece of a large scan, moved by ``-shift`` (6,) to the origin. ``core`` (2, 2) has the
+    """The ``rows`` of a large scan, moved by ``-shift`` (6,) to the origin. ``core`` (2, 2) has the
     corners of what it answers for."""
 
     scan: Scan
+    rows: np.ndarray
     shift: np.ndarray
     core: np.ndarray
 
     def placed(self, found: Sequence[Instance]) -> list[Instance]:
         """Those of its detections that it answers for, in the whole scan's frame."""
-        moved = [replace(item, box=item.box + self.shift) for item in found]
+        moved = [
+            replace(
+                item,
+                box=item.box + self.shift,
+                own_points=None if item.own_points is None else self.rows[item.own_points],
+            )
+            for item in found
+        ]
         low, high = self.core[0] - _SEAM, self.core[1] + _SEAM
         return [item for item in moved if ((item.box[:2] > low) & (item.box[:2] < high)).all()]
 
@@ -74,7 +86,7 @@ def storeys_of(scan: Scan, floors: Sequence[float]) -> Iterator[Part]:
     """Each storey alone, with its floor at height 0. ``floors`` are a ``Room``'s."""
     everywhere = np.array([[-np.inf] * 2, [np.inf] * 2])
     if not floors:
-        yield Part(scan, np.zeros(6, dtype=np.float32), everywhere)
+        yield Part(scan, np.arange(len(scan.points)), np.zeros(6, dtype=np.float32), everywhere)
     storeys = storey_of(scan.points[:, 2], floors)
     for number, floor in enumerate(floors):
         yield _part(scan, np.flatnonzero(storeys == number), (0, 0, floor), everywhere)
@@ -90,7 +102,7 @@ def _part(scan: Scan, rows: np.ndarray, origin: Sequence[float], core: np.ndarra
         object_ids=scan.object_ids[rows],
         vote2cap_normals=None,
     )
-    return Part(piece, shift, core)
+    return Part(piece, rows, shift, core)
 
 
 def merge_parts(found: Sequence[Instance]) -> list[Instance]:
@@ -114,7 +126,9 @@ def merge_views(found: list[list[Instance]], settings: InferenceSettings) -> lis
     for view, turn in enumerate(_turns(settings)):
         for item in found[view]:
             box = np.concatenate([item.box[:3] @ turn.T, item.box[3:] @ np.abs(turn.T)])
-            view_of[replace(item, box=box)] = view
+            angle = np.arctan2(turn[1, 0], turn[0, 0])
+            heading = None if item.heading is None else item.heading + angle
+            view_of[replace(item, box=box, heading=heading)] = view
     groups = _groups(list(view_of), _may_be_one)
     merged = (_averaged(group, view_of, settings.views) for group in groups)
     kept = (item for item in merged if item.score >= settings.min_score)

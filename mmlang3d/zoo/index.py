@@ -35,7 +35,7 @@ class Entry:
 ENTRIES = {
     STARTER_CAPTIONER: Entry(
         "captioning",
-        "starter/starter-cac_captioning.py",
+        "starter/starter-cac_detection.py",
         "shipped in the package; trained on generated rooms",
         "Apache-2.0; its rooms hold CC0 and CC BY 3.0 furniture",
         "ours: see docs/starter.md",

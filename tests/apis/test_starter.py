@@ -1,6 +1,7 @@
 """The shipped weights, on generated rooms that they have not seen."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -47,13 +48,47 @@ def share_found(truth_boxes, labels, objects):
 
 
 def test_the_detector_finds_and_names_the_furniture(truths, asked_rooms):
-    found, named = [], []
+    found = []
     for truth, room in zip(truths, asked_rooms, strict=True):
         wanted = [item for item in truth.objects if item.label in FURNITURE]
         found += share_found([i.box for i in wanted], [i.label for i in wanted], room.objects)
-        named += [i["label"] in i["caption"] for i in room.objects if i["label"] in FURNITURE]
-        assert len(room.objects) < 3 * len(truth.objects)
-    assert len(found) > 10 and np.mean(found) > 0.7 and np.mean(named) > 0.7
+        assert all(f" {item['label']} ." in item["caption"] for item in room.objects)
+        assert sum(item["score"] > 0.5 for item in room.objects) < 1.5 * len(truth.objects)
+    assert len(found) > 10 and np.mean(found) > 0.7
+
+
+def test_what_has_a_front_gets_its_heading(truths, asked_rooms):
+    errors = []
+    for truth, room in zip(truths, asked_rooms, strict=True):
+        for item in (item for item in room.instances[:15] if item.heading is not None):
+            owners = truth.scan.object_ids[room.points_of(item.id)]
+            true = truth.scan.objects[np.bincount(owners[owners >= 0]).argmax()]
+            errors.append(np.nan if true.heading is None else np.cos(item.heading - true.heading))
+    assert len(errors) > 15 and np.mean(np.array(errors) > np.cos(np.pi / 6)) > 0.75
+
+
+def test_colours_come_from_the_points_and_a_grey_scan_has_none(truths):
+    caption, points, scan = CaptionInferencer(), bare(truths[0]), truths[0].scan
+    best = caption.room(points).instances[0]
+    owners = scan.object_ids[best.own_points]
+    points[scan.object_ids == np.bincount(owners[owners >= 0]).argmax(), 3:] = (40, 60, 160)
+    repainted = caption.room(points).instances
+    same = repainted[iou_matrix(best.box, [item.box for item in repainted]).argmax()]
+    assert f"blue {same.label} ." in same.caption
+    points[:, 3:] = 128
+    for item in [*caption.room(points).objects, *caption.room(points[:, :3]).objects]:
+        assert re.match(rf"(this is an?|these are) {item['label']} \.", item["caption"])
+
+
+def test_points_are_the_users_own_when_the_scan_is_read_in_parts(truths):
+    points = bare(truths[1])
+    shifts = np.outer(range(2), [11, 0, 0, 0, 0, 0])
+    given = np.vstack([np.full((5, 6), np.nan), *(points + shifts[:, None])])
+    room = CaptionInferencer().room(given)
+    assert {item["center"][0] > 5.5 for item in room.objects[:20]} == {True, False}
+    for item in room.objects[:20]:
+        own = given[room.points_of(item["id"]), :3]
+        assert len(own) and (abs(own - item["center"]) < np.add(item["size"], 0.2) / 2).all()
 
 
 def test_the_grounder_finds_what_is_meant(truths, asked_rooms):
@@ -68,14 +103,14 @@ def test_the_grounder_finds_what_is_meant(truths, asked_rooms):
 
 def test_an_answer_may_be_none_or_several_and_has_its_points(truths, asked_rooms):
     def chairs(room):
-        return {item["id"] for item in room.objects if item["label"] == "chair"}
+        return {item["id"] for item in room.objects if item["label"].endswith("chair")}
 
     truth, room = max(zip(truths, asked_rooms, strict=True), key=lambda pair: len(chairs(pair[1])))
     assert room.ask("the bathtub next to the toilet")["matches"] == []
     answer = room.ask("all the chairs")
     assert len(answer["matches"]) > 1 and set(answer["matches"]) <= chairs(room)
     owners = truth.scan.object_ids[np.concatenate(list(answer["points"].values()))]
-    assert np.isin(owners, [i.id for i in truth.objects if i.label == "chair"]).mean() > 0.6
+    assert np.isin(owners, [i.id for i in truth.objects if i.label.endswith("chair")]).mean() > 0.6
 
 
 def test_an_array_a_tensor_and_a_file_give_the_same(truths, tmp_path):

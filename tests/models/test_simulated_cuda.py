@@ -29,7 +29,7 @@ STAGES = {
     "cac-small_detection": ({}, 4),
     "cac-small_mle": (LEARNED, 4),
     "cac-small_scst": ({"model.caption_head.max_length": WORDS}, 10 + 2 * WORDS // 4),
-    "starter-cac_captioning": (FEW_CELLS, 4),
+    "cac-dense_mle": (FEW_CELLS, 4),
     "target-classifier-small_rooms": ({}, 4),
     "viewsrd-small_rooms": (NO_SRD, 4),
     "starter-viewsrd": (FEW_WORDS, 4),

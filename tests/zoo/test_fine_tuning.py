@@ -82,7 +82,6 @@ def test_the_how_to_teaches_a_new_class(tmp_path, monkeypatch, capsys):
         assert main(words) == 0, line
     log = capsys.readouterr().out
     assert log.count("6 classes keep their weights. These start afresh: traffic cone.") == 2
-    assert re.search(r"words keep their weights. These start afresh: .*traffic", log)
     assert metrics_in(Path("work_dirs/my_grounder"))["sentences"] > 10
 
     caption, named = CaptionInferencer(weights="work_dirs/my_captioner"), []

@@ -15,39 +15,13 @@ def rebuild_starter(
 ) -> None:
     """Each step resumes where it stopped. A ``trial`` takes only a few steps of each training."""
     work_dir.mkdir(parents=True, exist_ok=True)
-    configs = {
-        name: shipped(f"configs/{ENTRIES[name].config}")
-        for name in (STARTER_CAPTIONER, STARTER_GROUNDER)
-    }
-    packed = {name: out.absolute() / f"{name}.pth" for name in configs}
-
-    def train(config: Path, folder: str, start: str | None = None) -> None:
-        unit = "iters" if folder == STARTER_GROUNDER else "epochs"
-        length = f" train_cfg.max_{unit}=1" if trial else ""
-        run_tool_in(
-            work_dir,
-            "train",
-            config,
-            f"--work-dir {folder} --resume --cfg-options load_from={start}{length}",
-        )
-
-    def pack(name: str) -> None:
-        run_tool_in(work_dir, "zoo", "pack", configs[name], f"./{name} --out", packed[name])
-
     if not (work_dir / "data/grounding/test.json").exists():  # the last file to be written
         library: list[str | Path] = ["--furniture", furniture.absolute()] if furniture else []
-        counts = f"--train {rooms} --val {max(1, rooms // 30)} --sentences 10"
+        counts = f"--train {rooms} --val {max(1, rooms // 30)} --sentences 1"
         run_tool_in(work_dir, "create_data", f"rooms data --style furnished {counts}", *library)
-    train(shipped("configs/starter/starter-cac_detection.py"), "detection")
-    train(configs[STARTER_CAPTIONER], STARTER_CAPTIONER, "detection")
-    pack(STARTER_CAPTIONER)
-    # One view in place of four makes up for the detector's having learned from these rooms.
-    if not (work_dir / "data/scannet/proposals.json").exists():
-        run_tool_in(
-            work_dir,
-            "create_data",
-            "proposals data/scannet/store --views 1 --out data/scannet/proposals.json --detector",
-            packed[STARTER_CAPTIONER],
-        )
-    train(configs[STARTER_GROUNDER], STARTER_GROUNDER)
-    pack(STARTER_GROUNDER)
+    for name, unit in ((STARTER_CAPTIONER, "epochs"), (STARTER_GROUNDER, "iters")):
+        config = shipped(f"configs/{ENTRIES[name].config}")
+        length = f" --cfg-options train_cfg.max_{unit}=1" if trial else ""
+        run_tool_in(work_dir, "train", config, f"--work-dir {name} --resume{length}")
+        packed = out.absolute() / f"{name}.pth"
+        run_tool_in(work_dir, "zoo", "pack", config, f"./{name} --out", packed)

@@ -18,7 +18,10 @@ from .losses import (
     CoordinateL1Loss,
     SelfCriticalLoss,
 )
+from .mask_head import PatchMaskHead
 from .matcher import AlignedBoxMatcher
+from .patch_detector import PatchCAC, PatchDetector
+from .patch_encoder import PatchEncoder
 from .reward import CiderReward
 from .stock_captioner import DetectorCaptioner
 from .vote_queries import VoteQueryGenerator
@@ -37,6 +40,10 @@ __all__ = [
     "DenseBoxHead",
     "DenseQueryDetector",
     "DetectorCaptioner",
+    "PatchCAC",
+    "PatchDetector",
+    "PatchEncoder",
+    "PatchMaskHead",
     "PrefixCaptionHead",
     "PrefixLanguageModel",
     "QueryBoxHead",

@@ -1,0 +1,64 @@
+"""What a detector's masks tell of each object: its own points, its colour and its caption."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from mmlang3d.geometry.floor import floor_height
+from mmlang3d.language.colors import color_name, light_correction, measured_color
+from mmlang3d.language.describing import describe_objects
+from mmlang3d.language.looks import has_color
+from mmlang3d.language.placement import Placement
+from mmlang3d.structures import Scan
+from mmlang3d.structures.room import Instance
+
+_REACH = 0.05  # metres from a given point to the one that stands for it
+
+
+def with_measured_colors(found: Sequence[Instance], scan: Scan) -> list[Instance]:
+    """Each one's ``own_points`` are rows of ``scan``."""
+    return [
+        item
+        if item.own_points is None
+        else replace(item, rgb=tuple(measured_color(scan.colors[item.own_points]).tolist()))
+        for item in found
+    ]
+
+
+def with_measured_captions(found: Sequence[Instance], scan: Scan) -> list[Instance]:
+    """For the objects of one storey."""
+    if not found:
+        return []
+    boxes = np.array([item.box for item in found])
+    boxes[:, 2] -= floor_height(scan.points[:, 2])
+    light, is_colored = light_correction(scan.colors), has_color(scan.colors)
+    captions = describe_objects(
+        Placement(boxes, None, scan.points),
+        [item.label for item in found],
+        [color_name(light * item.rgb) if is_colored and item.rgb else "" for item in found],
+        np.array([item.score * (item.label_chances or {}).get(item.label, 1) for item in found]),
+    )
+    return [replace(item, caption=text) for item, text in zip(found, captions, strict=True)]
+
+
+def with_given_points(found: Sequence[Instance], scan: Scan, given: np.ndarray) -> list[Instance]:
+    """Their ``own_points`` go from rows of ``scan`` to rows of the points ``given`` (N, 3)."""
+    if all(item.own_points is None for item in found):
+        return list(found)
+    nearest = np.arange(len(given))
+    if given.shape != scan.points.shape or not np.allclose(given, scan.points, atol=1e-3):
+        nearest[:] = len(scan.points)  # which is also the tree's answer where nothing is near
+        finite = np.flatnonzero(np.isfinite(given).all(1))
+        tree = cKDTree(scan.points, balanced_tree=False)
+        nearest[finite] = tree.query(given[finite], distance_upper_bound=_REACH)[1]
+
+    def given_rows(rows: np.ndarray | None) -> np.ndarray:
+        is_own = np.zeros(len(scan.points) + 1, bool)
+        is_own[rows] = True
+        return np.flatnonzero(is_own[nearest])
+
+    return [replace(item, own_points=given_rows(item.own_points)) for item in found]

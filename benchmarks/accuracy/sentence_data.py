@@ -10,8 +10,12 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from mmlang3d.geometry.boxes import iou_matrix
+from mmlang3d.io import read_references
+from mmlang3d.io.annotations.boxes import read_boxes_by_scan, read_labels_by_scan
 from mmlang3d.io.scannet.metadata import LABEL_TABLE_NAME, read_split
 from mmlang3d.preparation import convert
 
@@ -54,6 +58,24 @@ def write_data_root(source: Path, root: Path, tuning: bool = False) -> None:
     convert.convert(jobs, root / "scannet/store", workers=1)
 
 
+def describe_inputs(source: Path) -> None:
+    """Print how good the published labels and boxes of the val scans are."""
+    truth = read_boxes_by_scan(source / "scannet/layouts.json")
+    labels = read_labels_by_scan(source / "scannet/predicted_labels.json")
+    found = read_boxes_by_scan(source / "scannet/val_detections.json")
+    is_right = [labels[scan].get(item.id) == item.label for scan in found for item in truth[scan]]
+    print(f"Of the classifier's labels, {np.mean(is_right):.1%} are right.")
+    best = {
+        (scan, item.id): iou_matrix(item.box, [row.box for row in found[scan]]).max()
+        for scan in found
+        for item in truth[scan]
+    }
+    rows = read_references(source / "scanrefer/ScanRefer_filtered_val.json")
+    for least in (0.25, 0.5):
+        share = np.mean([best[row.scan_id, row.target_id] >= least for row in rows])
+        print(f"The detector's boxes cover {share:.1%} of ScanRefer's targets at IoU {least}.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("root", type=Path)
@@ -63,6 +85,7 @@ def main() -> None:
     if options.data is None:
         parser.error("give --data, or set MMLANG3D_TEST_DATA")
     write_data_root(options.data, options.root, options.tuning)
+    describe_inputs(options.data)
 
 
 if __name__ == "__main__":

@@ -8,8 +8,8 @@ import runpy
 import subprocess
 import sys
 from dataclasses import dataclass
-from multiprocessing.reduction import DupFd
-from typing import IO, Any
+from multiprocessing.connection import Connection
+from typing import IO
 
 from mmengine.device import get_device
 
@@ -51,9 +51,9 @@ class Launcher:
             ).returncode
         context = multiprocessing.get_context("forkserver")
         context.set_forkserver_preload(_PRELOADED)
-        arguments = (command[1:], environment, _Inherited(console.fileno()))
-        child = context.Process(target=_run_script, args=arguments)
-        child.start()
+        with Connection(os.dup(console.fileno())) as file:  # so that it can pass to a new process
+            child = context.Process(target=_run_script, args=(command[1:], environment, file))
+            child.start()
         child.join()
         return child.exitcode or 0
 
@@ -67,24 +67,10 @@ class Launcher:
         return [sys.executable if name.endswith(".py") else "bash", str(shipped(f"tools/{name}"))]
 
 
-@dataclass(frozen=True)
-class _Inherited:
-    """A file descriptor, of which a new process receives a duplicate."""
-
-    descriptor: int
-
-    def __reduce__(self) -> Any:
-        return _detached, (DupFd(self.descriptor),)
-
-
-def _detached(duplicate: Any) -> _Inherited:
-    return _Inherited(duplicate.detach())
-
-
-def _run_script(words: list[str], environment: dict[str, str], console: _Inherited) -> None:
+def _run_script(words: list[str], environment: dict[str, str], console: Connection) -> None:
     multiprocessing.set_start_method("fork", force=True)  # as in a process started by hand
     for stream in (1, 2):
-        os.dup2(console.descriptor, stream)
+        os.dup2(console.fileno(), stream)
     os.environ.clear()
     os.environ.update(environment)
     sys.path.append(os.getcwd())

@@ -61,17 +61,23 @@ def check_contents():
     )
 
 
-def caption_offline():
-    """The shipped weights need no download."""
+def take_inventory_offline():
+    """The shipped weights need no download, and a room can be corrected, asked and exported."""
     from mmlang3d.io.formats.ply import write_ply
     from mmlang3d.synthetic.furnished.export import generate_furnished_room
 
     scan = generate_furnished_room(np.random.default_rng(0)).scan
     write_ply(Path("room.ply"), scan.points, scan.colors)
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": "no-models", "MMLANG3D_CACHE": "empty-cache"}
-    run("mmlang3d infer caption room.ply --out captions", **offline)
+    run("mmlang3d infer caption room.ply --out captions --save study.room", **offline)
     objects = json.loads(Path("captions/result.json").read_text())["objects"]
-    assert len(objects) > 3 and objects[0]["caption"].startswith("this is a"), objects
+    assert len(objects) > 3 and objects[0]["label"] in objects[0]["caption"], objects
+    run("mmlang3d room rename study.room 3 harp")
+    run("mmlang3d infer ground study.room 'the harp' --out found", **offline)
+    assert json.loads(Path("found/result.json").read_text())["matches"] == [3]
+    run("mmlang3d room export study.room inventory.csv points.ply boxes.glb")
+    assert "3,harp," in Path("inventory.csv").read_text("utf-8-sig")
+    assert b"3 harp" in Path("boxes.glb").read_bytes()
 
 
 def through_mim(model, name):
@@ -86,7 +92,7 @@ def through_mim(model, name):
 
 def main(kind):
     check_contents()
-    caption_offline()
+    take_inventory_offline()
     run("mmlang3d demo --train-rooms 4 --val-rooms 3")
     os.environ["MMLANG3D_DATA"] = "work_dirs/demo/data"
     for model, name in TINY.items():

@@ -63,7 +63,7 @@ class StockPipeline:
     def __call__(self, results: dict[str, Any]) -> dict[str, Any]:
         scan: Scan = results["scan"]
         box_type, box_mode = get_box_type("Depth")
-        points = np.hstack([scan.points, scan.colors], dtype=np.float32)[:, self.columns]
+        points = np.hstack([scan.points, scan.colors]).astype(np.float32)[:, self.columns]
         with _fixed_draws():
             return self.steps({"points": points, "box_type_3d": box_type, "box_mode_3d": box_mode})
 

@@ -44,6 +44,7 @@ setup(
     package_dir={"mmlang3d": "mmlang3d", **PROJECTS},
     package_data={
         "mmlang3d.ops": ["csrc/*"],
+        "mmlang3d.preparation": ["*.npz"],
         "mmlang3d.visualization": ["web/*"],
         "mmlang3d.zoo": ["weights/*"],
     },

@@ -12,8 +12,8 @@ def add_scan_options(parser: argparse.ArgumentParser) -> None:
         "scan",
         metavar="SCAN",
         type=Path,
-        help="PLY, OBJ, GLB, PCD, LAS, LAZ, E57, XYZ, PTS, .npy, .bin, .npz, a ScanNet folder, "
-        "or a folder of those",
+        help="PLY, OBJ, glTF, PCD, LAS, LAZ, E57, XYZ, PTS, .splat, .npy, .bin, .npz, a saved "
+        ".room, a ScanNet folder, or a folder of those",
     )
     parser.add_argument(
         "--checkpoint", metavar="FILE", help="or a name from the zoo; default: the starter weights"
@@ -30,7 +30,9 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         help="default: found from the scan; write --up=-y for a minus",
     )
     parser.add_argument(
-        "--units", choices=["m", "cm", "mm", "in", "ft"], help="default: m, if that is plausible"
+        "--units",
+        choices=["m", "cm", "mm", "in", "ft"],
+        help="default: what the file records, or else estimated from the room",
     )
     parser.add_argument(
         "--scale", type=float, metavar="FACTOR", help="multiply all lengths, to make them metres"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .boxes import box_of_points
@@ -30,33 +32,54 @@ def estimated_normals(points: np.ndarray) -> np.ndarray:
     nearest neighbours span only the noise. ``points`` are in metres.
     """
     centers, cell_of = cell_means(points, _NORMAL_CELL)
-    normals = plane_normals(centers, _NORMAL_NEIGHBORS)
+    normals = local_planes(centers, centers, _NORMAL_NEIGHBORS).normals.astype(np.float32)
     scanner = np.array([*box_of_points(centers)[:2], centers[:, 2].min() + 1.5])
     normals[((scanner - centers) * normals).sum(axis=1) < 0] *= -1
     return normals[cell_of]
 
 
+def cell_keys(points: np.ndarray, side: float) -> np.ndarray:
+    """(N,) int64, equal for the points in one cell of a grid."""
+    cells = np.floor(np.divide(points, side, dtype=np.float64).clip(-1e18, 1e18)).astype(np.int64)
+    cells = (cells + 2**20) & (2**21 - 1)
+    return cells[:, 0] << 42 | cells[:, 1] << 21 | cells[:, 2]
+
+
 def cell_means(points: np.ndarray, side: float) -> tuple[np.ndarray, np.ndarray]:
     """The mean (M, 3) of the points in each cell of a grid, and each point's cell (N,)."""
-    cells = np.floor(points.astype(np.float64) / side).astype(np.int64)
-    keys = (cells - cells.min(0)) % 2**21 @ (2**42, 2**21, 1)
-    cell_of = np.unique(keys, return_inverse=True)[1]
+    cell_of = np.unique(cell_keys(points, side), return_inverse=True)[1]
     sums = np.stack([np.bincount(cell_of, axis) for axis in points.T], axis=1)
     return sums / np.bincount(cell_of)[:, None], cell_of
 
 
-def plane_normals(points: np.ndarray, neighbors: int) -> np.ndarray:
-    """(N, 3) float32, of the plane through each point's nearest ``neighbors``; either way round."""
+class Planes(NamedTuple):
+    """For each of N points, the plane through its nearest neighbours.
+
+    Attributes:
+        centers, normals: (N, 3). A normal may point either way.
+        thickness: (N,), the neighbours' root mean square distance from the plane.
+        reach: (N,), the distance to the farthest of them.
+    """
+
+    centers: np.ndarray
+    normals: np.ndarray
+    thickness: np.ndarray
+    reach: np.ndarray
+
+
+def local_planes(points: np.ndarray, support: np.ndarray, neighbors: int) -> Planes:
+    """The planes at ``points`` (N, 3), each through this many of ``support`` (M, 3)."""
     from scipy.spatial import KDTree
 
-    tree, normals = KDTree(points), np.empty_like(points, dtype=np.float32)
-    count = min(neighbors, len(points))
+    tree, count, pieces = KDTree(support, balanced_tree=False), min(neighbors, len(support)), []
     for start in range(0, len(points), 50_000):
-        part = slice(start, start + 50_000)
-        near = points[tree.query(points[part], count)[1].reshape(-1, count)]
-        near -= near.mean(axis=1, keepdims=True)
-        normals[part] = np.linalg.eigh(near.transpose(0, 2, 1) @ near)[1][:, :, 0]
-    return normals
+        distances, rows = tree.query(points[start : start + 50_000], range(1, count + 1))
+        near = support[rows]
+        centers = np.einsum("nkd->nd", near) / count
+        near -= centers[:, None]
+        spreads, axes = np.linalg.eigh(near.transpose(0, 2, 1) @ near / count)
+        pieces.append((centers, axes[:, :, 0], np.sqrt(spreads[:, 0].clip(0)), distances[:, -1]))
+    return Planes(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
 def last_face_normals(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:

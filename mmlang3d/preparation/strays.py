@@ -1,4 +1,8 @@
-"""Points that lie far from a scan: reflections, sky, or a row of zeros. Works in any unit."""
+"""Points that are no part of a scan's surfaces. Works in any unit. Shapes: N points.
+
+Floaters are scattered through the air, as photogrammetry and splats leave them. Strays lie far
+outside, alone or in islands: reflections, sky, or a row of zeros.
+"""
 
 from __future__ import annotations
 
@@ -7,34 +11,89 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-_SAMPLE = 20_000
+from mmlang3d.geometry.normals import cell_means, local_planes
+
+from .facets import side_for
+from .thinning import cell_counts, thinned
+
+_PROBES, _NEIGHBORS = 5000, 16
+_FLAT = 0.17  # a neighbourhood's thickness over its reach; points in the air have about 0.33
+_RUN = 50  # neighbourhoods of like reach, which are judged together
+_FEWEST_FLOATERS = 0.002  # of the points
 _FEWEST_POINTS = 30  # with fewer, there is no telling
-_SMALLEST_PART = 0.02  # of the points; a smaller island is not a room
+_CELLS = 1500
+_SMALLEST_PART = 0.02  # of the cells; a smaller island is not a room
 
 
-def is_stray(points: np.ndarray) -> np.ndarray:
-    """(N,) for finite ``points`` (N, 3): True well outside the box about the scan's main parts."""
-    sample = points[:: 1 + len(points) // _SAMPLE].astype(np.float64)
-    extent = np.ptp(np.percentile(sample, [10, 90], axis=0), axis=0).max()
-    if len(sample) < _FEWEST_POINTS or not 0 < extent < 1e12:
-        return np.zeros(len(points), dtype=bool)
-    middle = np.median(sample, axis=0)
-    sample = (sample - middle).clip(-1e6 * extent, 1e6 * extent)
-    spacing = np.median(KDTree(sample).query(sample[::4], [2])[0])
-    cells, cell_of = np.unique(
-        np.floor(sample / max(extent / 25, 2.5 * spacing)), axis=0, return_inverse=True
-    )
-    pairs = KDTree(cells).query_pairs(1.8, output_type="ndarray")
+def is_floater(points: np.ndarray) -> np.ndarray:
+    """(N,) for finite ``points`` (N, 3): True where they lie more sparsely than on any surface.
+
+    Sparseness alone is no proof, since a lidar's far walls are sparse, and so is a whole room
+    beside the spot where its scanner lingered. So the suspects are searched for surfaces again.
+    """
+    suspects = np.arange(len(points))
+    for _ in range(4):
+        area = _area_per_point(points[suspects])
+        if area is None:
+            break
+        suspects = suspects[_is_sparser(points[suspects], area)] if area else suspects[:0]
+    is_suspect = np.zeros(len(points), dtype=bool)
+    is_suspect[suspects] = len(suspects) < len(points)
+    return is_suspect
+
+
+def _area_per_point(points: np.ndarray) -> float | None:
+    """On the sparsest surface. None if there is no surface, and 0 if there is nothing sparser."""
+    if len(points) < 4 * _RUN:
+        return None
+    probes = thinned(points, _PROBES)
+    planes = local_planes(probes, probes, _NEIGHBORS)
+    offsets = np.abs(((probes - planes.centers) * planes.normals).sum(1))
+    # A lone point far from a clump makes a line with it, which is flat but has no point midway.
+    is_amid = np.linalg.norm(probes - planes.centers, axis=1) < 0.5 * planes.reach
+    is_flat = is_amid & (np.maximum(planes.thickness, offsets / 2) < _FLAT * planes.reach)
+    order = np.argsort(-planes.reach)
+    runs = np.flatnonzero(np.convolve(is_flat[order], np.ones(_RUN), "valid") >= 0.3 * _RUN)
+    if not len(runs):
+        return None
+    run = order[runs[0] : runs[0] + _RUN]
+    reach = np.median(planes.reach[run[is_flat[run]]])
+    if np.mean(planes.reach > 2 * reach) < _FEWEST_FLOATERS:
+        return 0.0
+    return float(np.pi * reach**2 / _NEIGHBORS * len(probes) / len(points))
+
+
+def _is_sparser(points: np.ndarray, area_per_point: float) -> np.ndarray:
+    """(N,): True where a cell holds far fewer points than such a surface would put in it."""
+    # Cells stay wider than a dense scan's noise is thick.
+    expected = max(6, len(points) / 25_000)
+    side = np.sqrt(expected * area_per_point)
+    is_sparse = np.ones(len(points), dtype=bool)
+    for shift in (0, 1 / 3, 2 / 3):  # any one grid cuts corners off a surface
+        counts, cell_of = cell_counts(points + shift * side, side)
+        is_sparse &= counts[cell_of] < 0.6 * expected
+    return is_sparse
+
+
+def is_stray(points: np.ndarray, surface: np.ndarray) -> np.ndarray:
+    """(N,): True for those of ``points`` (N, 3) that are well outside the box about the main parts
+    of ``surface``, which is an even sample (M, 3) of the scan."""
+    none = np.zeros(len(points), dtype=bool)
+    if len(surface) < _FEWEST_POINTS:
+        return none
+    side = side_for(surface, min(_CELLS, len(surface) / 3))
+    cells = cell_means(surface, side)[0]
+    pairs = KDTree(cells).query_pairs(2.5 * side, output_type="ndarray")
     graph = coo_array((np.ones(len(pairs)), pairs.T), shape=(len(cells),) * 2)
-    part_of = connected_components(graph, directed=False)[1][cell_of.ravel()]
+    part_of = connected_components(graph, directed=False)[1]
     sizes = np.bincount(part_of)
-    main = sample[sizes[part_of] >= min(sizes.max(), max(5, _SMALLEST_PART * len(sample)))]
-    if len(main) < 0.7 * len(sample):  # too scattered to have an outside
-        return np.zeros(len(points), dtype=bool)
+    main = cells[sizes[part_of] >= min(sizes.max(), max(5, _SMALLEST_PART * len(cells)))]
+    if len(main) < max(0.5 * len(cells), 4):  # too scattered to have an outside
+        return none
 
     # Along the scan's own axes, so that the answer is the same in any frame.
     axes = np.linalg.eigh(np.cov(main.T))[1]
     low, high = (main @ axes).min(0), (main @ axes).max(0)
-    margin = max(0.3 * (high - low).min(), 0.02 * (high - low).max(), 5 * spacing)
-    along = (points - middle) @ axes
+    margin = max(0.3 * (high - low).min(), 0.02 * (high - low).max(), 2 * side)
+    along = points @ axes
     return ~((along > low - margin) & (along < high + margin)).all(axis=1)

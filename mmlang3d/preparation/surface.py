@@ -13,7 +13,7 @@ _MOST_SAMPLES = 2_000_000
 
 def is_coarse(mesh: Cloud) -> bool:
     """Whether its vertices alone would miss much of its surface, or of its textures."""
-    areas = _areas(mesh)
+    areas = areas_of(mesh)
     return mesh.textures is not None or bool(areas[areas > _LARGE_FACE].sum() > 0.25 * areas.sum())
 
 
@@ -26,15 +26,25 @@ def with_points_on_faces(mesh: Cloud, kept: np.ndarray, per_square_metre: float)
     if not per_square_metre:
         return vertices
     vertices_per_face = 0.5 * len(kept) / len(mesh.points)
-    totals = np.cumsum((per_square_metre * _areas(mesh) - vertices_per_face).clip(min=0))
+    totals = np.cumsum((per_square_metre * areas_of(mesh) - vertices_per_face).clip(min=0))
     count = int(min(totals.max(initial=0), _MOST_SAMPLES))
     if not count:
         return vertices
-    faces = np.searchsorted(totals, (np.arange(count) + 0.5) * totals[-1] / count)
-    weights = np.random.default_rng(0).dirichlet(np.ones(3), count)
+    faces, weights = _places(totals, count)
     colors = None if colors is None else mesh.colors_at(faces, weights)
     normals = unit(mesh.with_faces(faces).face_normals())
     return join_clouds([vertices, Cloud(mesh.points_at(faces, weights), colors, normals)])
+
+
+def points_by_area(mesh: Cloud, areas: np.ndarray, count: int) -> np.ndarray:
+    """(count, 3), spread over the faces in proportion to their ``areas`` (F,), in any unit."""
+    return mesh.points_at(*_places(np.cumsum(areas), count))
+
+
+def _places(totals: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Faces (S,) and barycentric weights (S, 3), from the running ``totals`` of their shares."""
+    faces = np.searchsorted(totals, (np.arange(count) + 0.5) * totals[-1] / count)
+    return faces, np.random.default_rng(0).dirichlet(np.ones(3), count)
 
 
 def normals_of(cloud: Cloud, kept: np.ndarray) -> np.ndarray:
@@ -55,7 +65,7 @@ def normals_of(cloud: Cloud, kept: np.ndarray) -> np.ndarray:
     return normals
 
 
-def _areas(mesh: Cloud) -> np.ndarray:
+def areas_of(mesh: Cloud) -> np.ndarray:
     """(F,), in pieces, since a scan may have ten million faces."""
     pieces = np.array_split(mesh.triangles, 1 + len(mesh.triangles) // 200_000)
     return np.concatenate(

@@ -54,11 +54,19 @@ def test_each_material_has_its_own_texture(cases):
     [
         ("obj-missing-texture/no-image.obj", "absent.png"),
         ("obj-missing-texture/no-mtl.obj", "absent.mtl"),
-        ("unscaled-room/room.ply", "--scale 3."),
     ],
 )
 def test_warnings(cases, name, words):
     assert words in " ".join(read_own_scan(cases / "files" / name).warnings)
+
+
+def test_a_room_of_no_scale_gets_a_rooms_height(cases):
+    own = read_own_scan(cases / "files/unscaled-room/room.ply")
+    assert 2.2 < np.ptp(own.scan.points[:, 2]) < 3.1 and not own.warnings
+
+
+def test_a_few_points_of_several_rooms_stay_as_they_are(cases):
+    assert not read_own_scan(cases / "files/several-rooms/floor.ply").steps
 
 
 def test_a_compressed_splat_is_refused_by_name(cases):

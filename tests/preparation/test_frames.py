@@ -1,67 +1,269 @@
 """A room comes into the models' frame however it was saved."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
+import trimesh
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
+from mmlang3d.geometry.floor import storey_of
+from mmlang3d.io.sources import ScanSource
 from mmlang3d.preparation import read_own_scan
-from mmlang3d.preparation.orientation import find_orientation
-from mmlang3d.synthetic.furnished.export import generate_furnished_room
+from mmlang3d.preparation.placing import prepare
+from mmlang3d.structures.cloud import Cloud
+from mmlang3d.structures.room import Instance
+from mmlang3d.utils.errors import DataError
+
+KNOWN = {"up": "z", "units": "m"}
+
+
+def box(size, place, heading=0):
+    """Standing at ``place``, and then turned by quarters about the origin."""
+    mesh = trimesh.creation.box(size).apply_translation(np.add(place, (0, 0, size[2] / 2)))
+    return mesh.apply_transform(
+        trimesh.transformations.rotation_matrix(heading * np.pi / 2, (0, 0, 1))
+    )
+
+
+def shell(height, has_ceiling=False):
+    mesh = box((5.5, 4.5, height), (0, 0, 0))
+    mesh.update_faces(has_ceiling | (mesh.face_normals[:, 2] < 0.5))
+    return mesh
+
+
+def furniture():
+    """A table with six chairs, a sofa, a sideboard and a wardrobe, without their undersides."""
+    parts = [box((1.8, 0.9, 0.04), (0, 0, 0.71))]
+    for x, y, heading in [(-0.45, 0.7, 0), (0.45, 0.7, 0), (0, 1.15, 1)]:
+        for turn in (heading, heading + 2):
+            parts.append(box((0.45, 0.45, 0.05), (x, y, 0.41), turn))
+            parts.append(box((0.45, 0.04, 0.42), (x, y + 0.22, 0.46), turn))
+    parts += [box((2, 0.65, 0.44), (1, -1.7, 0)), box((2, 0.22, 0.85), (1, -2.13, 0))]
+    parts += [box((1.6, 0.5, 0.88), (-1.2, 2, 0)), box((0.6, 1.2, 2), (-2.45, -1.4, 0))]
+    mesh = trimesh.util.concatenate(parts)
+    mesh.update_faces(mesh.face_normals[:, 2] > -0.5)
+    return mesh
+
+
+def scanned(mesh, density=300):
+    points = trimesh.sample.sample_surface(mesh, int(density * mesh.area), seed=0)[0]
+    return np.asarray(points) + np.random.default_rng(0).normal(0, 0.003, points.shape)
 
 
 @pytest.fixture(scope="module")
 def room():
-    return generate_furnished_room(np.random.default_rng(3)).scan
+    return scanned(shell(2.6) + furniture())
 
 
-def read(tmp_path, points, **options):
-    np.save(tmp_path / "room.npy", points)
-    return read_own_scan(tmp_path / "room.npy", **options)
+def placed(cloud, **options):
+    cloud = cloud if isinstance(cloud, Cloud) else Cloud(np.asarray(cloud, dtype=float))
+    return prepare(cloud, ScanSource(Path("room.ply")), **options)
 
 
-def test_a_level_room_is_only_shifted(room, tmp_path):
-    own = read(tmp_path, room.points)
-    assert not own.steps and np.array_equal(own.frame.matrix[:3, :3], np.eye(3))
+def kept(own):
+    return own.frame.to_input(own.scan.points)
+
+
+def turn_of(axes, angles):
+    return Rotation.from_euler(axes, angles, degrees=True).as_matrix()
+
+
+def test_a_level_room_is_only_shifted(room):
+    own = placed(room)
+    assert not own.steps and not own.floors and np.array_equal(own.frame.matrix[:3, :3], np.eye(3))
+    np.testing.assert_allclose(kept(own), room, atol=1e-5)
 
 
 @pytest.mark.parametrize(
     ("axes", "angles"), [("zx", [33, -90]), ("x", 180), ("x", 15), ("zy", [20, 90]), ("z", 33)]
 )
-def test_a_turned_room_is_levelled_and_aligned(room, tmp_path, axes, angles):
-    turn = Rotation.from_euler(axes, angles, degrees=True).as_matrix()
-    points = room.points @ turn.T + 4e6
-    own = read(tmp_path, points)
+def test_a_turned_room_is_levelled_and_aligned(room, axes, angles):
+    turn = turn_of(axes, angles)
+    points = room @ turn.T + 4e6
+    own = placed(points)
     net = own.frame.matrix[:3, :3] @ turn
     assert net[2, 2] > np.cos(np.deg2rad(1.5)) and abs(net[0, :2]).min() < np.deg2rad(3)
-    np.testing.assert_allclose(own.frame.to_input(own.scan.points), points, rtol=0, atol=1e-4)
+    np.testing.assert_allclose(kept(own), points, rtol=0, atol=1e-4)
 
 
-def test_flags_override_the_guesses(room, tmp_path):
-    turn = Rotation.from_euler("zx", [33, 10], degrees=True).as_matrix()
-    own = read(tmp_path, room.points @ turn.T / 4, up="-z", align=False, scale=4)
+def test_flags_override_the_guesses(room):
+    own = placed(room @ turn_of("zx", [33, 10]).T / 4, up="-z", align=False, scale=4)
     assert own.steps == ("took -z as up", "scaled lengths by 4")
 
 
-@pytest.mark.parametrize("strays", [np.full((20, 3), 100.0), [[0, 0, -3]], [[4e6, 5e5, 0]]])
-def test_strays_change_nothing(room, tmp_path, strays):
-    clean, own = read(tmp_path, room.points), read(tmp_path, np.vstack([room.points, strays]))
-    assert f"{len(strays)} stray" in own.warnings[0]
-    np.testing.assert_allclose(own.scan.points, clean.scan.points, atol=1e-3)
+@pytest.mark.parametrize(
+    ("units", "factor"), [("ft", 3.2808), ("in", 39.37), ("cm", 100), ("mm", 1e3)]
+)
+def test_a_unit_is_recognised(room, units, factor):
+    own = placed(room * factor)
+    assert (own.frame.up, own.frame.units, own.frame.scale) == ("z", units, 1)
 
 
-@pytest.mark.parametrize(("factor", "remedy"), [(0.28, "--scale"), (3.28, "--units ft")])
-def test_a_room_of_no_likely_size_names_the_remedy(room, tmp_path, factor, remedy):
-    assert remedy in " ".join(read(tmp_path, room.points * factor).warnings)
+@pytest.mark.parametrize("factor", [0.003, 0.4, 0.6, 1.9, 12])
+def test_a_room_of_no_scale_is_measured_by_its_furniture(room, factor):
+    own = placed(room * factor @ turn_of("zx", [25, -90]).T)
+    assert own.frame.up == "y" and own.frame.scale * factor == pytest.approx(1, abs=0.08)
+    assert f"scaled lengths by {own.frame.scale:g} (estimated from the room)" in own.steps
 
 
-@pytest.mark.parametrize("points", [np.ones((1, 3)), np.ones((50, 3)), np.eye(3)])
-def test_a_few_points_are_read_with_a_warning(tmp_path, points):
-    own = read(tmp_path, points)
-    assert np.isfinite(own.scan.points).all() and "no room is that small" in own.warnings[-1]
+@pytest.mark.parametrize(
+    ("recorded", "given", "metres"), [("m", None, 1), ("ft", None, 0.3048), ("ft", "cm", 0.01)]
+)
+def test_a_recorded_unit_stands_unless_another_is_given(room, recorded, given, metres):
+    assert placed(Cloud(room * 1.9, units=recorded), units=given).frame.metres == metres
+
+
+@pytest.mark.parametrize(("height", "has_ceiling"), [(4.9, False), (5.5, True), (8.5, True)])
+def test_a_tall_hall_stays_as_it_is(height, has_ceiling):
+    assert not placed(scanned(shell(height, has_ceiling) + furniture(), 150)).steps
+
+
+def test_a_close_up_stays_as_it_is(room):
+    assert not placed(room[(np.abs(room[:, :2] - (0.6, 0.3)) < 0.9).all(axis=1)]).steps
+
+
+def half(points):
+    return points[points[:, 1] < 0]
+
+
+def depth_frame(points):
+    rays = (points - (0.5, -2, 1.4)) @ turn_of("zx", [20, 110]).T
+    return points[(np.abs(rays[:, :2]) < (0.65, 0.5) * rays[:, 2:]).all(axis=1)]
+
+
+def lidar_sweep(points):
+    rays = points - (1.8, 0.5, 1.2)
+    elevations = np.rad2deg(np.arcsin(rays[:, 2] / np.linalg.norm(rays, axis=1)))
+    return points[(elevations % 2 < 0.5) & (np.abs(elevations) < 32)]
+
+
+@pytest.mark.parametrize(
+    ("form", "angles"),
+    [
+        (half, [0, -90]),
+        (half, [0, 90]),
+        (depth_frame, [20, 110]),
+        (lidar_sweep, [40, 0]),
+        (lidar_sweep, [40, 180]),
+    ],
+)
+def test_a_part_of_a_room_is_set_upright(room, form, angles):
+    turn = turn_of("zx", angles)
+    own = placed(form(room) @ turn.T)
+    assert (own.frame.rotation @ turn)[2, 2] > np.cos(np.deg2rad(3)) and own.frame.metres == 1
+
+
+@pytest.mark.parametrize(
+    "strays", [np.full((2000, 3), 100.0), [[0, 0, -3]], [[4e6, 5e5, 0]], [[1e300, 0, 0]]]
+)
+def test_strays_change_nothing(room, strays):
+    own = placed(np.vstack([room, strays]))
+    assert own.steps == (f"left out {len(strays)} points",)
+    np.testing.assert_allclose(kept(own), room, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("share", "reach", "factor"), [(0.01, 3, 1), (0.1, 1.2, 1), (0.4, 3, 1), (0.1, 3, 39.37)]
+)
+def test_floaters_are_left_out_inside_the_room_and_about_it(room, share, reach, factor):
+    floaters = np.random.default_rng(0).normal((0, 0, 1.3), reach, (int(share * len(room)), 3))
+    own = placed(np.vstack([room, floaters]) * factor)
+    assert own.frame.up == "z" and own.frame.metres * factor == pytest.approx(1, abs=1e-4)
+    distances = KDTree(room).query(kept(own) / factor)[0]
+    assert (distances < 1e-4).sum() > 0.99 * len(room)
+    assert (distances > 0.3).sum() < 0.03 * len(floaters)
+
+
+@pytest.mark.parametrize("times", [9, 40])
+def test_a_spot_where_the_scanner_lingered_is_thinned_and_the_rest_kept(room, times):
+    room, rng = room[::2], np.random.default_rng(0)
+    distances = np.linalg.norm(room - (0.5, 0, 0.75), axis=1)
+    spot = rng.choice(room[distances < 0.3], times * len(room))
+    own = placed(np.vstack([room, spot + rng.normal(0, 0.003, spot.shape)]))
+    assert not own.steps and len(own.scan.points) < 1.2 * len(room)
+    assert KDTree(kept(own)).query(room[distances > 0.5])[0].max() < 1e-4
+
+
+def test_plain_walls_stay_about_a_finely_modelled_object():
+    mesh = shell(2.6, has_ceiling=True) + trimesh.creation.icosphere(5, 0.3).apply_translation(
+        (0, 0, 0.3)
+    )
+    own = placed(Cloud(np.array(mesh.vertices), triangles=np.array(mesh.faces)))
+    assert not own.steps and (np.abs(kept(own)[:, 0]) > 2.7).sum() > 5000
+
+
+def test_a_meshs_stray_vertex_is_left_out_with_its_faces():
+    mesh = (shell(2.6) + furniture()).subdivide_to_size(0.4)
+    points = np.array(mesh.vertices)
+    points[100] = 5000
+    own = placed(Cloud(points, triangles=np.array(mesh.faces)))
+    assert own.steps == ("left out 1 points",) and np.abs(own.scan.points).max() < 3
+
+
+def test_noise_is_smoothed(room):
+    own = placed(room + np.random.default_rng(1).normal(0, 0.03, room.shape))
+    is_open_floor = (room[:, 2] < 0.02) & (np.abs(room[:, :2]) < 1.2).all(axis=1)
+    assert own.steps == ("smoothed its noise",) and kept(own)[is_open_floor, 2].std() < 0.015
+
+
+@pytest.mark.parametrize(
+    ("rise", "count", "has_ceiling", "factor"),
+    [(2.8, 2, False, 1), (2.85, 2, True, 1), (3.3, 3, True, 1), (3.2, 2, True, 3.2808)],
+)
+def test_storeys_are_found_and_each_object_is_told_its_own(rise, count, has_ceiling, factor):
+    storey = scanned(shell(2.6, has_ceiling) + furniture(), 150)
+    own = placed(np.vstack([storey + np.array([0, 0, rise * n]) for n in range(count)]) * factor)
+    np.testing.assert_allclose(own.floors, rise * np.arange(count), atol=0.05)
+    assert (
+        np.bincount(storey_of(own.scan.points[:, 2], own.floors)).tolist() == [len(storey)] * count
+    )
+    lamps = [Instance(np.array([0, 0, z, 0.3, 0.3, 0.3]), "lamp", "") for z in (2.4, rise + 0.15)]
+    assert [item["storey"] for item in replace(own, instances=tuple(lamps)).objects] == [0, 1]
+
+
+def test_a_lowered_part_of_a_ceiling_is_no_floor():
+    hall = shell(4.5, has_ceiling=True) + furniture() + box((2.5, 4.4, 0.01), (1.45, 0, 2.5))
+    points = scanned(hall, 150)
+    is_hidden = (points[:, 0] > 0.25) & (points[:, 2] > 2.55)
+    assert not placed(points[~is_hidden], **KNOWN).floors
+
+
+def no_room(name):
+    normal = np.random.default_rng(0).normal(size=(5000, 3))
+    return {
+        "a point": np.ones((50, 3)),
+        "three points, far apart": 1000 * np.eye(3),
+        "a line": normal[:, :1] * (1, 1, 0),
+        "a plane": normal * (2, 2, 0),
+        "a ball": 2 * normal / np.linalg.norm(normal, axis=1, keepdims=True),
+        "fog": normal,
+        "hills": np.c_[30 * normal[:, :2], np.sin(2 * normal[:, :2]).sum(1)],
+    }[name]
+
+
+@pytest.mark.parametrize(
+    "name", ["a point", "three points, far apart", "a line", "a plane", "a ball", "fog", "hills"]
+)
+def test_what_is_no_room_is_refused_until_flags_settle_it(name):
+    with pytest.raises(DataError, match=r"room\.ply.*not look like a room.*--units.*--scale.*--up"):
+        placed(no_room(name))
+    own = placed(no_room(name), **KNOWN)
+    assert own.frame.metres == 1 and np.isfinite(own.scan.points).all()
 
 
 @pytest.mark.parametrize("scan", ["scene0002_00", "scene0004_00"])
 @pytest.mark.parametrize(("sign", "up"), [(1, "z"), (-1, "-z")])
 def test_real_rooms_with_slight_evidence_are_set_upright(real_data, scan, sign, up):
     points = np.load(real_data / f"scannet/rooms/tune/{scan}.npz")["xyz"] * (1.0, sign, sign)
-    assert find_orientation(points, None, "z", None).up == up
+    assert placed(points).frame.up == up
+
+
+@pytest.mark.parametrize(
+    ("name", "up"), [("polycam_room.glb", "y"), ("office_chairs.ply", "z"), ("room_scan1.pcd", "z")]
+)
+def test_real_scans_in_metres_stay_so(real_data, name, up):
+    own = read_own_scan(real_data / "phone" / name)
+    assert (own.frame.up, own.frame.metres, own.floors) == (up, 1, ())

@@ -94,11 +94,14 @@ def test_odd_scans_are_named(mesh, tmp_path):
     xyz = mesh[0][:, [0, 2, 1]] * [1000, 1000, -1000] + 4e6
     xyz[:3] = np.nan
     np.save(path := tmp_path / "room.npy", xyz)
-    said = " ".join(read_own_scan(path).warnings)
-    assert all(words in said for words in ("millimetres", "no colour", "3 points with NaN"))
-    assert "took y as up" in read_own_scan(path).steps
+    found = read_own_scan(path)
+    assert len(found.warnings) == 1 and "no colour" in found.warnings[0]
+    assert found.steps[:2] == (
+        "took y as up",
+        "scaled lengths by 0.001 (they look like millimetres)",
+    )
+    assert found.steps[-1] == "left out 3 points"
     own = read_own_scan(path, up="y", units="mm", align=False)
-    assert len(own.warnings) == 2
     np.testing.assert_allclose(
         np.ptp(own.scan.points, axis=0), np.ptp(mesh[0][3:], axis=0), atol=1e-4
     )

@@ -1,0 +1,124 @@
+"""The likeliest reading of a scan: which way is up, and how long its unit is.
+
+What a scan looks like is weighed against how files are usually saved. Most are in metres and have
+their format's axis up, so it takes strong evidence to rescale a scan or to turn it over.
+
+Shapes: D directions, S sizes.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from mmlang3d.structures.frame import METRES_PER_UNIT, UPRIGHT
+
+from .facets import UPRIGHT_WITHIN, Facets, room_axes, shares_along
+from .likeness import SIZES, likeness
+from .profiles import STEP, directions_of, profiles_of
+
+_FEWEST_FACETS = 120
+_LEAST_FLAT, _LEAST_ACROSS = 0.17, 0.02  # shares of the surface; a ball has 0.07 along any axes
+_PLAIN_METRES = (1.0, 120.0)  # the width at which a few points are taken to be in metres
+_CAUTION = 1.5  # divides the network's log odds, since real rooms are not generated ones
+_OVERSHOOT = 1.03  # by which the network overrates the size of real rooms
+# How common each unit is, against 1 for all scales of no unit within a factor of e. Metres are the
+# surest where they give a usual room's height. These odds were chosen on real rooms.
+_METRE_ODDS = np.interp(np.log(SIZES), np.log([1.4, 2, 3.4, 4.2]), [12, 60, 60, 12])
+_UNIT_ODDS = {"cm": 2.0, "mm": 2.0, "in": 1.5, "ft": 1.5}
+# A scan is sooner rescaled to a usual room's height than to a close-up's or a hall's.
+_SIZE_ODDS = np.interp(np.log(SIZES), np.log([1.3, 2, 3.1, 4]), [0.15, 1, 1, 0.15])
+_OTHER_SIZES = 1e-3  # the chance that a scan of known unit is of no size that the network expects
+_NEAR = np.log(1.2)  # scales this close to one another are one reading
+_LEAST_CERTAINTY = 0.4  # that an estimated scale is so near to the truth
+
+
+class Reading(NamedTuple):
+    """``vertical`` (3,) points up, or is None if the scan shows no planes to tell by. A length in
+    ``units``, times ``scale``, is true."""
+
+    vertical: np.ndarray | None
+    units: str
+    scale: float
+
+
+def likeliest_reading(
+    facets: Facets, up: str | None, presumed_up: str, units: str | None, scale: float
+) -> Reading | None:
+    """None if the scan's unit is unknown, and no reading of it looks like a room.
+
+    Args:
+        up, units: None unless they are known.
+        presumed_up: the axis that the file's format suggests.
+        scale: multiplies known ``units``.
+    """
+    if len(facets.centers) < _FEWEST_FACETS:
+        width = np.ptp(facets.centers, axis=0).max()
+        is_plain = _PLAIN_METRES[0] <= width <= _PLAIN_METRES[1]
+        return Reading(None, units or "m", scale) if units or is_plain else None
+    axes = room_axes(facets.normals)
+    is_flat = shares_along(facets.normals, axes).sum() > _LEAST_FLAT
+    has_corners = np.mean(np.abs(facets.normals @ axes[2]) < UPRIGHT_WITHIN) > _LEAST_ACROSS
+    if not units and not (is_flat and has_corners):
+        return None
+    if units and not is_flat:
+        return Reading(None, units, scale)
+
+    directions, profiles = directions_of(axes), profiles_of(facets, axes)
+    odds = likeness(profiles) / _CAUTION + _log_odds_of(directions, up, presumed_up)[:, None]
+    chances = softmax(odds)
+    log_scales = np.log(SIZES / _OVERSHOOT / profiles.heights[:, None])
+    if units:
+        at_scale = _densities(chances, log_scales, METRES_PER_UNIT[units] * scale)
+        return Reading(
+            directions[np.argmax(at_scale + _OTHER_SIZES * chances.sum(1))], units, scale
+        )
+
+    rescaled = chances * _SIZE_ODDS
+    in_units = {"m": _densities(chances * _METRE_ODDS, log_scales, 1.0)}
+    for name, common in _UNIT_ODDS.items():
+        in_units[name] = common * _densities(rescaled, log_scales, METRES_PER_UNIT[name])
+    in_no_unit = rescaled.sum(1)
+    row = np.argmax(in_no_unit + sum(in_units.values()))
+    units = max(in_units, key=lambda name: in_units[name][row])
+    if in_units[units][row] >= in_no_unit[row]:
+        return Reading(directions[row], units, 1.0)
+    estimate = _estimate(rescaled[row] / in_no_unit[row], log_scales[row])
+    if estimate is None:
+        return None
+    return Reading(directions[row], "m", estimate if abs(np.log(estimate)) > _NEAR else 1.0)
+
+
+def _log_odds_of(directions: np.ndarray, up: str | None, presumed_up: str) -> np.ndarray:
+    """(D,): how usual it is for a file to have each direction up."""
+
+    def angles(axis: str) -> np.ndarray:
+        return np.rad2deg(np.arccos((directions @ UPRIGHT[axis][2]).clip(-1, 1)))
+
+    if up:
+        return np.where(np.arange(len(directions)) == angles(up).argmin(), 0, -np.inf)
+    return np.max(
+        [
+            np.interp(angles(presumed_up), (4, 12, 35), (4.0, 2.0, 0)),
+            np.interp(np.minimum(angles("y"), angles("z")), (4, 12, 35), (2.0, 1.0, 0)),
+            np.interp(angles("-y"), (40, 60), (1.5, 0)),  # a camera's frame, at any usual pitch
+        ],
+        axis=0,
+    )
+
+
+def _densities(chances: np.ndarray, log_scales: np.ndarray, metres: float) -> np.ndarray:
+    """(D,): the density of ``chances`` (D, S) where a unit is so many ``metres`` long."""
+    rows = zip(log_scales, chances / np.log(STEP), strict=True)
+    return np.array([np.interp(np.log(metres), at, row, 0, 0) for at, row in rows])
+
+
+def _estimate(chances: np.ndarray, log_scales: np.ndarray) -> float | None:
+    """The mean of the likeliest stretch of scales (S,), or None if no stretch stands out."""
+    is_near = np.abs(log_scales - log_scales[:, None]) < _NEAR
+    best = is_near[np.argmax(is_near @ chances)]
+    if chances[best].sum() < _LEAST_CERTAINTY:
+        return None
+    return float(f"{np.exp(np.average(log_scales[best], weights=chances[best])):.3g}")

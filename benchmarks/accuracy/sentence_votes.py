@@ -42,7 +42,7 @@ def main() -> None:
         "with the rules": (0, model.rule_weight),
         "with both, as shipped": (model.network_weight, model.rule_weight),
     }
-    hits = defaultdict(list)
+    hits: dict[str, list[bool]] = defaultdict(list)
     for path in sorted((data / "scannet/instances/train").glob("*.npz"))[:: options.every]:
         boxes = [
             {key: item[key] for key in ("id", "label", "center", "size")}

@@ -119,7 +119,7 @@ class GuidedViewSRD(ViewSRD):
             room: RoomEvidence = sample.pop("room_evidence")
             request = parse(sample.sentences[0], room.names)
             evidence, sentences = room.weigh(request), _with_rewrites(sample.sentences, request)
-            scene = scenes._make(part[row : row + 1] for part in scenes)
+            scene = EncodedScenes(*(part[row : row + 1] for part in scenes))
             logits = evidence.naming + self.rule_weight * evidence.support
             if self.network_weight:
                 logits += self.network_weight * self._network_vote(scene, room, evidence, sentences)

@@ -12,7 +12,7 @@ _KINDS = {
         decoration, ornament, decor; door, entry door; window, windowpane, skylight;
         doorframe, doorway, entrance, entryway, entry, exit, archway; windowsill, sill, ledge;
         curtain, drape, drapery; blinds, window shade, shutter; mirror, looking glass;
-        board; pillow, cushion, bolster; blanket, duvet, comforter, quilt, bedspread, sheet;
+        board;
         towel, washcloth, rag, cloth; rug, carpet, mat; mattress; headboard;
         lamp, light, lantern, light fixture; sink, basin, washbasin, washbowl;
         toilet, commode, loo, lavatory, wc, potty, toilet bowl; urinal; bathtub, tub, bath;
@@ -28,20 +28,27 @@ _KINDS = {
         clock; plant, houseplant, potted plant, pot plant, flower, flowerpot, planter; vase;
         book, novel, textbook; paper, document; magazine; binder, folder; candle; globe;
         clothes, clothing, garment, laundry; shoe, sneaker, boot, slipper, footwear, sandal;
-        hat, cap; umbrella; toy; ball; dumbbell, weights; guitar; piano, keyboard piano;
-        bicycle, bike; motorcycle, motorbike; car, automobile; ladder, stepladder; cart, trolley;
+        hat, cap; umbrella; toy; ball; dumbbell, weights; instrument, musical instrument;
+        vehicle; animal, pet; tool; bedding; ladder, stepladder; cart, trolley;
         broom; mop; dustpan; ironing board; cutting board, chopping board; scale; tray;
         cup, mug; bowl; plate, dish; pot, pan, saucepan; dish rack, drying rack, dish drainer;
         person, man, woman, human; stand; music stand; tripod; easel; rack; machine; handle, knob;
         coat rack, coat stand, clothes rack; divider, partition; mailbox; paper cutter; key;
         exercise machine, treadmill, elliptical, exercise bike; projector screen; range hood, hood,
-        extractor fan, cooker hood; wall; floor, ground; ceiling; cat; dog; tree;
-        stroller, pram, pushchair; flashlight, torch; wrench, spanner; aquarium, fish tank;
-        truck, lorry; wheelchair; drum; barrel; safe; pen; pencil; glasses, spectacles""",
+        extractor fan, cooker hood; wall; floor, ground; ceiling; tree;
+        detergent, laundry detergent;
+        stroller, pram, pushchair; flashlight, torch; aquarium, fish tank; toiletry, toiletries;
+        wheelchair; barrel; safe; pen; pencil; glasses, spectacles""",
+    "instrument": "guitar; piano, keyboard piano; drum; violin",
+    "vehicle": "bicycle, bike; motorcycle, motorbike; car, automobile; truck, lorry; forklift",
+    "animal": "cat; dog, puppy; bird; horse",
+    "tool": "wrench, spanner; hammer; drill; screwdriver",
+    "bedding": "blanket, duvet, comforter, quilt, bedspread, sheet; pillow, cushion, bolster",
     "furniture": """seat, seating; table, tabletop; bed, cot, bedstead;
         cabinet, cupboard, cabinetry;
         shelf, shelving, shelving unit, shelf unit, cubby, organizer""",
-    "seat": """chair; couch, sofa, settee, loveseat, sectional, futon, divan, chesterfield;
+    "seat": """chair; couch, sofa, settee, loveseat, sectional, futon, sofa bed, divan,
+        chesterfield;
         stool, barstool; bench, pew; ottoman, footstool, footrest, pouf, pouffe, hassock;
         beanbag, beanbag chair""",
     "chair": """office chair, desk chair, computer chair, swivel chair, rolling chair, task chair;
@@ -57,7 +64,7 @@ _KINDS = {
         wardrobe, closet, armoire, wardrobe closet, wardrobe cabinet, pantry;
         dresser, chest of drawers, bureau, drawer, drawer unit; sideboard, credenza, buffet, hutch;
         tv stand, television stand, entertainment center, media console, tv cabinet, tv unit""",
-    "shelf": "bookshelf, bookcase, book rack; shoe rack",
+    "shelf": "bookshelf, book shelve, bookcase, book rack; shoe rack",
     "counter": "kitchen counter, kitchen island, island, breakfast bar; bathroom counter",
     "door": "closet door; bathroom stall door, stall door; shower door",
     "curtain": "shower curtain",
@@ -70,16 +77,19 @@ _KINDS = {
     "dispenser": """paper towel dispenser, towel dispenser, paper towel holder, paper dispenser;
         soap dispenser, sanitizer dispenser; toilet paper dispenser; toilet seat cover dispenser""",
     "appliance": """refrigerator, fridge, freezer, icebox; stove, cooker, range, stovetop, cooktop,
-        hob; oven; microwave, microwave oven; dishwasher; toaster; toaster oven; blender;
+        hob; oven; microwave, microwave oven; dishwasher, dish washing machine; toaster;
+        toaster oven; blender;
         washing machine, washer, laundry machine; clothes dryer, dryer, tumble dryer;
         coffee maker, coffee machine, espresso machine, coffee pot; kettle, teapot, coffee kettle;
         water cooler, water dispenser; water fountain, drinking fountain; vending machine; fan;
         vacuum cleaner, vacuum, hoover; hair dryer, blow dryer; air conditioner, ac; hand dryer""",
     "refrigerator": "mini fridge, mini refrigerator, minibar",
     "electronics": """screen, display; computer, pc; keyboard; mouse; printer; projector; shredder;
-        copier, photocopier, copy machine, xerox machine; telephone, phone, cellphone;
+        copier, photocopier, copy machine, copying machine, xerox machine;
+        telephone, phone, cellphone;
         speaker, loudspeaker;
-        remote, remote control; headphones, headset; camera; router, modem; radio, stereo""",
+        remote, remote control; headphones, headset; camera; router, modem; tablet, ipad;
+        radio, stereo""",
     "screen": """monitor, computer screen, computer monitor;
         tv, television, telly, tv set, tv screen""",
     "computer": "computer tower, tower, desktop, cpu, computer case, pc tower; laptop, notebook",
@@ -117,8 +127,11 @@ _ALIKE = """chair, stool, ottoman, couch, bench; table, counter, ottoman, bench,
     dispenser, toilet paper, paper towel; computer tower, speaker, trash can;
     radiator, windowsill"""
 
+SURFACES = ("wall", "floor", "ceiling")
+
 # Too wide for two of their kinds to be mistaken for each other.
 BROAD = frozenset(("furniture", "appliance", "electronics", "container", "decoration", "seat"))
+BROAD |= {"instrument", "vehicle", "animal", "tool", "bedding"}
 
 # As the last word of a longer name, these say little: a sewing machine is no coffee machine.
 VAGUE = frozenset(("machine", "stand", "rack", "case", "board", "can", "paper", "bar", "tower"))

@@ -2,25 +2,34 @@
 
 from __future__ import annotations
 
-import colorsys
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import product
 
 import numpy as np
 from scipy.special import expit
 
-# The hue of each colour and how far it may be off, in degrees.
-_HUES = {
-    "red": (0, 18),
-    "orange": (25, 12),
-    "yellow": (50, 14),
-    "green": (120, 60),
-    "blue": (215, 45),
-    "purple": (290, 45),
-    "pink": (345, 30),
-    "brown": (28, 22),
-    "beige": (38, 18),
+from .colors import color_name
+
+# Shade and the scanner's exposure change an object's brightness, and the lamps its tint.
+_EXPOSURES = (0.7, 0.85, 1.0, 1.2, 1.45)
+_TINTS = ((1.0, 1.0, 1.0), (1.06, 1.0, 0.93), (0.94, 1.0, 1.07))
+# What else a speaker may say of a thing that a caption gives each colour.
+_ALSO_CALLED = {
+    "gray": ("white", "black"),
+    "beige": ("white", "brown", "yellow"),
+    "brown": ("beige", "orange", "red"),
+    "white": ("gray", "beige"),
+    "black": ("gray", "blue"),
+    "red": ("brown", "pink", "orange", "purple"),
+    "orange": ("brown", "yellow"),
+    "yellow": ("beige", "brown", "orange", "green"),
+    "pink": ("red", "purple"),
+    "purple": ("pink", "blue"),
+    "blue": ("gray", "green", "purple"),
+    "green": ("blue", "gray"),
 }
-# Indoor light is warm, so grey things look slightly orange in a scan.
-_WHITE_BALANCE = np.array([0.95, 1.0, 1.08])
+_LOOSELY = 0.25
 
 
 def has_color(colors: np.ndarray) -> bool:
@@ -28,27 +37,32 @@ def has_color(colors: np.ndarray) -> bool:
     return bool(np.ptp(colors) > 2)
 
 
-def color_truth(name: str, colors: np.ndarray) -> np.ndarray:
-    """(M,) from mean RGB (M, 3), 0 to 255. Scans are dim, so white is far from 255."""
-    balanced = (colors * _WHITE_BALANCE / 255).clip(0, 1)
-    hue, saturation, value = np.array([colorsys.rgb_to_hsv(*rgb) for rgb in balanced]).T
-    is_vivid = expit((saturation * np.minimum(1, value / 0.3) - 0.25) / 0.06)
-    is_dark, is_pale = expit((0.33 - value) / 0.06), expit((value - 0.55) / 0.07)
-    plain = {
-        "black": is_dark * (1 - 0.8 * is_vivid),
-        "white": is_pale * (1 - 0.9 * is_vivid),
-        "gray": (1 - 0.9 * is_vivid) * np.exp(-0.5 * ((value - 0.45) / 0.2) ** 2),
-        "dark": expit((0.4 - value) / 0.08),
-        "pale": is_pale,
-    }
-    if name in plain:
-        return plain[name]
-    center, spread = _HUES[name]
-    has_hue = np.exp(-0.5 * (((360 * hue - center + 180) % 360 - 180) / spread) ** 2)
-    # The warm colours must stand out from the light itself.
-    needed = {"red": 0.3, "orange": 0.5, "yellow": 0.35, "brown": 0.2, "beige": 0.12}.get(name, 0.1)
-    shade = {"brown": 1 - 0.6 * is_pale, "beige": expit((value - 0.42) / 0.07), "pink": 1 - is_dark}
-    return has_hue * expit((saturation - needed) / 0.06) * shade.get(name, 1 - 0.5 * is_dark)
+class Colors:
+    """The colours (M, 3) of a room's objects, as RGB from 0 to 255."""
+
+    def __init__(self, colors: np.ndarray) -> None:
+        self._colors = colors
+
+    @cached_property
+    def _names(self) -> np.ndarray:
+        """(M, lights): what a caption would call each, in each light."""
+        lights = [exposure * np.array(tint) for exposure, tint in product(_EXPOSURES, _TINTS)]
+        return np.array([[color_name(rgb * light) for light in lights] for rgb in self._colors])
+
+    def truth(self, names: Iterable[str]) -> np.ndarray | None:
+        """(M,) that each has one of the colours; None in a scan without any."""
+        if not has_color(self._colors):
+            return None
+        return np.max([self._truth(name) for name in names], axis=0)
+
+    def _truth(self, name: str) -> np.ndarray:
+        if name in ("dark", "pale"):
+            is_dark = expit((105 - self._colors.mean(1)) / 20)
+            return is_dark if name == "dark" else 1 - is_dark
+        loose = [seen for seen, others in _ALSO_CALLED.items() if name in others]
+        shares = (self._names == name) + _LOOSELY * np.isin(self._names, loose)
+        as_seen = self._names[:, self._names.shape[1] // 2 - 1] == name
+        return np.maximum(shares.mean(1), 0.6 * as_seen)
 
 
 def measure_of(name: str, boxes: np.ndarray) -> np.ndarray | None:

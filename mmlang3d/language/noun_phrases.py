@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from .kinds import PARTS
-from .naming import RoomNames, singular
+from .kinds import PARTS, SURFACES
+from .naming import WIDER, RoomNames, name_of, singular
 from .request import Constraint, Phrase
 from .tokens import Token
 
-_OPENERS = ("determiner", "all", "one of", "group", "number", "ordinal", "adjective")
+_OPENERS = ("determiner", "all", "one of", "group", "number", "ordinal", "adjective", "named")
 _HEADS = ("noun", "word", "generic")
+_OF_A_MODIFIER = ("mounted", "installed", "hung", "shaped", "sized", "colored", "like", "topped")
 
 
 @dataclass(eq=False)
@@ -19,9 +20,18 @@ class NounPhrase:
     """A ``phrase`` with how it was introduced. It has no noun in "the red one" or a bare "red".
 
     Attributes:
-        determiner: "the", "a", "other", "its" or "".
+        determiner: "the", "this", "which", "a", "any", "other", "its" or "".
         generic: "one", "something" or "everything", where that stands in the noun's place.
-        is_known: its noun is a known kind or a label of the room.
+        is_known: its noun is a known kind, or fits a label of the room.
+        is_named: it is said to be the target, as in "the correct lamp".
+        is_narrowed: one of it is meant, as in "the lamps. it is the larger".
+        modifier: another object in its name, as in "the window chair".
+        role: what it is in its clause, once ``links`` has read that: "subject", "asked" (of a
+            command), "predicate", "listed", "anchor", "had", "part", "denied", "looking at" or
+            "looking from". A pronoun is "it" or, after a relation, "pronoun".
+        sentence: how many full stops come before it.
+        same_as: the subject that it is the predicate of.
+        listed_with: the first of its list, as in "the bed and the desk".
     """
 
     phrase: Phrase = field(default_factory=Phrase)
@@ -30,7 +40,35 @@ class NounPhrase:
     is_known: bool = False
     means_all: bool = False
     means_one: bool = False
+    is_named: bool = False
+    is_narrowed: bool = False
+    modifier: NounPhrase | None = None
+    role: str = ""
+    sentence: int = 0
+    same_as: NounPhrase | None = None
+    listed_with: NounPhrase | None = None
     tag = "phrase"
+    text = ""
+
+    @property
+    def root(self) -> NounPhrase:
+        """The phrase that stands for it and for all that are the ``same_as`` it."""
+        return self if self.same_as is None else self.same_as.root
+
+    @property
+    def surface(self) -> str:
+        """ "Wall", "floor" or "ceiling", if it is one."""
+        kind = name_of(self.phrase.name).kind
+        return kind if kind in SURFACES else ""
+
+    @property
+    def is_object(self) -> bool:
+        """Not a stray word, such as the "robot" of "robot the bed please"."""
+        return bool(self.is_known or self.determiner or self.generic or self.role == "it")
+
+    @property
+    def is_question(self) -> bool:
+        return self.determiner == "which" or self.generic == "everything"
 
 
 def with_noun_phrases(tokens: list[Token], names: RoomNames) -> Iterator[Token | NounPhrase]:
@@ -64,6 +102,11 @@ def _leads_to_head(tokens: list[Token], place: int) -> bool:
     return False
 
 
+def _leads_to_noun(tokens: list[Token], place: int) -> bool:
+    tags = (token.tag for token in tokens[place : place + 4] if token.tag != "adjective")
+    return next(tags, "") == "noun"
+
+
 def _read_phrase(tokens: list[Token], place: int, names: RoomNames) -> tuple[NounPhrase, int]:
     found, first, is_negated = NounPhrase(), place, False
     heads: list[Token] = []
@@ -76,6 +119,13 @@ def _read_phrase(tokens: list[Token], place: int, names: RoomNames) -> tuple[Nou
         elif has_head and _counts_parts(heads, tokens, place):
             heads.clear()  # "a two drawer brown nightstand"
             continue
+        elif heads and heads[-1].text == "one" and token.tag == "adjective" and place == first + 1:
+            heads.clear()  # "one black bag"
+            continue
+        elif has_head and token.value == "something":
+            pass  # "a basket object"
+        elif heads and token.text in _OF_A_MODIFIER and _leads_to_noun(tokens, place + 1):
+            heads.clear()  # "a floor mounted dryer"
         elif has_head or (heads and not _leads_to_head(tokens, place)):
             break
         elif token.tag in _OPENERS or (token.tag == "ranking" and _ranks_a_noun(tokens, place)):
@@ -120,7 +170,10 @@ def _extends_noun(tokens: list[Token], place: int) -> bool:
 
 def _note_opener(found: NounPhrase, token: Token, is_negated: bool) -> None:
     if token.tag == "determiner":
-        found.determiner = "other" if found.determiner == "other" else token.value
+        is_kept = found.determiner in ("other", "which")  # "which of the chairs"
+        found.determiner = found.determiner if is_kept else token.value
+    elif token.tag == "named":
+        found.is_named = True
     elif token.tag == "all":
         found.means_all = True
     elif token.tag in ("one of", "group"):
@@ -144,12 +197,17 @@ def _note_heads(found: NounPhrase, heads: list[Token], names: RoomNames) -> None
         words = [t.value if t.tag == "noun" else t.text for t in heads[start:]]
         phrase.nouns, found.is_known = [" ".join(words)], True
         spoken = heads[last].value.split()[-1]
+        if start < last and not names.is_noun(phrase.name.split()):
+            found.modifier = NounPhrase(Phrase([heads[start].value]), is_known=True)
     elif heads and heads[-1].tag == "generic":
         found.generic, spoken = heads[-1].value, heads[-1].text
+        found.means_all |= spoken == "everything"
     elif heads:
         phrase.nouns, spoken = [" ".join(token.text for token in heads[-3:])], heads[-1].text
+        found.is_known = names.fits(phrase.name).max() >= WIDER
     else:
         return
-    is_plural = singular(spoken) != spoken or found.generic == "everything" or found.means_all
+    is_many = found.generic == "everything" or found.means_all or spoken == "furniture"
+    is_plural = is_many or singular(spoken) != spoken
     phrase.is_plural = is_plural and not (found.means_one and not found.means_all)
     phrase.count *= phrase.is_plural

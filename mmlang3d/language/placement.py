@@ -103,6 +103,11 @@ class Placement:
         return gazes - 0.5 * self._fronts
 
     @cached_property
+    def shared_gazes(self) -> np.ndarray:
+        """(M, M, 2): the way that someone looks who faces both."""
+        return unit(self.gazes[:, None] + self.gazes)
+
+    @cached_property
     def _fronts(self) -> np.ndarray:
         angles = np.full(len(self.boxes), np.nan) if self._headings is None else self._headings
         return np.nan_to_num(np.column_stack([np.cos(angles), np.sin(angles)]))
@@ -118,11 +123,14 @@ class Placement:
         return np.abs(centers[:, None] - centers[None]) - (self.sizes[:, None] + self.sizes) / 2
 
     @cached_property
+    def gaps(self) -> np.ndarray:
+        return np.linalg.norm(self._apart.clip(0), axis=-1)
+
+    @cached_property
     def distances(self) -> np.ndarray:
         """Mostly the gap between the boxes. Their centres tell apart those that touch."""
-        gaps = np.linalg.norm(self._apart.clip(0), axis=-1)
         centers = self.boxes[:, :3]
-        return 0.8 * gaps + 0.2 * np.linalg.norm(centers[:, None] - centers[None], axis=-1)
+        return 0.8 * self.gaps + 0.2 * np.linalg.norm(centers[:, None] - centers[None], axis=-1)
 
     @cached_property
     def distinct(self) -> np.ndarray:
@@ -159,7 +167,7 @@ class Placement:
     def _relation(self, name: str) -> np.ndarray:
         near = within(self.distances - 0.15, 0.8)
         if name in ("left", "right"):
-            return self._sideways(name, unit(self.gazes[:, None] + self.gazes))
+            return self._sideways(name, self.shared_gazes)
         if name in ("on", "above"):
             return self._upon(name)
         if name in ("under", "carries", "faced"):
@@ -171,12 +179,15 @@ class Placement:
         if name in ("facing", "opposite"):
             fronts = np.where(self._fronts.any(1, keepdims=True), self._fronts, -self.backs)
             ahead = -(unit(self.offsets) * fronts[:, None]).sum(-1)
-            return expit(4 * ahead - 1) * within(self.distances, 2.0 if name == "facing" else 4.0)
+            truth = expit(4 * ahead - 1) * within(self.distances, 2.0 if name == "facing" else 4.0)
+            if name == "facing":  # a thing of unknown front may well face what it stands at
+                return np.maximum(truth, 0.7 * self.relation("at") * ~self._fronts.any(1)[:, None])
+            return truth
         if name == "far":
             return expit((self.distances - 1.5) / 0.5)
         if name == "in":
             return np.maximum(within(self._apart.max(-1) + 0.05, 0.1), self.relation("on"))
-        if name in ("next", "at", "with", "amid"):
+        if name in ("next", "at", "with", "amid", "end"):
             return within(self.distances - 0.15, 0.45)
         return near
 

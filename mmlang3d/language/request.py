@@ -17,7 +17,16 @@ _WORDING = {
     "amid": "among",
     "mentioned": "near",
     "faced": "faced by",
+    "end": "at the end of",
+    "within": "near",
+    "beyond": "far from",
 }
+_OPPOSITES = [("left", "right"), ("front", "behind"), ("above", "under"), ("on", "carries")]
+_OPPOSITES += [("facing", "faced"), ("larger than", "smaller than")]
+_OPPOSITES += [("taller than", "shorter than"), ("higher than", "lower than")]
+_INVERSE = {a: b for pair in _OPPOSITES for a, b in (pair, pair[::-1])}
+_INVERSE |= {"in": "carries", "between": "next", "end": "next", "amid": "next", "closest": "near"}
+_INVERSE |= {"farthest": "far"}
 PLACES = {
     "corner": "in a corner",
     "wall": "at a wall",
@@ -34,6 +43,7 @@ class Constraint:
 
     Attributes:
         rank: 2 for "second closest".
+        limit: the metres of "within 2 m of".
         may_be_of: the anchor that it follows, and may describe instead, as in "the chair by the
             table near the door".
     """
@@ -42,6 +52,7 @@ class Constraint:
     anchors: list[Phrase] = field(default_factory=list)
     negated: bool = False
     rank: int = 1
+    limit: float = 0.0
     may_be_of: Phrase | None = None
 
     @property
@@ -56,13 +67,11 @@ class Phrase:
 
     Attributes:
         nouns: what it may be; none for any object.
-        excluded: what it is said not to be.
         count: as in "two chairs"; 0 if not said.
     """
 
     nouns: list[str] = field(default_factory=list)
     constraints: list[Constraint] = field(default_factory=list)
-    excluded: list[str] = field(default_factory=list)
     is_plural: bool = False
     count: int = 0
 
@@ -76,16 +85,19 @@ class Request:
     """Attributes:
     wants_all: it asks for whatever fits, as "how many" does, so none is a fair answer.
     looking_at, looking_from: where the speaker says that left and right are seen from.
+    also: one for each further target, as in "the bed and the red chair".
     """
 
     target: Phrase = field(default_factory=Phrase)
     wants_all: bool = False
     looking_at: Phrase | None = None
     looking_from: Phrase | None = None
+    also: list[Request] = field(default_factory=list)
 
     def relations(self) -> list[tuple[Constraint, Phrase]]:
         """The target's anchors in the order of the text, each with what ties it to the target."""
-        return [(item, anchor) for item in self.target.constraints for anchor in item.anchors]
+        tied = (item for item in self.target.constraints if item.relation != "same")
+        return [(item, anchor) for item in tied for anchor in item.anchors]
 
     def decoupled(self) -> list[str]:
         """One simple sentence for each anchor: ViewSRD's relation decoupling, by rules."""
@@ -98,6 +110,11 @@ class Request:
         after = [_said(item) for item in plain if item.relation in PLACES]
         after += [_tie(*pair) for pair in self.relations()]
         return " ".join([*before, self.target.name, " and ".join(after)]).strip()
+
+
+def inverse_of(relation: str) -> str:
+    """How the anchor lies to the object. Most relations hold both ways."""
+    return _INVERSE.get(relation, relation)
 
 
 def _said(item: Constraint) -> str:

@@ -17,6 +17,11 @@ class Token(NamedTuple):
     value: str
     text: str
 
+    @property
+    def limit(self) -> float:
+        """The metres of "within 2 m of"; 0 for any other token."""
+        return grammar.metres_in(self.text) if self.value in ("within", "beyond") else 0.0
+
 
 def tokens_of(sentence: str, names: RoomNames) -> list[Token]:
     """The longest reading wins, so a label such as "left luggage" stays whole."""

@@ -74,6 +74,37 @@ ANSWERS = {
     "the chair farthest from the desk": "door chair",
     "it is a chair. it is near the door and the couch.": "door chair",
     "the chair in the middle of the room": "lone chair",
+    "I wonder where the bed is": "bed",
+    "take a photo of the bed": "bed",
+    "how tall is the bed?": "bed",
+    "I don't want the couch, I want the bed": "bed",
+    "ignore the couch and find the bed": "bed",
+    "the way out": "door",
+    "the musical instrument": "piano",
+    "everything that is a chair": CHAIRS,
+    "the pair of monitors": "left monitor, right monitor",
+    "what does the desk have on it?": "left monitor, right monitor",
+    "pallets 7 and 8": "pallet 7, pallet 8",
+    "bed, couch & desk": "bed, couch, desk",
+    "the biggest box and the red chair": "big box, desk chair",
+    "the red chair and the white chair": "desk chair, lone chair",
+    "the red and white chairs": "desk chair, lone chair",
+    "everything blue": "door chair, couch",
+    "the chair that is not blue or white": "desk chair",
+    "all the chairs but the blue one": "desk chair, lone chair",
+    "every chair except the one closest to the door": "desk chair, lone chair",
+    "not the red chair, the blue one": "door chair",
+    "not the box by the door, the other one": "big box",
+    "the box that is bigger than the pump": "big box",
+    "the chairs within 1.5 m of the door": "door chair",
+    "all chairs more than two metres from the desk": "door chair, lone chair",
+    "find the door, then the chair nearest to it": "door chair",
+    "which nightstand is the lamp on?": "right stand",
+    "the nightstand that the lamp is on": "right stand",
+    "there is a lamp on this nightstand": "right stand",
+    "the empty nightstand": "left stand",
+    "the chair facing the desk": "desk chair",
+    "looking at the desk with two monitors, pick the one on the right": "right monitor",
 }
 
 
@@ -125,6 +156,8 @@ def test_a_sentence_gets_its_objects(room, sentence):
         ("pallet 9", "pallet 9"),
         ("the cable", "cable"),
         ("how many chairs are on the desk?", "chairs on the desk"),
+        ("the tablet", "tablet"),
+        ("how many green chairs are there?", "green chairs"),
         ("hello", "hello"),
     ],
 )
@@ -145,6 +178,12 @@ def test_anchors_are_found_or_named_as_missing(room):
         ("nightstand", "right stand")
     ]
     assert answer["decoupled"] == ["the lamp is on the nightstand", "the lamp is near the fridge"]
+
+
+def test_of_two_targets_the_absent_one_is_named(room):
+    for sentence in ("the bed and the fridge", "the fridge and the bed"):
+        answer = room.ask(sentence)
+        assert meant(answer) == {"bed"} and answer["missing_anchors"] == ["fridge"]
 
 
 def test_the_end_of_a_long_sentence_counts(room):

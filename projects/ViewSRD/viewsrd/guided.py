@@ -29,7 +29,7 @@ from .matching_head import MatchLogits
 
 _NUM_CUES = 4  # the target, two anchors, and any further one
 _MAX_REWRITES = 7
-_NOT_OF_THE_KIND = 20.0  # as a logit
+_NOT_OF_THE_KIND, _SLIGHTLY = 20.0, 0.01  # as logits
 
 
 @MODELS.register_module()
@@ -178,6 +178,7 @@ def _ranked(
 ) -> InstanceData:
     ids = candidates.object_ids
     is_match = evidence.matches(request, logits)
+    logits = np.where(evidence.is_also, logits.max() - _SLIGHTLY, logits)
     logits = np.where(is_match, logits, np.minimum(logits, logits[is_match].min(initial=np.inf)))
     # By id last, so that ties do not follow the given order.
     order = np.lexsort((ids.cpu().numpy(), -logits, ~is_match))

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from copy import deepcopy
 from typing import Any
 
 from mmengine.dataset import worker_init_fn
 from mmengine.device import get_device
 from mmengine.model import is_model_wrapper
+from mmengine.optim import OptimWrapper
 from mmengine.runner import BaseLoop, Runner
 from mmengine.runner.checkpoint import _load_checkpoint_to_model
 from torch import nn
@@ -24,6 +26,7 @@ class OpenRunner(Runner):
 
     model: nn.Module
     _load_from: str | None
+    optim_wrapper: Any
     _train_dataloader: Any
     _resume: bool
     _has_loaded: bool
@@ -37,8 +40,25 @@ class OpenRunner(Runner):
         self._load_from, self._resume = checkpoint, resume
 
     def load_weights(self, checkpoint: dict[str, Any], strict: bool, **options: Any) -> None:
+        known = set(self.model.parameters())
         _load_checkpoint_to_model(bare_model(self), checkpoint, strict, **options)
         self._has_loaded = True
+        if set(self.model.parameters()) - known and self._can_renew_optimizer(checkpoint):
+            self._renew_optimizer()
+
+    def _can_renew_optimizer(self, checkpoint: dict[str, Any]) -> bool:
+        """Not where a run resumes whose stored optimiser fits the present one."""
+        if not isinstance(self.optim_wrapper, OptimWrapper) or not self.cfg.get("optim_wrapper"):
+            return False
+        stored = checkpoint.get("optimizer", {}).get("param_groups", ()) if self._resume else ()
+        return _count(stored) != _count(self.optim_wrapper.optimizer.param_groups)
+
+    def _renew_optimizer(self) -> None:
+        """mmengine builds it before loading, and so without layers that a checkpoint brings."""
+        self.optim_wrapper = self.build_optim_wrapper(deepcopy(self.cfg.optim_wrapper))
+        self.scale_lr(self.optim_wrapper, self.auto_scale_lr)
+        if schedule := self.cfg.get("param_scheduler"):
+            self.param_schedulers = self.build_param_scheduler(deepcopy(schedule))
 
     def setup_env(self, env_cfg: dict[str, Any]) -> None:
         if self.launcher in ("pytorch", "slurm") and get_device() == "cpu":
@@ -74,6 +94,11 @@ class OpenRunner(Runner):
         if is_amp and get_device() == "cpu":
             optim_wrapper = {**optim_wrapper, "type": CpuAmpOptimWrapper}
         return super().build_optim_wrapper(optim_wrapper)
+
+
+def _count(groups: Any) -> int:
+    """Of parameters. mmengine stores one more group for its log, which has no list of them."""
+    return sum(len(group["params"]) for group in groups if isinstance(group["params"], list))
 
 
 def _type_of(config: Any) -> str:

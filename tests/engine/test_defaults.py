@@ -4,9 +4,10 @@ import pytest
 import torch
 from mmengine.dataset import InfiniteSampler
 from mmengine.registry import RUNNERS
-from support import build, load_config
+from support import build, epochs, load_config, weights_of
 
 from mmlang3d.utils.errors import DataError
+from mmlang3d.zoo.checkpoints import find_checkpoint
 
 EMBEDDING = "caption_head.language_model.embedding"
 
@@ -41,6 +42,38 @@ def test_weights_of_another_model_are_neither_scored_nor_trained_on(rooms, tmp_p
     assert runner.train_loop
     with pytest.raises(DataError, match="no weights that fit"):
         runner.load_checkpoint(str(path))
+
+
+def test_layers_that_a_checkpoint_brings_are_trained(rooms, tmp_path):
+    """As a text encoder's are, when it has no name."""
+    options = {"load_from": str(tmp_path / "start.pth"), "train_dataloader.dataset.indices": 1}
+    runner = runner_of("cac-small_detection", rooms, tmp_path, **options, **epochs(1))
+    torch.save(runner.model.state_dict() | {"late": torch.ones(2)}, tmp_path / "start.pth")
+    late = torch.nn.Parameter(torch.zeros(2))
+    load = runner.model._load_from_state_dict
+
+    def grow_and_load(*arguments):
+        runner.model.late = late
+        load(*arguments)
+
+    runner.model._load_from_state_dict = grow_and_load
+    runner.train()
+    optimizer = runner.optim_wrapper.optimizer
+    assert any(late is p for group in optimizer.param_groups for p in group["params"])
+    assert all(item.optimizer is runner.optim_wrapper for item in runner.param_schedulers)
+
+
+def test_the_starter_grounder_is_fine_tuned_offline_with_its_text_encoder(
+    rooms, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("mmlang3d.utils.hub.quiet_transformers", None)  # any download would fail
+    data = {"ann_file": "referit3d/sr3d.csv", "store": "scannet/store"}
+    options = {f"train_dataloader.dataset.{key}": value for key, value in data.items()}
+    options |= {"train_cfg.max_iters": 2, "train_dataloader.batch_size": 4}
+    tuned = runner_of("finetune-viewsrd", rooms, tmp_path, **options).train().text_encoder
+    shipped = weights_of(find_checkpoint("starter-viewsrd"))
+    for name, value in tuned.named_parameters():
+        assert not torch.equal(value, shipped[f"text_encoder.{name}"].float()), name
 
 
 def test_a_loop_that_counts_steps_never_restarts_its_loader(rooms, tmp_path):

@@ -120,6 +120,7 @@ def _answer_lines(options: argparse.Namespace) -> None:
 
 
 def _print_result(result: dict[str, Any]) -> None:
+    from mmlang3d.structures.room import SURE
     from mmlang3d.visualization.rooms import shown_answer
 
     print(result["scan"])
@@ -132,5 +133,9 @@ def _print_result(result: dict[str, Any]) -> None:
             print(f"    {shown.verdict}")
         for row in shown.rows:
             print(f"    {row.role + ':':<9}{object_line(by_id[row.id] | {'score': row.score})}")
-    for item in () if "queries" in result else result["objects"]:
+    objects = [] if "queries" in result else result["objects"]
+    printed = [item for item in objects if item["score"] >= SURE] or objects
+    for item in printed:
         print(object_line(item))
+    if len(printed) < len(objects):
+        print(f"     and {len(objects) - len(printed)} doubtful objects, which result.json lists")

@@ -60,8 +60,7 @@ def main(arguments: list[str]) -> None:
     if options.action == "delete":
         if not options.ids and not options.doubtful:
             parser.error("give an ID, or --doubtful")
-        doubtful = [item.id for item in room.instances if options.doubtful and not item.is_sure]
-        room.delete(*options.ids, *doubtful)
+        room.delete(*options.ids, *(room.doubtful_ids if options.doubtful else ()))
     elif options.action == "rename":
         room.rename(options.id, options.label)
     elif options.action == "add":

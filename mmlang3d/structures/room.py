@@ -21,7 +21,7 @@ from .scan import NO_OBJECT, Scan
 
 FROM_LABELS = "labels"  # the origin of a labelled scan's own objects
 _FLOOR_THICKNESS = 0.04  # metres
-_SURE = 0.5  # an object with a lower score is doubtful
+SURE = 0.5  # an object with a lower score is doubtful
 _CLAIMS_POINTS = 0.35  # a less sure box takes no points from a larger one
 _NEAR = 0.06  # metres, within which a given point speaks for another
 
@@ -54,7 +54,7 @@ class Instance:
 
     @property
     def is_sure(self) -> bool:
-        return self.score >= _SURE
+        return self.score >= SURE
 
     @property
     def outline(self) -> TurnedBox:
@@ -131,6 +131,10 @@ class Room:
     @property
     def objects(self) -> list[RoomObject]:
         return [self.describe(item) for item in self.instances]
+
+    @property
+    def doubtful_ids(self) -> list[int]:
+        return [item.id for item in self.instances if not item.is_sure]
 
     @property
     def free_id(self) -> int:

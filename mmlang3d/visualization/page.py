@@ -77,6 +77,7 @@ class Page:
             "score": item.score,
             "color": item.color,
             "role": item.role,
+            "isHidden": item.is_hidden,
             "isDoubtful": item.is_doubtful,
             "isFaint": not item.listed,
             "storey": int(storey_of(item.box[2], self._floors)),

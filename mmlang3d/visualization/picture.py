@@ -37,7 +37,8 @@ class DrawnBox:
         role: "target" stands out, "anchor" and "nearest" are muted, and "object" is neither.
         hue: the number whose colour it takes; by default its own.
         name: its label, where ``text`` is a caption.
-        is_doubtful: it is left out, until the page's user asks for it.
+        is_hidden: it is not drawn, until the page's user asks for it.
+        is_doubtful: the page's list then leaves it out too.
         turned: what is drawn, where ``box`` only encloses that.
         rows_among: which of some points (N, 3) are its own; by default those in its box.
         given: its ``center``, ``size`` and ``yaw`` in the input's frame, if it can be corrected.
@@ -51,6 +52,7 @@ class DrawnBox:
     role: str = "object"
     hue: int | None = None
     name: str = ""
+    is_hidden: bool = False
     is_doubtful: bool = False
     turned: TurnedBox | None = None
     rows_among: Callable[[np.ndarray], np.ndarray] | None = None
@@ -176,7 +178,7 @@ def beside_truth(
     predicted, true = numbered(predicted), numbered(true)
     if not true:
         return {"Objects": predicted}
-    listed = [item for item in predicted if item.listed and not item.is_doubtful]
+    listed = [item for item in predicted if item.listed and not item.is_hidden]
     overlaps = iou_matrix([item.box for item in listed], [item.box for item in true])
     overlaps[:, [not item.listed for item in true]] = 0
     for item, overlap in zip(listed, overlaps, strict=True):

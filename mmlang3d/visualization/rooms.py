@@ -55,7 +55,7 @@ def _shown_at_first(room: Room) -> set[int]:
     return shown
 
 
-def _box(room: Room, item: Instance, is_doubtful: bool) -> DrawnBox:
+def _box(room: Room, item: Instance, is_hidden: bool) -> DrawnBox:
     described = room.describe(item)
     return DrawnBox(
         item.box,
@@ -63,7 +63,8 @@ def _box(room: Room, item: Instance, is_doubtful: bool) -> DrawnBox:
         float(item.score),
         number=item.id,
         name=item.label,
-        is_doubtful=is_doubtful,
+        is_hidden=is_hidden,
+        is_doubtful=not item.is_sure,
         turned=item.turned,
         rows_among=partial(room.rows_among, item),
         given={"center": described["center"], "size": described["size"], "yaw": described["yaw"]},

@@ -102,6 +102,8 @@ class Session:
             room.resize(given["id"], given["size"], given["center"], given["yaw"])
         elif action == "delete":
             room.delete(room.instance(given["id"]).id)
+        elif action == "prune":
+            room.delete(*room.doubtful_ids)
         elif action == "add" and (point := finite_array(values.get("point"), (3,))) is not None:
             size = np.full(3, _NEW_BOX / room.frame.metres)
             return {"added": room.add("new object", room.frame.to_input(point), size)}
@@ -129,6 +131,7 @@ class Session:
             "session": self._name,
             "revision": self._revision,
             "canUndo": bool(self._history),
+            "doubtful": len(self.room.doubtful_ids),
             "status": "There are unsaved corrections." if self.has_unsaved_corrections else status,
             "decimals": max(0, round(np.log10(self.room.frame.metres)) + 2),  # centimetres
         }

@@ -91,7 +91,7 @@ def _with_answers(picture: Picture) -> Picture:
         by_id, listed = {item.number: item for item in panels[name]}, []
         for answer in picture.answers:
             for row in answer.rows:
-                item = replace(by_id[row.id], role=row.role, score=row.score, is_doubtful=False)
+                item = replace(by_id[row.id], role=row.role, score=row.score, is_hidden=False)
                 said = {"anchor": row.note, "nearest": f"{answer.verdict} This is {row.note}"}
                 text = f"{item.name}: {said.get(row.role, answer.sentence)}"
                 listed.append(replace(item, text=text))
@@ -102,7 +102,7 @@ def _with_answers(picture: Picture) -> Picture:
 
 
 def _panel(title: str, view: _View, boxes: Sequence[DrawnBox]) -> _Panel:
-    drawn = [item for item in boxes if not item.is_doubtful]
+    drawn = [item for item in boxes if not item.is_hidden]
     heading, columns = title[:130], _columns(drawn, view)
     if (count := sum(item.listed for item in boxes)) > len(_shown(drawn)):
         heading += f" (captions of {len(_shown(drawn))} of {count})"

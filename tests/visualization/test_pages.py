@@ -58,6 +58,7 @@ def show(open_tab, tmp_path):
 @pytest.fixture
 def served(tmp_path):
     room = small_room("y", "mm")
+    room.instances += (replace(room.instance(5), id=1, label="box", score=0.2),)
     session = Session(room, lambda text: answer_by_label(room, text), tmp_path / "study.room")
     explorer = Explorer(session, port=0)
     yield explorer.url
@@ -117,7 +118,8 @@ def test_badges_of_close_objects_stay_apart_and_doubtful_ones_wait(show):
     room.instances += tuple(crowd)
     tab = show(room)
     expect(tab.locator(".badge:visible")).to_have_count(40)
-    tab.get_by_label("Show 24 less sure").check()
+    expect(tab.locator("#objects li")).to_have_count(54)  # all that fine-tuning would learn from
+    tab.get_by_label("Show all 64 boxes").check()
     drawn(tab)
     badges = tab.evaluate(
         """[...document.querySelectorAll(".badge:not([hidden])")].map(
@@ -213,6 +215,8 @@ def test_a_question_in_one_tab_leaves_the_other_as_it_was(open_tab, served):
 
 def test_the_explorer_corrects_saves_and_exports(open_tab, served, tmp_path):
     tab, room = open_tab(served), small_room("y", "mm")
+    tab.get_by_role("button", name="Remove the 1 doubtful").click()
+    expect(tab.locator("#prune")).to_be_hidden()
     tab.get_by_role("button", name="Add an object").click()
     tab.mouse.click(*place_of(tab, top_of(room, 7, (-0.35, 0.1, 0))))
     expect(tab.locator(SELECTED)).to_have_text("13")

@@ -14,6 +14,7 @@ class Editor {
     onSubmit("naming", () => this.correct("rename", { id: viewer.selectedId, label: byId("label").value }));
     onSubmit("resize", () => this.resize());
     byId("delete").onclick = () => this.correct("delete", { id: viewer.selectedId });
+    byId("prune").onclick = () => this.correct("prune");
     byId("undo").onclick = () => this.correct("undo");
     byId("add").onclick = () => this.startAdding();
     byId("save").onclick = () => this.act(() => this.call("save"));
@@ -126,7 +127,9 @@ class Editor {
   }
 
   showState() {
-    byId("undo").disabled = !this.state.canUndo;
+    const { canUndo, doubtful } = this.state;
+    byId("undo").disabled = !canUndo;
+    Object.assign(byId("prune"), { hidden: !doubtful, textContent: `Remove the ${doubtful} doubtful` });
     this.say(this.state.status);
   }
 

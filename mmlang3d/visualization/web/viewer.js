@@ -32,7 +32,7 @@ class Viewer {
     offer("panel", content.panels.map((panel) => panel.name), () => this.select(null));
     offer("storey", content.storeys.map((_, i) => `Storey ${i}`), (i) => this.showStorey(i));
     offer("sentences", content.answers.map((answer) => answer.sentence), (i) => this.setAnswer(content.answers[i]));
-    byId("doubtful").onchange = () => this.refresh();
+    byId("all").onchange = () => this.refresh();
     byId("reset").onclick = () => this.showStorey(this.surface.storey);
     byId("room").addEventListener("webglcontextlost", (event) => event.preventDefault());
     byId("room").addEventListener("webglcontextrestored", () => {
@@ -98,9 +98,9 @@ class Viewer {
     this.redraw();
   }
 
-  // Of the objects that claim the vertex: one that is shown, then the surest, then the smallest.
+  // Of the objects that claim the vertex: one that is drawn, then the surest, then the smallest.
   ownerOf(vertex) {
-    const isHidden = (item) => Number(!this.shown.includes(item));
+    const isHidden = (item) => Number(!this.drawn.includes(item));
     const claims = this.items.filter((item) => item.rows.includes(vertex));
     return claims.sort((a, b) => isHidden(a) - isHidden(b) || b.score - a.score || a.rows.length - b.rows.length)[0];
   }
@@ -133,10 +133,10 @@ class Viewer {
     lit.push(...this.items.filter((item) => item.role !== "object").map((item) => ({ ...item, item })));
     if (selected) lit.unshift({ item: selected, color: SELECTED_COLOR, role: this.isSelectedInFocus ? "target" : "" });
     const litOf = (item) => lit.find((entry) => entry.item === item);
-    this.shown = this.items.filter((item) => !item.isDoubtful || byId("doubtful").checked || litOf(item));
+    this.drawn = this.items.filter((item) => !item.isHidden || byId("all").checked || litOf(item));
 
     const isHere = (item) => item.storey === this.surface.storey;
-    const marks = this.shown.filter(isHere).map((item) => {
+    const marks = this.drawn.filter(isHere).map((item) => {
       if (litOf(item)) return { item, color: litOf(item).color, width: litOf(item).role === "anchor" ? 1.8 : 2.6 };
       return answerRows.length || item.isFaint ? { item, color: FAINT_COLOR, width: 0.6 } : { item, color: item.color, width: 1.1 };
     });
@@ -150,14 +150,15 @@ class Viewer {
     this.redraw();
   }
 
+  // Fine-tuning takes every object that is not doubtful for the truth, so each can be checked here.
   listObjects() {
-    const doubtful = this.items.filter((item) => item.isDoubtful).length;
+    const listed = this.items.filter((item) => !item.isDoubtful || this.drawn.includes(item));
     const focusedId = byId("objects").contains(document.activeElement) && document.activeElement.dataset.id;
-    byId("count").textContent = `Objects: ${this.shown.length}`;
-    byId("doubtful-label").hidden = !doubtful;
-    byId("doubtful-label").lastElementChild.textContent = `Show ${doubtful} less sure`;
+    byId("count").textContent = `Objects: ${listed.length}`;
+    byId("all-label").hidden = !this.items.some((item) => item.isHidden);
+    byId("all-label").lastElementChild.textContent = `Show all ${this.items.length} boxes`;
     const line = (item) => this.line(item, item.color, item.score?.toFixed(2) ?? "", item.name === item.text ? "" : item.text);
-    byId("objects").replaceChildren(...this.shown.map(line));
+    byId("objects").replaceChildren(...listed.map(line));
     if (focusedId) byId("objects").querySelector(`[data-id="${focusedId}"]`)?.focus({ preventScroll: true });
   }
 

@@ -33,6 +33,8 @@ def forms(room: np.ndarray, rng: Generator) -> Iterator[Form]:
     yield "at any scale", room, 0, np.exp(rng.choice((-1, 1)) * rng.uniform(0.6, 1))
     floaters = rng.normal(room.mean(0), np.ptp(room, axis=0).max() / 2, (len(room) // 10, 3))
     yield "10% floaters", np.concatenate([room, floaters]), 0, 1
+    clumps = floaters[:60, None] + rng.normal(0, 0.08, (60, len(room) // 600, 3))
+    yield "60 clumps of floaters", np.concatenate([room, *clumps]), 0, 1
     yield "3 cm of noise", room + rng.normal(0, 0.03, room.shape), 0, 1
     yield "two storeys", scan_forms.stacked([room, room], rng), 0, 1
     yield "a part, y up", scan_forms.part(room, rng), -90, 1

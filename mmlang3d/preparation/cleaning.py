@@ -11,7 +11,7 @@ import numpy as np
 from mmlang3d.structures.cloud import Cloud
 from mmlang3d.utils.errors import DataError
 
-from .strays import is_floater, is_stray
+from .strays import is_among_clumps, is_floater, is_stray
 from .surface import areas_of, points_by_area
 from .thinning import even_sample, thinned
 
@@ -57,10 +57,13 @@ def cleaned(cloud: Cloud, path: Path) -> Cleaned:
     else:
         surface = even_sample(cloud.points[rows], _SAMPLE)
 
-    strays = is_stray(np.concatenate([surface, cloud.points]), surface)
-    if (is_used & ~strays[len(surface) :]).any():
-        is_used &= ~strays[len(surface) :]
-        surface = surface[~strays[: len(surface)]]
+    for is_outside in (is_stray, is_among_clumps):
+        of_surface, of_cloud = np.split(
+            is_outside(np.concatenate([surface, cloud.points]), surface), [len(surface)]
+        )
+        if (is_used & ~of_cloud).any():
+            is_used &= ~of_cloud
+            surface = surface[~of_surface]
     return Cleaned(_only(cloud, is_used), origin, is_used, rows[is_used[rows]], surface)
 
 

@@ -9,6 +9,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from mmlang3d.geometry.normals import cell_keys, cell_means, local_planes, unit
@@ -57,6 +60,13 @@ def side_for(points: np.ndarray, count: float) -> float:
         if 0.75 < excess < 1.33:
             break
     return float(side)
+
+
+def pieces_of(places: np.ndarray, reach: float) -> np.ndarray:
+    """(P,): the piece that each of the ``places`` (P, 3) is in, if those within ``reach`` join."""
+    pairs = KDTree(places, balanced_tree=False).query_pairs(reach, output_type="ndarray")
+    graph = coo_array((np.ones(len(pairs)), pairs.T), shape=(len(places),) * 2)
+    return connected_components(graph, directed=False)[1]
 
 
 def spread_of(points: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from mmlang3d.structures.room import Room
 from mmlang3d.utils.errors import DataError, abridged
 from mmlang3d.utils.log import logger
 
-from .placing import read_own_scan
+from .placing import log_preparation, read_own_scan
 
 _LARGEST_BOX = 1000  # metres
 
@@ -38,7 +38,11 @@ def place_boxes(rows: list[BoxRow], room: Room, place: str) -> tuple[list[BoxRow
     doubt = f"hold no point of {room.path}. {rule}"
     if len(empty) == len(rows):
         raise DataError(f"{place}: its {len(rows)} boxes {doubt}")
-    return placed, [f"{len(empty)} of the {len(rows)} boxes, such as box {empty[0]}, {doubt}"]
+    doubt = f"{len(empty)} of the {len(rows)} boxes, such as box {empty[0]}, {doubt}"
+    # Of boxes in another frame, a few hit a wall or the floor by chance.
+    if len(empty) > max(len(rows) / 2, 2):
+        raise DataError(f"{place}: {doubt}")
+    return placed, [doubt]
 
 
 def read_labelled_scan(path: Path, rows: list[BoxRow], place: str, **reading: Any) -> Scan:
@@ -47,8 +51,7 @@ def read_labelled_scan(path: Path, rows: list[BoxRow], place: str, **reading: An
         raise DataError(f"{place}: box {unnamed[0]} has no label")
     room = read_own_scan(path, **reading)
     rows, warnings = place_boxes(rows, room, place)
-    for warning in (*room.warnings, *warnings):
-        logger.warning("%s: %s", path, warning)
+    log_preparation(replace(room, warnings=(*room.warnings, *warnings)))
     object_ids = np.full(len(room.scan.points), NO_OBJECT, dtype=np.int32)
     for row in sorted(rows, key=lambda row: -np.prod(row.box[3:])):
         object_ids[points_in_box(room.scan.points, np.array(row.box))] = row.id

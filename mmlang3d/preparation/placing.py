@@ -13,11 +13,11 @@ from mmlang3d.structures import NO_OBJECT, Scan
 from mmlang3d.structures.cloud import GRAY, Cloud
 from mmlang3d.structures.frame import METRES_PER_UNIT, UPRIGHT, Frame
 from mmlang3d.structures.room import Room
-from mmlang3d.utils.errors import UserError
+from mmlang3d.utils.errors import DataError, UserError
 from mmlang3d.utils.files import PathLike
 from mmlang3d.utils.log import logger
 
-from .cleaning import cleaned
+from .cleaning import Cleaned, cleaned
 from .locating import locate
 from .smoothing import smoothed
 from .surface import is_coarse, normals_of, with_points_on_faces
@@ -28,6 +28,8 @@ _POINTS_PER_SQUARE_METRE = 2000  # of a floor's plan
 _MOST_POINTS_OF_A_FLOOR = 3_000_000
 _CELL, _POINTS_PER_CELL = 0.1, 30  # a cell of this side, in metres, is never thinned below that
 _COARSE_MESH_DENSITY = 600  # points on a square metre
+_FEWEST_STEPS_ACROSS = 100  # of float32; that is 5 cm in a room of 5 m
+_NO_COLOR = "The scan has no colour, so it is read as grey, and colour words tell nothing."
 
 
 def read_own_scan(
@@ -96,6 +98,8 @@ def _place_cloud(
     if scale is not None and not 1e-12 < scale < 1e12:
         raise UserError(f"scale must be a positive number, not {scale}")
     clean = cleaned(cloud, path)
+    if not units and not scale:
+        _check_precision(cloud, clean, path)
     frame, floors, steps, plan = locate(clean, path, up, units, align, scale)
     points = frame.to_model(clean.cloud.points + clean.origin)
     if left_out := int((~clean.is_used).sum()):
@@ -112,7 +116,7 @@ def _place_cloud(
     mesh = replace(clean.cloud, points=points, normals=_turned(cloud.normals, frame))
     mesh = replace(mesh, normals=normals_of(mesh, kept))
     scan = _scan_of(mesh, kept, frame.alignment, _COARSE_MESH_DENSITY if is_coarse(mesh) else 0)
-    warnings = (*cloud.warnings, *_doubts(cloud, clean.origin, frame.metres))
+    warnings = (*cloud.warnings, _NO_COLOR) if cloud.colors is None else cloud.warnings
     faces = mesh if has_faces else None
     return Room(path, path.stem, scan, frame, warnings, steps, cloud, faces, floors=floors)
 
@@ -136,18 +140,16 @@ def _turned(normals: np.ndarray | None, frame: Frame) -> np.ndarray | None:
     return np.nan_to_num(normals, posinf=0, neginf=0).clip(-1e6, 1e6) @ frame.rotation.T
 
 
-def _doubts(cloud: Cloud, origin: np.ndarray, metres: float) -> list[str]:
-    """What the file lacks, which no reading can make up for."""
-    doubts = []
-    if cloud.colors is None:
-        doubts.append("The scan has no colour. It is read as grey, so ignore colour words.")
-    step = float(np.spacing(np.abs(origin).max().astype(np.float32))) * metres
-    if cloud.points.dtype == np.float32 and step > 0.02:
-        doubts.append(
-            f"Its coordinates are float32 and far from the origin, so they are only exact to "
-            f"{step:.2g} m. Export it with an offset, or in float64."
+def _check_precision(cloud: Cloud, clean: Cleaned, path: Path) -> None:
+    """Map coordinates that were saved as float32 lie on a grid too coarse to show furniture."""
+    step = float(np.spacing(np.abs(clean.origin).max().astype(np.float32)))
+    width = float(np.ptp(clean.surface, axis=0).max())
+    if cloud.points.dtype == np.float32 and 0 < width < _FEWEST_STEPS_ACROSS * step:
+        raise DataError(
+            f"{path}: its coordinates are float32 and far from the origin, so they are only exact "
+            f"to {step:.2g} in a scan {width:.3g} across. Export it with an offset, or in float64. "
+            "To read it all the same, give --units."
         )
-    return doubts
 
 
 def _scan_of(mesh: Cloud, kept: np.ndarray, alignment: np.ndarray, density: float) -> Scan:

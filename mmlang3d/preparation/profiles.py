@@ -9,11 +9,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
-from .facets import LEVEL, UPRIGHT_WITHIN, Facets
+from .facets import LEVEL, UPRIGHT_WITHIN, Facets, pieces_of
 
 STEP = 1.04  # between one level of a profile and the next
 LEVELS = np.arange(-125, 4)  # in steps from the scan's top
@@ -135,9 +132,7 @@ def _widths_of_pieces(level: np.ndarray) -> np.ndarray:
     """(P, 2): the lesser and the greater width of the piece that each level facet (P, 3) is in."""
     if not len(level):
         return np.zeros((0, 2))
-    pairs = KDTree(level * (1, 1, 3.5), balanced_tree=False).query_pairs(1.6, output_type="ndarray")
-    graph = coo_array((np.ones(len(pairs)), pairs.T), shape=(len(level),) * 2)
-    piece_of = connected_components(graph, directed=False)[1]
+    piece_of = pieces_of(level * (1, 1, 3.5), 1.6)
     sizes = np.bincount(piece_of)
     x, y = (values - (np.bincount(piece_of, values) / sizes)[piece_of] for values in level.T[:2])
     xx, xy, yy = (np.bincount(piece_of, values) / sizes for values in (x * x, x * y, y * y))

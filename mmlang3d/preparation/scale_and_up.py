@@ -19,17 +19,23 @@ from .facets import UPRIGHT_WITHIN, Facets, room_axes, shares_along
 from .likeness import SIZES, likeness
 from .profiles import STEP, directions_of, profiles_of
 
+
+def _by_size(odds: dict[float, float]) -> np.ndarray:
+    """(S,), from the ``odds`` of a few heights in metres."""
+    return np.exp(np.interp(np.log(SIZES), np.log(list(odds)), np.log(list(odds.values()))))
+
+
 _FEWEST_FACETS = 120
 _LEAST_FLAT, _LEAST_ACROSS = 0.17, 0.02  # shares of the surface; a ball has 0.07 along any axes
 _PLAIN_METRES = (1.0, 120.0)  # the width at which a few points are taken to be in metres
 _CAUTION = 1.5  # divides the network's log odds, since real rooms are not generated ones
-_OVERSHOOT = 1.03  # by which the network overrates the size of real rooms
+_OVERSHOOT = 1.02  # by which the network overrates the size of real rooms
 # How common each unit is, against 1 for all scales of no unit within a factor of e. Metres are the
 # surest where they give a usual room's height. These odds were chosen on real rooms.
-_METRE_ODDS = np.interp(np.log(SIZES), np.log([1.4, 2, 3.4, 4.2]), [12, 60, 60, 12])
-_UNIT_ODDS = {"cm": 2.0, "mm": 2.0, "in": 1.5, "ft": 1.5}
+_METRE_ODDS = _by_size({1.45: 12, 2.1: 150, 3.4: 150, 4.3: 12})
+_UNIT_ODDS = {"cm": 2.0, "mm": 2.0, "in": 1.5, "ft": 2.0}
 # A scan is sooner rescaled to a usual room's height than to a close-up's or a hall's.
-_SIZE_ODDS = np.interp(np.log(SIZES), np.log([1.3, 2, 3.1, 4]), [0.15, 1, 1, 0.15])
+_SIZE_ODDS = _by_size({1.6: 0.15, 2: 1, 2.9: 1, 4: 0.12})
 _OTHER_SIZES = 1e-3  # the chance that a scan of known unit is of no size that the network expects
 _NEAR = np.log(1.2)  # scales this close to one another are one reading
 _LEAST_CERTAINTY = 0.4  # that an estimated scale is so near to the truth
@@ -101,7 +107,7 @@ def _log_odds_of(directions: np.ndarray, up: str | None, presumed_up: str) -> np
         return np.where(np.arange(len(directions)) == angles(up).argmin(), 0, -np.inf)
     return np.max(
         [
-            np.interp(angles(presumed_up), (4, 12, 35), (4.0, 2.0, 0)),
+            np.interp(angles(presumed_up), (4, 14, 35), (5.5, 2.75, 0)),
             np.interp(np.minimum(angles("y"), angles("z")), (4, 12, 35), (2.0, 1.0, 0)),
             np.interp(angles("-y"), (40, 60), (1.5, 0)),  # a camera's frame, at any usual pitch
         ],

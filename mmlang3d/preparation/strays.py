@@ -1,19 +1,16 @@
 """Points that are no part of a scan's surfaces. Works in any unit. Shapes: N points.
 
-Floaters are scattered through the air, as photogrammetry and splats leave them. Strays lie far
-outside, alone or in islands: reflections, sky, or a row of zeros.
+Floaters are scattered through the air, as photogrammetry and splats leave them, singly or in
+clumps. Strays lie far outside, alone or in islands: reflections, sky, or a row of zeros.
 """
 
 from __future__ import annotations
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 from mmlang3d.geometry.normals import cell_means, local_planes
 
-from .facets import side_for
+from .facets import pieces_of, room_axes, side_for
 from .thinning import cell_counts, thinned
 
 _PROBES, _NEIGHBORS = 5000, 16
@@ -23,6 +20,9 @@ _FEWEST_FLOATERS = 0.002  # of the points
 _FEWEST_POINTS = 30  # with fewer, there is no telling
 _CELLS = 1500
 _SMALLEST_PART = 0.02  # of the cells; a smaller island is not a room
+_FINE_CELLS, _LARGEST_CLUMP = 3000, 0.015  # the latter is a share of the cells
+_ROUND = 0.4  # a clump's thickness over its length; a scrap of a real surface is flatter
+_FEWEST_CLUMPS = 5
 
 
 def is_floater(points: np.ndarray) -> np.ndarray:
@@ -83,9 +83,7 @@ def is_stray(points: np.ndarray, surface: np.ndarray) -> np.ndarray:
         return none
     side = side_for(surface, min(_CELLS, len(surface) / 3))
     cells = cell_means(surface, side)[0]
-    pairs = KDTree(cells).query_pairs(2.5 * side, output_type="ndarray")
-    graph = coo_array((np.ones(len(pairs)), pairs.T), shape=(len(cells),) * 2)
-    part_of = connected_components(graph, directed=False)[1]
+    part_of = pieces_of(cells, 2.5 * side)
     sizes = np.bincount(part_of)
     main = cells[sizes[part_of] >= min(sizes.max(), max(5, _SMALLEST_PART * len(cells)))]
     if len(main) < max(0.5 * len(cells), 4):  # too scattered to have an outside
@@ -97,3 +95,41 @@ def is_stray(points: np.ndarray, surface: np.ndarray) -> np.ndarray:
     margin = max(0.3 * (high - low).min(), 0.02 * (high - low).max(), 2 * side)
     along = points @ axes
     return ~((along > low - margin) & (along < high + margin)).all(axis=1)
+
+
+def is_among_clumps(points: np.ndarray, surface: np.ndarray) -> np.ndarray:
+    """(N,): True for all that is outside the room's flat surfaces, if clumps float out there.
+
+    Inside the room a clump may be a lamp or a plant. The arguments are those of ``is_stray``.
+    """
+    none = np.zeros(len(points), dtype=bool)
+    if len(surface) < _FINE_CELLS:
+        return none
+    side = side_for(surface, min(_FINE_CELLS, len(surface) / 4))
+    cells, cell_of = cell_means(surface, side)
+    part_of = pieces_of(cells, 1.4 * side)
+    is_small = np.bincount(part_of) < _LARGEST_CLUMP * len(cells)
+    islands = (surface[part_of[cell_of] == part] for part in np.flatnonzero(is_small)[:200])
+    clumps = [island.mean(0) for island in islands if _is_round(island)]
+    main = cells[~is_small[part_of]]
+    if len(clumps) < _FEWEST_CLUMPS or len(main) < 0.3 * len(cells):
+        return none
+    planes = local_planes(main, main, _NEIGHBORS)
+    is_flat = planes.thickness < 0.6 * _FLAT * planes.reach
+    if is_flat.mean() < 0.1:
+        return none
+    axes = room_axes(planes.normals[is_flat]).T
+    low, high = np.percentile(main[is_flat] @ axes, [0.2, 99.8], axis=0)
+
+    def is_outside(places: np.ndarray) -> np.ndarray:
+        along = places @ axes
+        return ((along < low - side) | (along > high + side)).any(axis=1)
+
+    return is_outside(points) if is_outside(np.array(clumps)).sum() >= _FEWEST_CLUMPS else none
+
+
+def _is_round(island: np.ndarray) -> bool:
+    if len(island) < 12:
+        return False
+    variances = np.linalg.eigvalsh(np.cov(island.T))
+    return bool(variances[0] > _ROUND**2 * variances[2])

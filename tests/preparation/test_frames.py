@@ -10,8 +10,10 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from mmlang3d.geometry.floor import storey_of
+from mmlang3d.io.annotations.boxes import BoxRow
 from mmlang3d.io.sources import ScanSource
 from mmlang3d.preparation import read_own_scan
+from mmlang3d.preparation.labelled_scans import place_boxes
 from mmlang3d.preparation.placing import prepare
 from mmlang3d.structures.cloud import Cloud
 from mmlang3d.structures.room import Instance
@@ -175,6 +177,33 @@ def test_floaters_are_left_out_inside_the_room_and_about_it(room, share, reach, 
     distances = KDTree(room).query(kept(own) / factor)[0]
     assert (distances < 1e-4).sum() > 0.99 * len(room)
     assert (distances > 0.3).sum() < 0.03 * len(floaters)
+
+
+@pytest.mark.parametrize("factor", [1, 0.4])
+def test_clumps_of_floaters_move_neither_the_floor_nor_the_scale(room, factor):
+    rng = np.random.default_rng(0)
+    clumps = rng.normal((0, 0, 1.3), 2.5, (60, 1, 3)) + rng.normal(0, 0.08, (60, 70, 3))
+    own = placed(np.vstack([room, *clumps]) * factor)
+    assert own.frame.up == "z" and own.frame.metres * factor == pytest.approx(1, abs=0.08)
+    assert KDTree(kept(own) / factor).query(room)[0].max() < 1e-4
+    assert kept(own)[:, 2].min() / factor > -0.3
+
+
+def test_map_coordinates_that_float32_has_ruined_are_refused(room):
+    assert not placed(Cloud((room + 1e5).astype(np.float32))).steps
+    ruined = Cloud((room + np.array([5e5, 4e6, 0])).astype(np.float32))
+    with pytest.raises(DataError, match=r"float32.*exact to 0\.25.*float64"):
+        placed(ruined)
+    assert len(placed(ruined, **KNOWN).scan.points) > 0.9 * len(room)
+
+
+def test_boxes_of_which_most_miss_the_scan_are_refused(room):
+    own = placed(room)
+    on_floor = [BoxRow(n, (n / 2, 0, 0, 0.5, 0.5, 0.5), "box") for n in range(3)]
+    outside = [BoxRow(n, (n, 9, 0, 0.5, 0.5, 0.5), "box") for n in range(3, 7)]
+    assert "1 of the 4 boxes" in place_boxes([*on_floor, outside[0]], own, "boxes.json")[1][0]
+    with pytest.raises(DataError, match=r"boxes\.json: 4 of the 7 boxes.*own frame and unit"):
+        place_boxes(on_floor + outside, own, "boxes.json")
 
 
 @pytest.mark.parametrize("times", [9, 40])

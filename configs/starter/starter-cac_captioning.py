@@ -17,7 +17,7 @@ model = dict(
         language_model=dict(
             type="PrefixLanguageModel",
             channels=channels,
-            num_heads=3,
+            num_heads=4,
             feedforward_channels=2 * channels,
             dropout=0.0,
         ),

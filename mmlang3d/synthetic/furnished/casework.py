@@ -29,8 +29,9 @@ def table(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
         x, reach = w * rng.uniform(0.55, 0.97), d * rng.uniform(0.4, 1)
         parts += [cuboid((s * x, s * (x - 0.05)), (-reach, reach), (0, under)) for s in (-1, 1)]
     else:
+        stem = rng.choice((0.05, rng.uniform(0.05, 0.5 * d)))
         for x in (-0.65 * w, 0.65 * w) if w > 0.55 else (0,):
-            parts.append(drum((0.05, 0.05), (0, under), TRIM).moved((x, 0, 0)))
+            parts.append(drum((stem, stem), (0, under), TRIM).moved((x, 0, 0)))
             parts.append(cuboid((x - 0.05, x + 0.05), (-0.8 * d, 0.8 * d), (0, 0.05), TRIM))
     return parts
 
@@ -88,6 +89,19 @@ def cabinet(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
 
 def drawers(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
     return _carcass(w, d, h, max(1, round(h / rng.uniform(0.18, 0.33))), rng)
+
+
+def nightstand(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
+    """Drawers, or one drawer over an open shelf."""
+    if rng.random() < 0.5:
+        return drawers(w, d, h, rng)
+    board = rng.uniform(0.08, 0.25)
+    sides = [cuboid((s * w, s * (w - 0.04)), (-d, d), (0, h)) for s in (-1, 1)]
+    return [
+        cuboid((-w, w), (-d, d), (h - rng.uniform(0.05, 0.25), h)),
+        cuboid((-w, w), (-d, d), (board * rng.choice((0, 0.8)), board)),
+        *(sides if rng.random() < 0.5 else legs(w, d, h, 0.05, MAIN)),
+    ]
 
 
 def _carcass(w: float, d: float, h: float, row_count: int, rng: Generator) -> list[Solid]:

@@ -96,12 +96,18 @@ def _framed_panel(w: float, d: float, h: float, border: float, material: int) ->
 
 
 def screen(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
-    foot = rng.uniform(0.05, 0.14)
+    foot, slope = rng.uniform(0.05, 0.14), rng.uniform(0, 0.15)
+    panel = [part.moved((0, 0, foot)) for part in flat_screen(w, 0.03, h - foot, rng)]
     return [
-        cuboid((-w, w), (-0.02, 0.03), (foot, h)).leaned(rng.uniform(0, 0.15), foot),
+        *(part.leaned(slope, foot) for part in panel),
         cuboid((-0.04, 0.04), (-0.07, -0.02), (0, 0.6 * h), TRIM),
         cuboid((-0.4 * w, 0.4 * w), (-d, d), (0, 0.02), TRIM),
     ]
+
+
+def flat_screen(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
+    """A glossy one leaves little but its frame in a scan."""
+    return _framed_panel(w, d, h, rng.uniform(0.03, 0.08), GLASS if rng.random() < 0.25 else MAIN)
 
 
 def radiator(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
@@ -110,7 +116,7 @@ def radiator(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
 
 
 def lamp(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
-    shade, body = rng.uniform(0.16, 0.32), rng.uniform(0.02, 0.1 if h < 1 else 0.035)
+    shade, body = rng.uniform(0.16, 0.34), rng.uniform(0.02, 0.11 if h < 1 else 0.035)
     foot = drum((0.6 * w, 0.5 * w), (0, 0.04), TRIM)
     if h < 1 and rng.random() < 0.35:  # a reading lamp, whose arm leans over the desk
         arm = drum((0.025, 0.025), (0, h - 0.05), TRIM).leaned(-d / h, 0)
@@ -118,9 +124,14 @@ def lamp(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
         return [part.moved((0, -d / 2, 0)) for part in (foot, arm, head)]
     return [
         foot,
-        drum((body, 0.025), (0, h - shade), TRIM),
-        drum((w, w * rng.uniform(0.5, 1.1)), (h - shade, h), lid=rng.random() < 0.3),
+        drum((body, body * rng.uniform(0.4, 1)), (0, h - shade), TRIM),
+        drum((w, w * rng.uniform(0.25, 1.05)), (h - shade, h), lid=rng.random() < 0.3),
     ]
+
+
+def lampshade(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
+    """A scanner misses the cord on which it hangs."""
+    return [drum((w, w * rng.uniform(0.15, 0.9)), (0, h), lid=rng.random() < 0.3)]
 
 
 def bin_(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
@@ -153,10 +164,10 @@ def carton(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
 
 
 def plant(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
-    pot, leaf = rng.uniform(0.35, 0.65), rng.uniform(0.25, 0.5)
-    parts = [drum((0.8 * pot * w, pot * w), (0, 0.32 * h), TRIM), drum((0.03, 0.02), (0, 0.7 * h))]
-    for _ in range(rng.integers(12, 28)):
-        x, y, z = rng.uniform((-w, -d, 0.33 * h), (w, d, h)) * (0.65, 0.65, 0.85)
+    pot, leaf, rim = rng.uniform(0.35, 0.75), rng.uniform(0.2, 0.5), h * rng.uniform(0.25, 0.5)
+    parts = [drum((0.75 * pot * w, pot * w), (0, rim), TRIM), drum((0.03, 0.02), (0, 0.7 * h))]
+    for _ in range(rng.integers(4, 28)):
+        x, y, z = rng.uniform((-w, -d, rim), (w, d, h)) * (0.8, 0.8, 0.85)
         across, up = leaf * w, (z, z + 0.45 * leaf * h)
         parts.append(lump((x - across, x + across), (y - across, y + across), up, rng))
     return parts

@@ -75,7 +75,9 @@ def backpack(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
         lump((-w, w), (-d, 0.5 * d), (0, h), rng),
         lump((-0.7 * w, 0.7 * w), (0, d), (0, 0.6 * h), rng),
     ]
-    slope = rng.uniform(0, 0.45)
+    slope, taper = rng.uniform(0, 0.45), rng.uniform(0, 0.5)
+    for part in parts:
+        part.vertices[:, :2] *= 1 - taper * part.vertices[:, 2:] / h
     return stretched([part.leaned(slope, 0) for part in parts], (2 * w, 2 * d, h))
 
 

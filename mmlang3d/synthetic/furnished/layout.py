@@ -96,6 +96,8 @@ class FurnishedRoom:
         for _ in range(rng.choice((0, 0, 0, 0, 1))):
             light = shop.make("ceiling light")
             self._place_freely([light.at(z=self.height - light.height)], 0)
+        if shop.chance(0.12):
+            self._place_freely([shop.make("hanging lamp").at(z=rng.uniform(1.5, 2))], 0)
         if shop.chance(0.5):
             self._add_skirting()
 

@@ -109,9 +109,18 @@ def corner_sofa(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
 
 
 def stool(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
-    if rng.random() < 0.5:
-        return [drum((w, w), (h - 0.06, h)), *legs(0.7 * w, 0.7 * w, h - 0.03, 0.035)]
-    return [cushion((-w, w), (-d, d), (h - 0.08, h)), *legs(w, d, h - 0.03, 0.035)]
+    is_round, thickness = rng.random() < 0.65, rng.uniform(0.03, 0.06)
+    seat = drum((w, w), (h - 0.07, h)) if is_round else cushion((-w, w), (-d, d), (h - 0.1, h))
+    if rng.random() < 0.25:
+        return [seat, drum((0.035, 0.035), (0, h - 0.05), TRIM), drum((w, 0.04), (0, 0.06), TRIM)]
+    parts = legs(0.7 * w, 0.7 * w, h - 0.03, thickness)
+    for z in np.arange(0.2, h - 0.15, rng.uniform(0.2, 0.5)):
+        rung = cuboid((-0.7 * w, 0.7 * w), (0.7 * w - 0.03, 0.7 * w), (z, z + 0.035), TRIM)
+        parts += [rung.moved(0, side * np.pi / 2) for side in range(4)]
+    splay = rng.uniform(0, 0.6)
+    for part in parts:
+        part.vertices[:, :2] *= 1 + splay * (1 - part.vertices[:, 2:] / h)
+    return [seat, *parts]
 
 
 def ottoman(w: float, d: float, h: float, rng: Generator) -> list[Solid]:

@@ -28,6 +28,7 @@ from real_rooms import (
 from mmlang3d.apis import GroundingInferencer
 from mmlang3d.apis.room import GroundedRoom
 from mmlang3d.geometry.boxes import box_of_points, iou_matrix
+from mmlang3d.language.looks import has_color
 
 HIT = 0.25  # IoU
 _COLORS = "black white gray brown beige red orange yellow green blue purple pink"
@@ -163,7 +164,8 @@ def score_captions(rooms: Sequence[Asked]) -> Figures:
         if true in found:
             real, caption = found[true]
             captions[key] = [" ".join(words_of(caption))]
-            if said := set(map(own_color, true.described)) - {None}:
+            said = set(map(own_color, true.described)) - {None}
+            if said and has_color(real.points[:, 3:]):
                 colors.append(own_color(caption) in said)
             relations += [
                 any(

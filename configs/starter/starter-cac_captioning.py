@@ -49,4 +49,4 @@ optim_wrapper = dict(
 )
 train_cfg = dict(max_epochs=2)
 load_from = "starter-cac"
-inference = dict(describe=False)
+inference = dict(describe=False, min_score=0.1)

@@ -22,7 +22,7 @@ classes = (
     *("water cooler", "whiteboard", "window", "windowsill", "others"),
 )
 
-channels = 96
+channels = 128
 model = dict(
     _delete_=True,
     type="PatchCAC",
@@ -59,7 +59,7 @@ default_hooks = dict(logger=dict(interval=100), checkpoint=dict(save_best=None, 
 optim_wrapper = dict(
     _delete_=True,
     type="OptimWrapper",
-    optimizer=dict(type="MuonAdamW", lr=4e-3, weight_decay=0.03),
+    optimizer=dict(type="MuonAdamW", lr=3.5e-3, weight_decay=0.03),
     clip_grad=dict(max_norm=5.0),
 )
 param_scheduler = [
@@ -70,6 +70,8 @@ train_cfg = dict(max_epochs=12)
 auto_scale_lr = dict(base_batch_size=3)
 
 inference = dict(
+    views=4,
+    min_score=0.25,
     surface_density=900,
     describe=True,
     kinds={

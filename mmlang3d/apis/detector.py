@@ -28,7 +28,7 @@ from .stock_detectors import StockPipeline, reads_stock_points
 
 _UNKNOWN = {"others": "object"}  # the data sets' name for what has no class, and a user's
 _LIKELIEST = 8  # labels that an object keeps
-_CLEAR_KIND = 0.7  # of the chance of a label and all its kinds
+_CLEAR_KIND = 0.85  # of the chance of a label and all its kinds
 _CLEAR_FRONT = 0.5  # of a unit vector
 _BOX_SLACK = 0.04  # metres by which an object's points may lie outside its box
 
@@ -91,7 +91,7 @@ class Detector:
             for start in range(0, len(items), batch_size):
                 samples += self.model.test_step(pseudo_collate(items[start : start + batch_size]))
         found = [list(self._instances(*pair)) for pair in zip(samples, views, strict=True)]
-        return merge_views(found, self.settings)
+        return [_named(item, self.settings.kinds) for item in merge_views(found, self.settings)]
 
     def _instances(self, sample: Det3DDataSample, scan: Scan) -> Iterator[Instance]:
         found = sample.pred_instances_3d
@@ -116,23 +116,33 @@ class Detector:
     def _with_details(
         self, item: Instance, sample: Det3DDataSample, row: int, scan: Scan
     ) -> Instance:
-        """From a ``PatchCAC``'s prediction: the object's points, heading and likeliest labels."""
+        """From a ``PatchCAC``'s prediction: its points, heading and each label's chance."""
         found = sample.pred_instances_3d
         names = [_UNKNOWN.get(name, name) for name in self.loaded.classes]
         chances = dict(zip(names, found.class_probs[row].tolist(), strict=True))
-        chances = _with_doubtful_kinds_merged(chances, self.settings.kinds)
-        likeliest = sorted(chances, key=lambda name: -chances[name])[:_LIKELIEST]
         x, y = found.fronts[row].tolist()
         rows = np.flatnonzero(found.patch_masks[row][sample.patch_of_point].cpu().numpy())
         inside = points_in_box(scan.points[rows], item.box + np.repeat([0, 2 * _BOX_SLACK], 3))
         return replace(
             item,
-            label=likeliest[0],
-            caption=item.caption if "captions" in found else likeliest[0],
-            label_chances={name: chances[name] for name in likeliest},
+            label_chances=chances,
             heading=float(np.arctan2(y, x)) if np.hypot(x, y) > _CLEAR_FRONT else None,
             own_points=rows[inside] if len(inside) else rows,
         )
+
+
+def _named(item: Instance, kinds: Mapping[str, Sequence[str]]) -> Instance:
+    """With its likeliest label, and the chances of only a few others."""
+    if item.label_chances is None:
+        return item
+    chances = _with_doubtful_kinds_merged(item.label_chances, kinds)
+    likeliest = sorted(chances, key=lambda name: -chances[name])[:_LIKELIEST]
+    return replace(
+        item,
+        label=likeliest[0],
+        caption=likeliest[0] if item.caption == item.label else item.caption,
+        label_chances={name: chances[name] for name in likeliest},
+    )
 
 
 def _with_doubtful_kinds_merged(

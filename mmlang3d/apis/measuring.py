@@ -14,6 +14,7 @@ from mmlang3d.language.describing import describe_objects
 from mmlang3d.language.looks import has_color
 from mmlang3d.language.placement import Placement
 from mmlang3d.structures import Scan
+from mmlang3d.structures.cloud import GRAY
 from mmlang3d.structures.room import Instance
 
 _REACH = 0.05  # metres from a given point to the one that stands for it
@@ -39,10 +40,15 @@ def with_measured_captions(found: Sequence[Instance], scan: Scan) -> list[Instan
     captions = describe_objects(
         Placement(boxes, None, scan.points),
         [item.label for item in found],
-        [color_name(light * item.rgb) if is_colored and item.rgb else "" for item in found],
+        [_color_word(item, light) if is_colored else "" for item in found],
         np.array([item.score * (item.label_chances or {}).get(item.label, 1) for item in found]),
     )
     return [replace(item, caption=text) for item, text in zip(found, captions, strict=True)]
+
+
+def _color_word(item: Instance, light: np.ndarray) -> str:
+    """A part of a mesh that lacks its texture is plain grey, which says nothing of the object."""
+    return "" if item.rgb in (None, (GRAY,) * 3) else color_name(light * item.rgb)
 
 
 def with_given_points(found: Sequence[Instance], scan: Scan, given: np.ndarray) -> list[Instance]:

@@ -15,6 +15,7 @@ from mmlang3d.structures import Scan
 from mmlang3d.structures.room import Instance
 
 _SAME_OBJECT = 0.3  # IoU
+_OWN_POINT = 0.3  # of the views' votes
 _FEWEST_POINTS = 50  # in a part that is worth reading
 _SEAM = 0.4  # metres by which both parts answer for what lies on their border
 _QUARTER_TURN = np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1]], dtype=np.float32)
@@ -195,4 +196,34 @@ def _averaged(group: list[Instance], view_of: dict[Instance, int], views: int) -
     box = np.average(
         [item.box for item in group], axis=0, weights=[item.score**2 + 1e-12 for item in group]
     )
-    return replace(best, box=box.astype(np.float32), score=support(best.label))
+    voters = list(surest)
+    return replace(
+        best,
+        box=box.astype(np.float32),
+        score=support(best.label),
+        label_chances=_mean_chances(voters),
+        own_points=_common_points(voters),
+    )
+
+
+def _shares(voters: list[Instance]) -> np.ndarray:
+    scores = np.array([item.score + 1e-12 for item in voters])
+    return scores / scores.sum()
+
+
+def _mean_chances(voters: list[Instance]) -> dict[str, float] | None:
+    chances = [item.label_chances for item in voters if item.label_chances]
+    if not chances:
+        return None
+    means = _shares(voters) @ [list(by_label.values()) for by_label in chances]
+    return dict(zip(chances[0], means.tolist(), strict=True))
+
+
+def _common_points(voters: list[Instance]) -> np.ndarray | None:
+    """Each view cuts a scan into other patches, so their vote gives a finer outline."""
+    claims = [item.own_points for item in voters if item.own_points is not None]
+    if not claims:
+        return None
+    weights = _shares(voters).repeat([len(rows) for rows in claims])
+    votes = np.bincount(np.concatenate(claims), weights)
+    return np.flatnonzero(votes >= _OWN_POINT * votes.max())

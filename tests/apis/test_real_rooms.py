@@ -36,5 +36,5 @@ def test_captions_have_the_right_words_colours_and_neighbours(asked):
 
 def test_peoples_sentences_are_answered_and_absent_things_are_not(asked):
     figures = whole_rooms.score_sentences(asked, typed=False, per_room=60)
-    assert not below(figures, {"Acc@0.25": 15})
+    assert not below(figures, {"Acc@0.25": 30})
     assert not below(whole_rooms.score_absent(asked), {"no match": 80})

@@ -75,6 +75,10 @@ def test_colours_come_from_the_points_and_a_grey_scan_has_none(truths):
     repainted = caption.room(points).instances
     same = repainted[iou_matrix(best.box, [item.box for item in repainted]).argmax()]
     assert f"blue {same.label} ." in same.caption
+    points[(points[:, 3:] == (40, 60, 160)).all(1), 3:] = 128  # as where one texture is missing
+    repainted = caption.room(points).instances
+    same = repainted[iou_matrix(best.box, [item.box for item in repainted]).argmax()]
+    assert re.match(rf"this is an? {same.label} \.", same.caption)
     points[:, 3:] = 128
     for item in [*caption.room(points).objects, *caption.room(points[:, :3]).objects]:
         assert re.match(rf"(this is an?|these are) {item['label']} \.", item["caption"])

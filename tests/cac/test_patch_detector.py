@@ -8,6 +8,7 @@ import pytest
 import torch
 from mmdet3d.registry import MODELS, TRANSFORMS
 from mmengine.dataset import Compose, pseudo_collate
+from mmlang3d.cac.patch_encoder import PatchSet
 from simulated_cuda import CUDA, simulated_cuda
 from support import load_config, losses_and_gradients
 
@@ -38,27 +39,22 @@ def test_every_parameter_gets_a_gradient(config, scan, with_objects):
     assert gradients["detector.box_head.classify.2.weight"].any() == with_objects
 
 
-@torch.no_grad()
-def test_eight_views_turn_with_the_room(config, scan):
-    model = MODELS.build(config.model).eval()
-    model.detector.num_views = 8
-    inputs = batch(config.test_pipeline, scan)["inputs"]
-    (plain,) = model.extract_feat(inputs)
-    turn, patches = torch.tensor([[0.0, 1, 0], [-1, 0, 0], [0, 0, 1]]), inputs["patches"]
-    low, high = patches["low"][0] @ turn, patches["high"][0] @ turn
-    patches |= {name: [patches[name][0] @ turn] for name in ("centers", "normals")}
-    patches |= {name: [turn.T @ patches[name][0] @ turn] for name in ("spreads", "slopes")}
-    patches |= {"low": [low.minimum(high)], "high": [low.maximum(high)]}
-    (turned,) = model.extract_feat(inputs)
-    middles = [output.votes.boxes.view(-1, 2, 3).mean(1) for output in (plain, turned)]
-    torch.testing.assert_close(middles[0] @ turn, middles[1], atol=1e-4, rtol=0)
-    best, same = (output.found.fronts[0] for output in (plain, turned))
-    torch.testing.assert_close(best @ turn[:2, :2], same, atol=1e-2, rtol=0)
+def test_turned_patches_keep_their_shape_about_their_normals(config, scan):
+    fields = batch(config.test_pipeline, scan)["inputs"]["patches"]
+    plain = PatchSet(**{name: fields[name][0] for name in PatchSet._fields})
+    turned = plain.turned(torch.tensor([[0.0, 1, 0], [-1, 0, 0], [0, 0, 1]]))
+    torch.testing.assert_close(turned.centers[:, 1], plain.centers[:, 0])
+    assert ((turned.low <= turned.centers + 1e-5) & (turned.centers <= turned.high + 1e-5)).all()
+    for name in ("spreads", "slopes"):
+        along = [
+            torch.einsum("pi,pij,pj->p", p.normals, getattr(p, name), p.normals)
+            for p in (plain, turned)
+        ]
+        torch.testing.assert_close(*along)
 
 
 @pytest.mark.slow
 def test_a_gpu_trains_it_and_gives_the_cpus_answers(config, scan):
-    config.model.detector.num_views = 1
     model, one = MODELS.build(config.model).eval(), batch(config.test_pipeline, scan)
     with torch.no_grad():
         on_cpu = model.test_step(copy.deepcopy(one))[0].pred_instances_3d.scores_3d

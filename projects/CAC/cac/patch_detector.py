@@ -52,7 +52,6 @@ class PatchDetector(BaseModule):
         box_head: a ``PatchMaskHead``.
         num_seeds: how many each scan trains.
         mirror: whether training may also show a scan's mirror image.
-        num_views: from 1 to 8: prediction averages this many turns and mirror images of a scan.
         min_score: a less sure object is dropped, unless it is the best.
         max_overlap: of two objects whose boxes or masks have a higher IoU, the surer stands.
         init_cfg: mmengine's initialisation.
@@ -64,16 +63,13 @@ class PatchDetector(BaseModule):
         box_head: Config,
         num_seeds: int = 80,
         mirror: bool = True,
-        num_views: int = 4,
         min_score: float = 0.1,
         max_overlap: float = 0.35,
         init_cfg: Config | None = None,
     ) -> None:
         super().__init__(init_cfg)
-        if not 1 <= num_views <= len(_TURNS):
-            raise ValueError(f"num_views must be from 1 to {len(_TURNS)}, not {num_views}")
         self.encoder, self.box_head = MODELS.build(encoder), MODELS.build(box_head)
-        self.num_seeds, self.num_views = num_seeds, num_views
+        self.num_seeds = num_seeds
         self.training_turns = [turn for turn in _TURNS if mirror or turn.det() > 0]
         self.min_score, self.max_overlap = min_score, max_overlap
 
@@ -92,25 +88,10 @@ class PatchDetector(BaseModule):
         return losses, PatchOutput(tokens, votes, seeds, found)
 
     def forward(self, patches: PatchSet) -> PatchOutput:
-        """The mean over the views, in the scan's own frame. Features are the first view's."""
-        turns = [turn.to(patches.centers) for turn in _TURNS[: self.num_views]]
-        views = [patches.turned(turn) for turn in turns]
-        tokens = [self.encoder(view) for view in views]
-        votes = list(map(self.box_head.vote, tokens, views))
-        mean_votes = Votes(
-            _mean([_turned(v.boxes, turn.T) for v, turn in zip(votes, turns, strict=True)]),
-            _mean([v.logits for v in votes]),
-        )
-        seeds, found = _distinct_seeds(mean_votes), []
-        for turn, *view in zip(turns, tokens, views, strict=True):
-            shared = mean_votes._replace(boxes=_turned(mean_votes.boxes, turn))
-            some = self.box_head(*view, shared, seeds)
-            boxes, fronts = _turned(some.boxes, turn.T), some.fronts @ turn[:2, :2].T
-            found.append(some._replace(boxes=boxes, fronts=fronts))
-        merged = Proposals(*map(_mean, zip(*found, strict=True)))
-        return PatchOutput(
-            tokens[0], mean_votes, seeds, merged._replace(features=found[0].features)
-        )
+        tokens = self.encoder(patches)
+        votes = self.box_head.vote(tokens, patches)
+        seeds = _distinct_seeds(votes)
+        return PatchOutput(tokens, votes, seeds, self.box_head(tokens, patches, votes, seeds))
 
     def select(self, output: PatchOutput, patches: PatchSet) -> InstanceData:
         """The objects, best first and without doubles."""
@@ -184,7 +165,7 @@ class PatchCAC(Base3DDetector):
                 described = _described(output, truth, sample)
                 losses |= self.caption_head.loss(_scene_features(output), *described)
             by_scan.append(losses)
-        return {name: _mean([losses[name] for losses in by_scan]) for name in by_scan[0]}
+        return {name: torch.stack([one[name] for one in by_scan]).mean() for name in by_scan[0]}
 
     def predict(self, batch_inputs: dict[str, Any], batch_data_samples: Samples) -> Samples:
         detections = []
@@ -267,7 +248,3 @@ def _in_first_scene(queries: Tensor) -> Tensor:
 def _turned(corners: Tensor, turn: Tensor) -> Tensor:
     low, high = (corner @ turn for corner in corners.chunk(2, 1))
     return torch.cat([low.minimum(high), low.maximum(high)], dim=1)
-
-
-def _mean(tensors: list[Tensor] | tuple[Tensor, ...]) -> Tensor:
-    return torch.stack(list(tensors)).mean(0)

@@ -6,7 +6,8 @@ import numpy as np
 
 _BLACK_FLOOR = 8  # added before channels are compared, since a dark one's ratios are noise
 _USUAL_LIGHT = np.array([176.0, 165.0, 145.0])  # of the brighter surfaces in an indoor scan
-_ADAPTATION = 0.35  # a room's walls show its light, but also their own paint
+# How much of each is taken out. A room's walls show its light, but also their own paint.
+_EXPOSURE, _TINT = 0.8, 0.5
 
 
 def measured_color(colors: np.ndarray) -> np.ndarray:
@@ -20,7 +21,8 @@ def light_correction(colors: np.ndarray) -> np.ndarray:
     sample = colors[:: 1 + len(colors) // 20_000].astype(np.float32)
     brightness = sample.sum(1)
     light = np.median(sample[brightness >= np.quantile(brightness, 0.6)], axis=0)
-    return (_USUAL_LIGHT / light.clip(40)) ** _ADAPTATION
+    gains = np.log(_USUAL_LIGHT / light.clip(40))
+    return np.exp(_EXPOSURE * gains.mean() + _TINT * (gains - gains.mean()))
 
 
 def color_name(rgb: np.ndarray) -> str:
@@ -28,7 +30,7 @@ def color_name(rgb: np.ndarray) -> str:
     value = float(np.mean(rgb))
     red, green, blue = np.log(np.asarray(rgb, float) + _BLACK_FLOOR)
     redness, yellowness = red - green, green - blue
-    if redness + yellowness < -0.22:
+    if redness + yellowness < -0.3:
         return "purple" if redness > 0.12 else "blue"
     if redness > 0.15 and yellowness < -0.15:
         return "purple" if value < 130 else "pink"
@@ -41,4 +43,4 @@ def color_name(rgb: np.ndarray) -> str:
     needed = 0.18 + max(value - 100, 0) / 400 + max(60 - value, 0) / 400
     if redness + 0.35 * yellowness > needed:
         return "brown" if value < 155 else "beige"
-    return "black" if value < 82 else "gray" if value < 108 else "white"
+    return "black" if value < 68 else "gray" if value < 102 else "white"

@@ -27,6 +27,7 @@ from .patch_encoder import PatchSet
 Samples = list[Det3DDataSample]
 
 _SCALE_NOISE, _DENSITY_NOISE, _COLOR_DROPOUT = 0.035, 0.25, 0.15
+_SEED_SURENESS, _SEED_OVERLAP = 0.35, 0.5
 # The eight ways to turn and mirror a room that keep its walls on the axes.
 _TURNS = [
     torch.eye(3)[order] * torch.tensor([x, x * y, 1])
@@ -214,8 +215,9 @@ def _disturbed(patches: PatchSet, scale: float) -> PatchSet:
 def _distinct_seeds(votes: Votes) -> Tensor:
     """The patches that may lie on an object, less those whose box a surer one voted for."""
     sureness = 1 - votes.logits.softmax(1)[:, -1]
-    rows = (sureness >= sureness.max().clamp_max(0.2)).nonzero()[:, 0]
-    return rows[box_nms(centered(votes.boxes[rows]), sureness[rows], torch.zeros_like(rows), 0.7)]
+    rows = (sureness >= sureness.max().clamp_max(_SEED_SURENESS)).nonzero()[:, 0]
+    boxes, one_label = centered(votes.boxes[rows]), torch.zeros_like(rows)
+    return rows[box_nms(boxes, sureness[rows], one_label, _SEED_OVERLAP)]
 
 
 def _described(output: PatchOutput, truth: Truth, sample: Det3DDataSample) -> tuple[Tensor, list]:

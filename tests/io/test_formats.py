@@ -321,11 +321,29 @@ def test_e57_spherical_and_invalid_points(tmp_path):
         "Room 2, scanned in 2021\nred,green,blue,x,y,z\n200,30,30,1,2,3\n",
         '"x";"y";"z";"R";"G";"B"\n"1,0";"2,0";"3,0";"200";"30";"30"\n',
         "//X Y Z R G B\n1\n1 2 3 200 30 30\n",
+        "r,g,b,x,y,z\n200,30,30,1,2,3,\n",
+        "x y z r g b\n1,2,3,200,30,30\n",
+        "Point ID,X (m),Y (m),Z (m),Class,Red,Green,Blue,Note\nP1,1,2,3,wall,200,30,30,\n",
+        "x y z label r g b\n1,0 2,0 3,0 wall 200 30 30\n",
     ],
 )
 def test_a_tables_header_names_its_columns(tmp_path, text):
     cloud = read(tmp_path, "a.csv", text)
     assert (cloud.points.tolist(), cloud.colors.tolist()) == ([[1, 2, 3]], [RED])
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("x,y,z,red,green\n1,2,3,4,5\n", "a.csv: its header must name each of r, g, b"),
+        ("x,y,z\n1,2,3,4\n", "a.csv: has 4 columns, but its header names 3"),
+        ("name,x,y,z\na,1,2,3\nroom,2,1,2,3\n", "a.csv, line 3"),
+        ("name,x,y,z\n7,1,,3\n8,1,2,3\n", "a.csv, line 2"),
+    ],
+)
+def test_rows_that_do_not_fit_their_header_are_refused(tmp_path, text, words):
+    with pytest.raises(DataError, match=words):
+        read(tmp_path, "a.csv", text)
 
 
 @pytest.mark.parametrize("rows", ["#N/A,2,3\n1,2,3\n", "1,2,3\nn/a,2,3\n"])

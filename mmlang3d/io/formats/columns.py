@@ -27,6 +27,7 @@ _REMEDY = "Name them with --columns, such as x,y,z,r,g,b,_ where _ is a column t
 _MOST_COLUMNS = 12
 _FEWEST_TO_JUDGE = 200  # values
 _DARKEST_WHITE = 41  # whole numbers that all stay below this are class ids, not colours
+Lines = list[tuple[int, str]]  # each with its number in the file
 
 
 def column_names(columns: str) -> list[str]:
@@ -166,10 +167,11 @@ def read_text_cloud(path: Path, columns: str | None = None) -> Cloud:
         if not re.fullmatch(r"[\s\d]?\d*\s*|[\s,;]*", line)
     ]
     heading = list(takewhile(_is_heading, (line for _, line in numbered[:100])))
-    names = re.findall(r"\w+", heading[-1].lower()) if heading else []
     numbered = numbered[len(heading) :]
     if not numbered:
         raise DataError(f"{path}: holds no points")
+    if heading and not columns:
+        columns, numbered = _named_columns(heading[-1], numbered, path)
     body = "\n".join(line for _, line in numbered)
     # Where semicolons, tabs or spaces part the numbers, a comma within one is its decimal mark.
     has_decimal_commas = "." not in body and re.search(r"\d,\d+[\s;]+[-+\d]", numbered[0][1])
@@ -180,15 +182,48 @@ def read_text_cloud(path: Path, columns: str | None = None) -> Cloud:
         raise DataError(
             f"{path}, line {_first_odd_line(numbered, body)}: not a row of numbers like the first"
         ) from None
-    if (
-        not columns
-        and {"x", "y", "z"} <= set(names)
-        and (len(names) == rows.shape[1] or names[0] == "x")
-    ):
-        columns = ",".join(names)
     if not columns and path.suffix.lower() == ".pts" and rows.shape[1] in (4, 7):
         columns = "x,y,z,_,r,g,b" if rows.shape[1] == 7 else "x,y,z,_"
     return cloud_of_rows(rows, path, columns)
+
+
+def _named_columns(header: str, numbered: Lines, path: Path) -> tuple[str | None, Lines]:
+    """The columns that we read, if the ``header`` names x, y and z, and the lines cut down to them.
+
+    The others may hold text, or nothing.
+    """
+    header = re.sub(r"\(.*?\)|\[.*?\]", "", header.lower()).lstrip("/#% ")  # as in "//X (m)"
+    delimiter = next((mark for mark in ";\t," if mark in header and mark in numbered[0][1]), None)
+    cells = header.split(delimiter) if delimiter else re.findall(r"\w+", header)
+    names = [_LONG_NAMES.get(cell.strip(), cell.strip()) for cell in cells]
+    width = len(_cells(numbered[0][1], delimiter))
+    fits = width <= len(names) <= (numbered[0][1].count(delimiter) + 1 if delimiter else width)
+    if not {"x", "y", "z"} <= set(names) or not (fits or names[0] == "x"):
+        return None, numbered
+    known = [name for group in _GROUPS.values() for name in group]
+    used = [at for at, name in enumerate(names) if name in known]
+    for group in _GROUPS.values():
+        if {names.count(name) for name in group} not in ({0}, {1}):
+            raise DataError(f"{path}: its header must name each of {', '.join(group)} once")
+    if width > len(names) or width <= used[-1]:
+        raise DataError(f"{path}: has {width} columns, but its header names {len(names)}")
+    if len(used) < len(names):
+        rows = (_cells(line, delimiter) for _, line in numbered)
+        cut = (
+            " ".join(row[at] or "?" for at in used) if used[-1] < len(row) <= len(names) else "?"
+            for row in rows
+        )
+        numbered = [(number, line) for (number, _), line in zip(numbered, cut, strict=True)]
+    return ",".join(names[at] for at in used), numbered
+
+
+def _cells(line: str, delimiter: str | None) -> list[str]:
+    """A comma is a decimal mark where something else parts the numbers."""
+    line = line.rstrip(",; \t")
+    if delimiter:
+        return line.split(delimiter)
+    words = re.split(r",?[\s;]+", line)
+    return words if len(words) > 1 else line.split(",")
 
 
 def _is_heading(line: str) -> bool:
@@ -199,7 +234,7 @@ def _is_heading(line: str) -> bool:
     )
 
 
-def _first_odd_line(numbered: list[tuple[int, str]], body: str) -> int:
+def _first_odd_line(numbered: Lines, body: str) -> int:
     rows = [line.split() for line in body.split("\n")]
     for (number, _), words in zip(numbered, rows, strict=True):
         try:

@@ -44,6 +44,7 @@ class Detector:
     ) -> None:
         self.loaded = load_chosen_model(config, weights, STARTER_CAPTIONER, device)
         self.model, self.settings = self.loaded.model, self.loaded.inference
+        self._names = [_UNKNOWN.get(name, name) for name in self.loaded.classes]
         steps = self.loaded.pipeline
         self._is_stock = reads_stock_points(steps)
         if not self._is_stock and not any(step["type"] == "LoadStoredScan" for step in steps):
@@ -118,10 +119,9 @@ class Detector:
     ) -> Instance:
         """From a ``PatchCAC``'s prediction: its points, heading and each label's chance."""
         found = sample.pred_instances_3d
-        names = [_UNKNOWN.get(name, name) for name in self.loaded.classes]
-        chances = dict(zip(names, found.class_probs[row].tolist(), strict=True))
+        chances = dict(zip(self._names, found.class_probs[row].tolist(), strict=True))
         x, y = found.fronts[row].tolist()
-        rows = np.flatnonzero(found.patch_masks[row][sample.patch_of_point].cpu().numpy())
+        rows = np.flatnonzero(found.patch_masks[row].cpu().numpy()[sample.patch_of_point])
         inside = points_in_box(scan.points[rows], item.box + np.repeat([0, 2 * _BOX_SLACK], 3))
         return replace(
             item,

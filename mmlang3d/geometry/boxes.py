@@ -30,6 +30,23 @@ def points_in_box(points: np.ndarray, box: np.ndarray) -> np.ndarray:
     return slab[((near >= low) & (near <= high)).all(1)]
 
 
+def distinct_boxes(boxes: np.ndarray, max_iou: float) -> list[int]:
+    """The rows of ``boxes`` (K, 6), best first, that no better one of those overlaps by more.
+
+    Its time and memory follow the boxes that are kept, so it suits thousands of like ones.
+    """
+    centers, sizes = np.split(np.ascontiguousarray(boxes.T), 2)
+    low, high, volumes = centers - sizes / 2, centers + sizes / 2, sizes.prod(0)
+    is_free, kept = np.ones(len(boxes), bool), []
+    for row in range(len(boxes)):
+        if is_free[row]:
+            kept.append(row)
+            sides = np.minimum(high, high[:, [row]]) - np.maximum(low, low[:, [row]])
+            shared = np.maximum(sides, 0).prod(0)
+            is_free &= shared <= max_iou * (volumes + volumes[row] - shared)
+    return kept
+
+
 def pair_iou(a: ArrayLike, b: ArrayLike) -> float:
     """The intersection over union of two boxes (6,)."""
     return float(iou_matrix(a, b)[0, 0])

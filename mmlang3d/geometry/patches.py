@@ -172,9 +172,21 @@ def _merged(traits: np.ndarray, links: np.ndarray, max_cost: float) -> np.ndarra
 
 def _flat_part(slopes: np.ndarray) -> np.ndarray:
     """Weighted ``slopes`` (E, 6) to the fourth power, which leaves only a clear normal."""
-    matrices = _matrices(slopes / _ENTRY_WEIGHTS)
-    squared = matrices @ matrices
-    return (squared @ squared)[:, _ROWS, _COLUMNS] * _ENTRY_WEIGHTS
+    entries = np.ascontiguousarray((slopes / _ENTRY_WEIGHTS).T)
+    return np.stack(_squared(*_squared(*entries)), axis=1) * _ENTRY_WEIGHTS
+
+
+def _squared(*entries: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Of symmetric matrices, each of whose six entries is (E,). NumPy's product is far slower."""
+    xx, yy, zz, xy, xz, yz = entries
+    return (
+        xx * xx + xy * xy + xz * xz,
+        xy * xy + yy * yy + yz * yz,
+        xz * xz + yz * yz + zz * zz,
+        xy * (xx + yy) + xz * yz,
+        xz * (xx + zz) + xy * yz,
+        yz * (yy + zz) + xy * xz,
+    )
 
 
 def _reassigned(traits: np.ndarray, linked: np.ndarray, patch_of: np.ndarray) -> np.ndarray:

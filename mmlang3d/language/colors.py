@@ -40,7 +40,9 @@ def color_name(rgb: np.ndarray) -> str:
         return "red" if value < 140 else "pink"
     if value > 105 and yellowness > 0.6:
         return "yellow" if redness < 0.3 else "orange"
+    if value > 150 and redness + yellowness > 0.4:
+        return "beige"
     needed = 0.18 + max(value - 100, 0) / 400 + max(60 - value, 0) / 400
     if redness + 0.35 * yellowness > needed:
-        return "brown" if value < 155 else "beige"
+        return "brown"
     return "black" if value < 68 else "gray" if value < 102 else "white"

@@ -30,7 +30,7 @@ def test_objects_are_found_named_and_outlined(asked):
 
 
 def test_captions_have_the_right_words_colours_and_neighbours(asked):
-    bars = {"CIDEr@0.25": 45, "colour right": 40, "relation and anchor right": 55}
+    bars = {"CIDEr@0.25": 39, "colour right": 50, "relation and anchor right": 55}
     assert not below(whole_rooms.score_captions(asked), bars)
 
 

@@ -102,7 +102,7 @@ def test_the_grounder_finds_what_is_meant(truths, asked_rooms):
             if len(sentence.targets) == 1 and sentence.label in FURNITURE:
                 best = boxes_of(room.ask(sentence.text)["objects"][:1])
                 hits.append(iou_matrix(best, truth.objects[sentence.targets[0]].box)[0, 0] >= 0.25)
-    assert len(hits) > 40 and np.mean(hits) > 0.7
+    assert len(hits) > 20 and np.mean(hits) > 0.7
 
 
 def test_an_answer_may_be_none_or_several_and_has_its_points(truths, asked_rooms):

@@ -2,8 +2,11 @@
 
 import numpy as np
 import pytest
+import torch
 
+from mmlang3d.geometry.boxes import distinct_boxes
 from mmlang3d.geometry.patches import cut_into_patches, neighbors_of
+from mmlang3d.ops import box_nms
 
 
 def wall_with_square(relief, tint):
@@ -45,3 +48,9 @@ def test_a_handful_of_points_is_cut_too(count):
     patches = cut_into_patches(np.arange(3.0 * count).reshape(count, 3), np.zeros((count, 3)))
     assert sorted(patches.of_points) == list(range(count))
     assert neighbors_of(patches, 8)[0].shape == (count, 8) and np.isfinite(patches.slopes).all()
+
+
+def test_distinct_boxes_are_those_that_suppression_keeps():
+    boxes = np.random.default_rng(0).uniform(0.5, 1.5, (300, 6))
+    kept = box_nms(torch.from_numpy(boxes), -torch.arange(300.0), torch.zeros(300), 0.4).tolist()
+    assert distinct_boxes(boxes, 0.4) == kept and 10 < len(kept) < 150

@@ -69,7 +69,7 @@ class PackScanPatches(PackScanInputs):
         by_patch = {"pts_instance_mask": instances[winners], "pts_semantic_mask": classes[winners]}
         sample = super().transform(results | by_patch)["data_samples"]
         sample.gt_instances_3d.fronts = torch.from_numpy(results["gt_fronts"])
-        sample.patch_of_point = torch.from_numpy(patches.of_points).int()
+        sample.patch_of_point = patches.of_points
         return {"inputs": {"patches": tensors}, "data_samples": sample}
 
 

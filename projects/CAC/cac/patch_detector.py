@@ -17,7 +17,8 @@ from mmengine.structures import InstanceData
 from torch import Tensor
 
 from mmlang3d.compat.depth_boxes import from_depth_boxes, to_depth_boxes
-from mmlang3d.ops import box_iou, box_nms
+from mmlang3d.geometry.boxes import distinct_boxes
+from mmlang3d.ops import box_iou
 
 from .caption_head import SceneFeatures
 from .layers import Config, SceneBounds
@@ -104,7 +105,8 @@ class PatchDetector(BaseModule):
         boxes, areas = centered(found.boxes[order]), masks[order] * patches.cells
         shared = areas @ masks[order].float().T
         mask_iou = shared / (areas.sum(1)[:, None] + areas.sum(1) - shared)
-        rivals = (mask_iou.maximum(box_iou(boxes[:, None], boxes[None])) > self.max_overlap).cpu()
+        overlaps = mask_iou.maximum(box_iou(boxes[:, None], boxes[None]))
+        rivals = (overlaps > self.max_overlap).cpu().numpy()
         kept: list[int] = []
         for row in range(len(order)):
             if not rivals[row, kept].any():
@@ -215,9 +217,9 @@ def _disturbed(patches: PatchSet, scale: float) -> PatchSet:
 def _distinct_seeds(votes: Votes) -> Tensor:
     """The patches that may lie on an object, less those whose box a surer one voted for."""
     sureness = 1 - votes.logits.softmax(1)[:, -1]
-    rows = (sureness >= sureness.max().clamp_max(_SEED_SURENESS)).nonzero()[:, 0]
-    boxes, one_label = centered(votes.boxes[rows]), torch.zeros_like(rows)
-    return rows[box_nms(boxes, sureness[rows], one_label, _SEED_OVERLAP)]
+    count = max(1, int((sureness >= _SEED_SURENESS).sum()))
+    rows = sureness.argsort(descending=True, stable=True)[:count]
+    return rows[distinct_boxes(centered(votes.boxes[rows]).detach().cpu().numpy(), _SEED_OVERLAP)]
 
 
 def _described(output: PatchOutput, truth: Truth, sample: Det3DDataSample) -> tuple[Tensor, list]:

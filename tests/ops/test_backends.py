@@ -86,6 +86,7 @@ def test_second_derivatives_are_refused_rather_than_wrong():
 @pytest.mark.slow
 def test_triton_kernels_compile_for_ampere_and_hopper(kernels):
     env = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
+    env["PYTHONPATH"] = os.pathsep.join(str(folder) for folder in Path(__file__).parents[1:3])
     command = [sys.executable, Path(__file__).with_name("compile_kernels.py")]
     children = [
         subprocess.Popen([*command, str(arch)], env=env, stdout=subprocess.PIPE, text=True)
@@ -93,7 +94,9 @@ def test_triton_kernels_compile_for_ampere_and_hopper(kernels):
     ]
     for child in children:
         built = [json.loads(line) for line in child.communicate()[0].splitlines()]
-        assert child.returncode == 0 and len(built) == 22
+        assert child.returncode == 0 and len(built) == 25
+        assert built[0]["per_pair"] <= 100  # of Lorentz attention's forward pass
+        assert not any(kernel["spills"] for kernel in built[:9]), built  # with heads of 64
         assert max(kernel["shared"] for kernel in built) <= 99 * 1024, built
         assert all(
             kernel["tensor_cores"] for kernel in built if kernel["name"] == "attention_kernel"

@@ -27,6 +27,38 @@ def device_of(kernel):
     return "cuda" if kernel == "triton" and HAS_GPU else "cpu"
 
 
+@pytest.fixture
+def with_bfloat16(monkeypatch):
+    """Triton's interpreter holds bfloat16 as bits, which it cannot multiply and does not round."""
+    if HAS_GPU:
+        return
+    tl = pytest.importorskip("triton.language")
+    from triton.runtime.interpreter import InterpreterBuilder, TensorHandle
+
+    cast, dot = InterpreterBuilder.cast_impl, InterpreterBuilder.create_dot
+
+    def widened(x):
+        if x.dtype.scalar != tl.bfloat16:
+            return x
+        return TensorHandle((x.data.astype("uint32") << 16).view("float32"), tl.float32)
+
+    def rounding_cast(builder, x, kind):
+        if kind.scalar != tl.bfloat16:
+            return cast(builder, widened(x), kind)
+        bits = torch.tensor(x.data).bfloat16().view(torch.int16).numpy().view("uint16")
+        return TensorHandle(bits, tl.bfloat16)
+
+    def widening_dot(builder, a, b, *rest):
+        return dot(builder, widened(a), widened(b), *rest)
+
+    def constant(builder, value):
+        return rounding_cast(builder, builder.get_fp32(value), tl.bfloat16)
+
+    monkeypatch.setattr(InterpreterBuilder, "cast_impl", rounding_cast)
+    monkeypatch.setattr(InterpreterBuilder, "create_dot", widening_dot)
+    monkeypatch.setattr(InterpreterBuilder, "get_bf16", constant, raising=False)
+
+
 def tokens(count, width, device, dtype=torch.float32, batch=(1, 2)):
     return torch.randn(*batch, count, width).to(device, dtype).requires_grad_()
 
@@ -112,9 +144,28 @@ def test_cpu_kernel_on_random_cases(monkeypatch, instruction_set, seeds):
 
 @pytest.mark.parametrize("seed", range(12 if HAS_GPU else 45))  # a GPU compiles each case anew
 @pytest.mark.slow
-def test_triton_kernel_on_random_cases(seed):
-    # The interpreter computes in NumPy, which has no bfloat16.
-    check_random_case(seed, "triton", [torch.float32, *TOLERANCES][: 4 if HAS_GPU else 3])
+def test_triton_kernel_on_random_cases(with_bfloat16, seed):
+    check_random_case(seed, "triton", [torch.float32, *TOLERANCES])
+
+
+@pytest.mark.parametrize("dtype", TOLERANCES, ids=str)
+@pytest.mark.parametrize("name", ["oblique", "lorentz", "near"])
+def test_triton_kernel_with_the_tiles_of_the_papers_heads(with_bfloat16, name, dtype):
+    device, count = device_of("triton"), 1000 if HAS_GPU else 150
+    q, k, v = (tokens(count, 64, device, dtype, (1, 1)) for _ in range(3))
+    near = {"neighbors": ops.radius_neighbors(torch.rand(1, count, 3).to(device), 0.3)}
+    options = near if name == "near" else {}
+    assert_agrees(OPS.get(name, ops.oblique_attention), "triton", q, k, v, **options)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("score", ["exp", "neg_distance"])
+def test_triton_lorentz_kernel_in_half_precision_on_a_far_cluster(with_bfloat16, score, dtype):
+    """Here space and time parts cancel to a hundredth, in distances, centroids and gradients."""
+    device, center = device_of("triton"), 3.5 * torch.randn(64).sign()
+    q, k, v = (center + 0.15 * torch.randn(1, 1, 40, 64) for _ in range(3))
+    inputs = (x.to(device, dtype).requires_grad_() for x in (q, k, v))
+    assert_agrees(ops.lorentz_attention, "triton", *inputs, score=score, tau=0.3)
 
 
 @each_kernel
@@ -245,8 +296,11 @@ def test_the_ops_stay_in_one_compiled_graph():
 
 @pytest.mark.parametrize("kernel", ["reference", "cpu", "triton"])
 @pytest.mark.parametrize("score", ["exp", "neg_distance"])
-def test_lorentz_attention_keeps_its_digits_where_keys_equal_queries(kernel, score):
-    x = 7 * torch.randn(1, 2, 40, 64, device=device_of(kernel))
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+def test_lorentz_attention_keeps_its_digits_where_keys_equal_queries(
+    with_bfloat16, kernel, score, dtype
+):
+    x = 7 * torch.randn(1, 2, 40, 64, device=device_of(kernel), dtype=dtype)
     exact = ops.lorentz_attention(*[x.double()] * 3, score=score, backend="reference")
     error = ops.lorentz_attention(x, x, x, score=score, backend=kernel) - exact
     assert error.norm() < 0.01 * exact.norm()

@@ -16,6 +16,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from mmlang3d.compat.precision import full_precision
 from mmlang3d.compat.torch_compile import is_compiling
 from mmlang3d.ops.backends import Variant, choose_backend
 from mmlang3d.ops.self_check import TRIALS
@@ -57,9 +58,9 @@ def oblique_attention(
     traits = (("columns", columns), ("normalize_value", normalize_value))
     backend = _backend("oblique_attention", backend, q, v, pairs, traits)
     options = (tau, columns, normalize_value)
-    with torch.autocast(q.device.type, enabled=False):
-        if backend != "reference":
-            return fused.oblique_attention(q, k, v, *options, pairs, backend).to(q.dtype)
+    if backend != "reference":
+        return fused.oblique_attention(q, k, v, *options, pairs, backend).to(q.dtype)
+    with full_precision(q.device):
         return reference.oblique_attention(
             _widened(q), _widened(k), _widened(v), *options, _joint_mask(pairs), dropout_p
         ).to(q.dtype)
@@ -99,13 +100,13 @@ def lorentz_attention(
     pairs = fused.Pairs(attn_mask, neighbors, dropout_p)
     traits = (("score", score), ("aggregation", aggregation))
     backend = _backend("lorentz_attention", backend, q, v, pairs, traits)
-    # Hyperbolic inner products cancel too much for half precision, even inside a kernel.
-    inputs = (_widened(q), _widened(k), _widened(v), c, tau, scale, score, aggregation)
+    options = (c, tau, scale, score, aggregation)
     with torch.autocast(q.device.type, enabled=False):
         if backend != "reference":
-            return fused.lorentz_attention(*inputs, pairs, backend).to(q.dtype)
-        out = reference.lorentz_attention(*inputs, _joint_mask(pairs), dropout_p)
-        return out.to(q.dtype)
+            return fused.lorentz_attention(q, k, v, *options, pairs, backend).to(q.dtype)
+        return reference.lorentz_attention(
+            _widened(q), _widened(k), _widened(v), *options, _joint_mask(pairs), dropout_p
+        ).to(q.dtype)
 
 
 def dot_product_attention(

@@ -63,21 +63,23 @@ def lorentz_attention(
 ) -> Tensor:
     """Works on the hyperboloid of curvature -1, which is the real one enlarged by root c."""
     stretch = c**0.5 * scale
-
-    def exp0_factors(tokens: Tensor, sign: int = 1) -> Tensor:
-        rapidity = lorentz.scaled_norm(tokens, stretch**2)
-        capped = rapidity.clamp_max(lorentz.MAX_RAPIDITY)
-        return torch.cat([sign * stretch * capped.sinh() / rapidity, capped.cosh()], dim=-1)
-
-    # With q's space part negated, a plain inner product is the cosh of the distance.
     on_manifold = aggregation == "centroid"
-    factors = (exp0_factors(q, -1), exp0_factors(k), exp0_factors(v) if on_manifold else None)
+    if on_manifold and v.dtype == torch.float16:
+        v = v.float()  # float16 lacks the range for the weights and gradients of such points
+    with torch.no_grad():  # the backward pass differentiates through these itself
+        # With q's space part negated, a plain inner product is the cosh of the distance.
+        v_factors = lorentz.exp0_factors(v, stretch) if on_manifold else None
+        factors = (
+            lorentz.exp0_factors(q, stretch, -1),
+            lorentz.exp0_factors(k, stretch),
+            v_factors,
+        )
     geometry = LORENTZ_EXP if score == "exp" else LORENTZ_DISTANCE
-    mean = _attend((q, k, v), factors, geometry, 1 / (c**0.5 * tau), pairs, backend)
+    mean = _attend((q, k, v), factors, geometry, 1 / (c**0.5 * tau), pairs, backend, stretch)
     if not on_manifold:
         return mean
     space, time = mean.split([v.shape[-1], 1], dim=-1)
-    length = lorentz.scaled_norm(space, 1.0)
+    length = torch.linalg.vector_norm(space, dim=-1, keepdim=True).clamp_min(lorentz.MIN_DIVISOR)
     squared_norm = (time - length) * (time + length)
     # It is 1 where one value has all the weight. Within rounding of that, 1 is the best guess.
     to_centroid = squared_norm.where(squared_norm > 1 + _ROUNDING * time.square(), 1).rsqrt()
@@ -91,18 +93,18 @@ def _attend(
     beta: float | Tensor,
     pairs: Pairs,
     backend: str,
+    stretch: float | Tensor | None = None,
 ) -> Tensor:
+    """``stretch`` is that of the Lorentz ``factors``."""
     mask, neighbors, dropout_p = pairs
     device = tokens[0].device
     rows = [x.float() if backend == "cpu" else x for x in tokens]
     # A view each, since torch.compile refuses a function that is given one tensor twice.
     rows = [x.view_as(x) if x.stride(-1) == 1 else x.contiguous() for x in rows]
-    if not isinstance(beta, Tensor):
-        beta = torch.full((), beta, dtype=torch.float32, device=device)
     return _FusedAttention.apply(
         *rows,
-        *(None if f is None else f.float().contiguous() for f in factors),
-        beta.to(device, torch.float32),
+        *(None if f is None else f.contiguous() for f in factors),
+        _number_on(device, beta),
         mask if mask is None or mask.dtype == torch.bool else mask.float(),
         None if neighbors is None else neighbors.xyz.float().contiguous(),
         torch.randint(2**31, (), dtype=torch.int32, device=device) if dropout_p else None,
@@ -110,43 +112,46 @@ def _attend(
         0.0 if neighbors is None else neighbors.radius,
         float(dropout_p),
         backend,
+        None if stretch is None else _number_on(device, stretch),
     )
 
 
+def _number_on(device: torch.device, value: float | Tensor) -> Tensor:
+    if isinstance(value, Tensor):
+        return value.to(device, torch.float32)
+    return torch.full((), value, dtype=torch.float32, device=device)
+
+
 class _FusedAttention(torch.autograd.Function):
-    """Takes the fields of a Problem."""
+    """Takes the fields of a Problem, and then the stretch."""
 
     @staticmethod
     def forward(ctx: Any, *fields: Any) -> Tensor:
-        out, stats = torch.ops.mmlang3d.attend(*fields)
-        ctx.save_for_backward(out, stats, *fields[:10])
-        ctx.settings = fields[10:]
+        out, stats = torch.ops.mmlang3d.attend(*fields[:-1])
+        ctx.save_for_backward(out, stats, fields[-1], *fields[:10])
+        ctx.settings = fields[10:-1]
         return out
 
     @staticmethod
     def backward(ctx: Any, grad_out: Tensor) -> Any:
         if torch.is_grad_enabled():
             raise RuntimeError('Second derivatives of attention need backend="reference".')
-        out, stats, *tensors = ctx.saved_tensors
+        out, stats, stretch, *tensors = ctx.saved_tensors
         problem = Problem(*tensors, *ctx.settings)
         with_mask = problem.mask is not None and ctx.needs_input_grad[7]
-        *mapped, beta, mask = torch.ops.mmlang3d.attend_backward(
+        *by_tokens, by_beta, by_mask = torch.ops.mmlang3d.attend_backward(
             grad_out.contiguous(), out, stats, with_mask, *problem
         )
-        parts = [_unmap(problem, mapped[i], tensors[i], tensors[3 + i]) for i in range(3)]
-        mask = mask.sum_to_size(tensors[7].shape) if with_mask else None
-        return *(part[0] for part in parts), *(part[1] for part in parts), beta, mask, *[None] * 6
-
-
-def _unmap(
-    problem: Problem, grad: Tensor, tokens: Tensor, factors: Tensor | None
-) -> tuple[Tensor, Tensor | None]:
-    """The gradients of tokens and of their factors, from what the kernel gave."""
-    if factors is None or problem.geometry == OBLIQUE:
-        return grad.to(tokens.dtype), None
-    space, time = grad.split([tokens.shape[-1], 1], dim=-1)
-    by_scale = (space * tokens).sum(-1, keepdim=True)
-    return space * factors[..., :1], torch.cat([by_scale, time], dim=-1)
+        by_stretches = []
+        for index, (tokens, factors) in enumerate(zip(tensors[:3], tensors[3:6], strict=True)):
+            if stretch is not None and factors is not None:
+                by_tokens[index], own = lorentz.exp0_gradients(
+                    by_tokens[index], tokens, factors, stretch
+                )
+                by_stretches.append(own)
+        by_stretch = torch.cat(by_stretches, dim=2).sum() if ctx.needs_input_grad[-1] else None
+        by_mask = by_mask.sum_to_size(tensors[7].shape) if with_mask else None
+        return *by_tokens, *[None] * 3, by_beta, by_mask, *[None] * 6, by_stretch
 
 
 def _kernels(problem: Problem) -> Any:

@@ -37,6 +37,38 @@ def log0(x: Tensor, c: Curvature) -> Tensor:
     return x * (norm.asinh() / norm)
 
 
+def exp0_factors(u: Tensor, stretch: float | Tensor, sign: int = 1) -> Tensor:
+    """(..., 2) in float32: what scales ``u`` to a space part, times ``sign``; and the time part.
+
+    They give exp0 of ``u * stretch`` at curvature -1.
+    """
+    norm = _norm(u)
+    rapidity = (norm * stretch).clamp_max(MAX_RAPIDITY)
+    signed = rapidity if sign > 0 else -rapidity
+    return torch.cat([signed.sinh() / norm, rapidity.cosh()], dim=-1)
+
+
+def exp0_gradients(
+    grad: Tensor, u: Tensor, factors: Tensor, stretch: Tensor
+) -> tuple[Tensor, Tensor]:
+    """From the gradient (..., D + 1) by the points, those by ``u`` and by each one's ``stretch``.
+
+    The terms along ``u`` nearly cancel, and autograd would round each to the type of ``u`` first.
+    """
+    (by_space, by_time), (scale, time) = grad.split([u.shape[-1], 1], -1), factors.split(1, -1)
+    norm = _norm(u)
+    outward = (by_space * u).sum(-1, keepdim=True) / norm
+    by_rapidity = torch.addcmul(outward * time, by_time, scale * norm) * scale.sign()
+    by_rapidity = by_rapidity * (norm * stretch < MAX_RAPIDITY)
+    along = (by_rapidity * stretch - scale * outward) / norm
+    return torch.addcmul(by_space * scale, u, along), by_rapidity * norm
+
+
+def _norm(u: Tensor) -> Tensor:
+    norm = torch.linalg.vector_norm(u, dim=-1, keepdim=True, dtype=torch.float32)
+    return norm.clamp_min(MIN_DIVISOR)
+
+
 def pairwise_distance(x: Tensor, y: Tensor, c: Curvature) -> Tensor:
     """Geodesic distances (..., L, S) between points (..., L, D) and (..., S, D)."""
     cosh = c * (time_part(x, c) * time_part(y, c).transpose(-1, -2) - x @ y.transpose(-1, -2))

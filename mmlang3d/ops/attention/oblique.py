@@ -16,7 +16,7 @@ def inverse_norms(x: Tensor, columns: int = 1) -> Tensor:
     """
     dtype = torch.promote_types(x.dtype, torch.float32)
     norm = torch.linalg.vector_norm(x.unflatten(-1, (columns, -1)), dim=-1, dtype=dtype)
-    return (norm > MIN_NORM) / norm.clamp_min(MIN_NORM)
+    return torch.threshold(norm, MIN_NORM, torch.inf).reciprocal()
 
 
 def project(x: Tensor, columns: int = 1) -> Tensor:

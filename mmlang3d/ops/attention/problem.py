@@ -42,8 +42,11 @@ class Problem(NamedTuple):
         timed = int(factors is not None and self.geometry >= LORENTZ_DISTANCE)
         return (1 if factors is None else factors.shape[-1] - timed), timed
 
-    def mapped_shape(self, tokens: Tensor, factors: Tensor | None) -> tuple[int, ...]:
-        return (*tokens.shape[:3], tokens.shape[3] + self.layout(factors)[1])
+    def new_mapped(self, tokens: Tensor, factors: Tensor | None, count: int) -> Tensor:
+        """Room for ``count`` mapped tokens a head. A time part needs all of float32's digits."""
+        timed = self.layout(factors)[1]
+        dtype = torch.float32 if timed else tokens.dtype
+        return tokens.new_empty(*tokens.shape[:2], count, tokens.shape[3] + timed, dtype=dtype)
 
     @property
     def pair_shape(self) -> tuple[int, ...]:
@@ -51,19 +54,17 @@ class Problem(NamedTuple):
 
 
 class Outputs(NamedTuple):
-    out: Tensor  # (B, H, L, mapped value width), in the dtype of q
-    stats: Tensor  # (B, H, L, 2): the top logit, and 1 / the sum of the weights below it
+    out: Tensor  # (B, H, L, mapped value width), in the dtype of v; with a time part, float32
+    stats: Tensor  # (B, H, L, 2): what the logits are lowered by, and 1 / the sum of the weights
 
     @classmethod
     def allocate(cls, problem: Problem) -> Outputs:
-        q, width = problem.q, problem.mapped_shape(problem.v, problem.v_factors)[3]
-        return cls(
-            q.new_empty(*q.shape[:3], width), q.new_empty(*q.shape[:3], 2, dtype=torch.float32)
-        )
+        out = problem.new_mapped(problem.v, problem.v_factors, problem.q.shape[2])
+        return cls(out, out.new_empty(*out.shape[:3], 2, dtype=torch.float32))
 
 
 class Gradients(NamedTuple):
-    """In float32. Those of the tokens are by the *mapped* tokens.
+    """Those of the tokens are by the *mapped* tokens, and the others are in float32.
 
     Oblique tokens are the exception. Their factors must be their inverse norms, and the kernels
     carry the gradient through the normalisation themselves.
@@ -77,8 +78,7 @@ class Gradients(NamedTuple):
 
     @classmethod
     def allocate(cls, problem: Problem, with_mask: bool) -> Gradients:
-        shapes = [
-            problem.mapped_shape(*pair) for pair in zip(problem[:3], problem[3:6], strict=True)
-        ]
-        q, k, v, beta = (problem.beta.new_empty(shape) for shape in (*shapes, ()))
-        return cls(q, k, v, beta, beta.new_zeros(problem.pair_shape if with_mask else (0,)))
+        pairs = zip(problem[:3], problem[3:6], strict=True)
+        q, k, v = (problem.new_mapped(x, factors, x.shape[2]) for x, factors in pairs)
+        mask = problem.beta.new_zeros(problem.pair_shape if with_mask else (0,))
+        return cls(q, k, v, torch.empty_like(problem.beta), mask)

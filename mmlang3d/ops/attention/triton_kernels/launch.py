@@ -17,7 +17,8 @@ from .pairs import BOOL_MASK, FLOAT_MASK
 
 _BACKWARD_TENSORS = (
     "grad_out",
-    "mean_grads",
+    "upstreams",
+    "query_terms",
     "grad_q",
     "grad_k",
     "grad_v",
@@ -46,9 +47,15 @@ def attend_backward(problem: Problem, outputs: Outputs, grad_out: Tensor, grads:
     tiling = _tiling(problem, is_forward=False)
     arguments = _attention_arguments(problem, outputs, tiling)
     per_program = problem.beta.new_empty(_programs(problem.q, tiling.BLOCK))
-    mean_grads = (grad_out.float() * outputs.out).sum(-1)
+    is_timed = grad_out.shape[3] > problem.v.shape[3]
+    upstreams = (
+        problem.v.new_empty(*grad_out.shape[:3], problem.v.shape[3]) if is_timed else grad_out
+    )
     with_mask = bool(grads.mask.numel())
-    tensors = (grad_out, mean_grads, *grads[:3], per_program, grads.mask if with_mask else grads.q)
+    tensors = (
+        *(grad_out, upstreams, torch.empty_like(outputs.stats), *grads[:3]),
+        *(per_program, grads.mask if with_mask else grads.q),
+    )
     arguments |= dict(zip(_BACKWARD_TENSORS, tensors, strict=True))
     _run_pass(QUERY_GRADIENT.value, problem.q, **arguments, MASK_GRADIENT=with_mask)
     _run_pass(KEY_GRADIENT.value, problem.k, **arguments, MASK_GRADIENT=False)
@@ -56,18 +63,22 @@ def attend_backward(problem: Problem, outputs: Outputs, grad_out: Tensor, grads:
 
 
 def _tiling(problem: Problem, is_forward: bool) -> Tiling:
-    """Sized to fit the 99 KiB of shared memory that the smaller Ampere and Ada GPUs have."""
-    row_bytes = max(_padded_width(problem.q), _padded_width(problem.v)) * problem.q.element_size()
-    columns = problem.layout(problem.k_factors)[0]
-    is_plain = columns == 1 and all(x is None for x in (problem.mask, problem.xyz, problem.seed))
-    if is_plain and row_bytes <= 128:  # these two were chosen by their times on an H100
-        if not is_forward:
-            return Tiling(64, 32, 4, 2)
-        if problem.geometry == OBLIQUE:
-            return Tiling(128, 64, 4, 2)
+    """Sized to fit the 99 KiB of shared memory of the smaller Ampere and Ada GPUs, and to spill
+    no registers with heads of 64, as ``benchmarks/speed/kernel_counts.py`` checks."""
+    if not triton_launch.has_tensor_cores(problem.q.device):
+        return Tiling(16, 16, 4, 1)
+    columns, timed = problem.layout(problem.k_factors)
+    is_widened = timed and problem.q.dtype == torch.float16
+    entry_bytes = 4 if is_widened else problem.q.element_size()
+    row_bytes = max(_padded_width(problem.q), _padded_width(problem.v)) * entry_bytes
+    if row_bytes <= 128 and columns == 1 and problem.xyz is None:
+        if problem.geometry == OBLIQUE and problem.mask is None and problem.seed is None:
+            return Tiling(128, 64, 4, 2) if is_forward else Tiling(64, 32, 4, 2)  # timed on an H100
+        return Tiling(64, 32 if is_forward else 16, 4, 2)
     # Square, because the lists of near tiles count both sides in tiles of one size.
-    block = 64 if row_bytes <= 128 else 32 if row_bytes <= 256 or columns == 1 else 16
-    return Tiling(block, block, 4, 2 if row_bytes <= 256 else 1)
+    if row_bytes > 256:
+        return Tiling(32, 32, 4, 1) if columns == 1 else Tiling(16, 16, 4, 1)
+    return Tiling(32, 32, 4 if is_forward or row_bytes <= 128 else 8, 2)
 
 
 def _padded_width(tokens: Tensor) -> int:

@@ -5,7 +5,9 @@ The geometries are symmetric, so ``q`` and ``k`` may change places. The tile is 
 
 import triton
 import triton.language as tl
+from triton.language.extra import libdevice
 
+from mmlang3d.ops import triton_launch
 from mmlang3d.ops.attention import lorentz, oblique, problem
 
 from .tiles import one_column, product, time_part
@@ -18,12 +20,19 @@ MIN_COSH = tl.constexpr(lorentz.MIN_COSH)
 CANCELLED = tl.constexpr(lorentz.CANCELLED)
 BOOL_MASK = tl.constexpr(1)
 FLOAT_MASK = tl.constexpr(2)
+INTERPRETED = tl.constexpr(triton_launch.INTERPRETED)
 
 
 @triton.jit
 def exponential(x: tl.tensor) -> tl.tensor:
     """Unlike ``tl.exp``, it spends nothing on results below 1e-38, and gives zero for them."""
     return tl.exp2(x * 1.4426950409)
+
+
+@triton.jit
+def logarithm(x: tl.tensor) -> tl.tensor:
+    """By the GPU's own instruction, which is good to 22 bits. The interpreter lacks it."""
+    return (tl.log2(x) if INTERPRETED else libdevice.fast_log2f(x)) * 0.6931471806
 
 
 @triton.jit
@@ -63,26 +72,27 @@ def column_angle(
 
 @triton.jit
 def cosh_by_differences(
-    q: tl.tensor,
-    k: tl.tensor,
+    q_starts: tl.tensor,
+    k_starts: tl.tensor,
     q_factors: tl.tensor,
     k_factors: tl.tensor,
     rows: tl.tensor,
     cols: tl.tensor,
     D: tl.constexpr,
-    DP: tl.constexpr,
 ) -> tl.tensor:
-    """The cosh of each pair's distance, from its rapidities and the gap between its directions."""
+    """The cosh of each pair's distance, from its rapidities and the gap between its directions.
+
+    It reads the tokens again from their ``starts``, an entry at a time, and so needs few registers.
+    """
     q_time, k_time = time_part(q_factors, rows), time_part(k_factors, cols)
     q_norm = tl.sqrt(tl.maximum((q_time - 1) * (q_time + 1), 1e-12))
     k_norm = tl.sqrt(tl.maximum((k_time - 1) * (k_time + 1), 1e-12))
-    q_unit = q * (-tl.load(q_factors + rows * 2) / q_norm)[:, None]
-    k_unit = k * (tl.load(k_factors + cols * 2) / k_norm)[:, None]
-    gap = tl.zeros((q.shape[0], k.shape[0]), tl.float32)
+    q_to_unit = -tl.load(q_factors + rows * 2) / q_norm
+    k_to_unit = tl.load(k_factors + cols * 2) / k_norm
+    gap = tl.zeros((rows.shape[0], cols.shape[0]), tl.float32)
     for dim in range(D):
-        chosen = tl.arange(0, DP)[None, :] == dim
-        q_part, k_part = tl.where(chosen, q_unit, 0.0), tl.where(chosen, k_unit, 0.0)
-        step = tl.sum(q_part, 1)[:, None] - tl.sum(k_part, 1)[None, :]
+        q_part, k_part = tl.load(q_starts + dim) * q_to_unit, tl.load(k_starts + dim) * k_to_unit
+        step = q_part[:, None] - k_part[None, :]
         gap += step * step
     ratio = (q_time + q_norm)[:, None] / (k_time + k_norm)[None, :]
     return (ratio + 1 / ratio + q_norm[:, None] * k_norm[None, :] * gap) / 2
@@ -92,12 +102,15 @@ def cosh_by_differences(
 def pair_logits(
     q: tl.tensor,
     k: tl.tensor,
+    q_starts: tl.tensor,
+    k_starts: tl.tensor,
     q_factors: tl.tensor,
     k_factors: tl.tensor,
     rows: tl.tensor,
     cols: tl.tensor,
     beta: tl.tensor,
     GEOMETRY: tl.constexpr,
+    CAREFUL: tl.constexpr,
     D: tl.constexpr,
     DP: tl.constexpr,
     COLUMNS: tl.constexpr,
@@ -105,6 +118,7 @@ def pair_logits(
     """Logits; their derivative by the inner product, over -beta; and that by beta, negated.
 
     With several columns, the first derivative still lacks each column's angle times its slope.
+    ``CAREFUL`` looks for Lorentz pairs whose inner product has lost its digits.
     """
     if GEOMETRY == DOT:
         distance = -product(q, tl.trans(k))
@@ -114,14 +128,16 @@ def pair_logits(
         cosh *= tl.load(k_factors + cols * 2)[None, :]
         times = time_part(q_factors, rows)[:, None] * time_part(k_factors, cols)[None, :]
         cosh += times
-        cancelled = cosh < CANCELLED * times
-        if tl.max(cancelled.to(tl.int32)) > 0:
-            exact = cosh_by_differences(q, k, q_factors, k_factors, rows, cols, D, DP)
-            cosh = tl.where(cancelled, exact, cosh)
-        floored = tl.where(cosh < MIN_COSH, MIN_COSH, cosh)
-        sinh = tl.sqrt((floored - 1) * (floored + 1))
-        distance = tl.log(floored + sinh)
-        slope = tl.where(cosh < MIN_COSH, 0.0, 1 / sinh)
+        if CAREFUL:
+            cancelled = cosh < CANCELLED * times
+            if tl.max(cancelled.to(tl.int32)) > 0:
+                exact = cosh_by_differences(q_starts, k_starts, q_factors, k_factors, rows, cols, D)
+                cosh = tl.where(cancelled, exact, cosh)
+        floored = tl.maximum(cosh, MIN_COSH, tl.PropagateNan.ALL)
+        squared_sinh = (floored - 1) * (floored + 1)
+        slope = tl.rsqrt(squared_sinh)
+        distance = logarithm(floored + squared_sinh * slope)
+        slope = tl.where(cosh < MIN_COSH, 0.0, slope)
     elif COLUMNS == 1:
         distance, slope = column_angle(q, k, q_factors, k_factors, rows, cols, 0, D, DP, 1)
     else:

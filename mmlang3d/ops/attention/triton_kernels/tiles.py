@@ -53,11 +53,10 @@ def scaled(
     WIDTH: tl.constexpr,
     PADDED: tl.constexpr,
     COLUMNS: tl.constexpr,
-    TIMED: tl.constexpr,
 ) -> tl.tensor:
-    """The space part of the mapped tokens. ``COLUMNS`` is 0 for tokens without factors."""
+    """The mapped tokens, if they have no time part. ``COLUMNS`` is 0 for tokens without factors."""
     if COLUMNS == 1:
-        tile = (tile * tl.load(factors + rows * (1 + TIMED))[:, None]).to(tile.dtype)
+        tile = (tile * tl.load(factors + rows)[:, None]).to(tile.dtype)
     elif COLUMNS > 1:
         dims = tl.arange(0, PADDED)[None, :]
         places = factors + rows[:, None] * COLUMNS + dims // (WIDTH // COLUMNS)
@@ -68,6 +67,16 @@ def scaled(
 @triton.jit
 def time_part(factors: tl.tensor, rows: tl.tensor) -> tl.tensor:
     return tl.load(factors + rows * 2 + 1)
+
+
+@triton.jit
+def latest_time(factors: tl.tensor, count: int) -> tl.tensor:
+    """The greatest time part of all ``count`` tokens."""
+    latest = tl.zeros((256,), tl.float32)
+    for start in range(0, count, 256):
+        rows = tl.minimum(start + tl.arange(0, 256), count - 1)
+        latest = tl.maximum(latest, time_part(factors, rows))
+    return tl.max(latest, 0)
 
 
 @triton.jit
@@ -92,11 +101,11 @@ def unnormalized(
 ) -> tl.tensor:
     """From the gradient by unit columns to that by the tokens: less the radial part, over norm."""
     unit = load_rows(tokens, rows, stride, WIDTH, PADDED).to(tl.float32)
-    unit = scaled(unit, factors, rows, WIDTH, PADDED, COLUMNS, 0)
+    unit = scaled(unit, factors, rows, WIDTH, PADDED, COLUMNS)
     for column in range(COLUMNS):
         own = one_column(unit, column, WIDTH, PADDED, COLUMNS)
         grad -= own * tl.sum(own * grad, 1)[:, None]
-    return scaled(grad, factors, rows, WIDTH, PADDED, COLUMNS, 0)
+    return scaled(grad, factors, rows, WIDTH, PADDED, COLUMNS)
 
 
 @triton.jit
@@ -114,7 +123,6 @@ def weighted_sum(
     WIDTH: tl.constexpr,
     PADDED: tl.constexpr,
     COLUMNS: tl.constexpr,
-    TIMED: tl.constexpr,
 ) -> tl.tensor:
     """``weights`` times the mapped ``tile``.
 
@@ -122,10 +130,26 @@ def weighted_sum(
     memory to the tensor cores. Float16 lacks the range for that.
     """
     if COLUMNS == 1 and tile.dtype != tl.float16:
-        weights *= tl.load(factors + rows * (1 + TIMED))[None, :]
+        weights *= tl.load(factors + rows)[None, :]
     else:
-        tile = scaled(tile, factors, rows, WIDTH, PADDED, COLUMNS, TIMED)
+        tile = scaled(tile, factors, rows, WIDTH, PADDED, COLUMNS)
     return product(weights, tile)
+
+
+@triton.jit
+def timed_sum(
+    weights: tl.tensor, tile: tl.tensor, factors: tl.tensor, rows: tl.tensor
+) -> tuple[tl.tensor, tl.tensor]:
+    """``weights`` times the Lorentz points of ``tile``: the space parts, and the time parts.
+
+    The two will nearly cancel, so both take the weights as the tensor cores get them, rounded.
+    """
+    if tile.dtype == tl.float16:  # it lacks the range for the weights
+        tile = tile.to(tl.float32)
+    scale = tl.load(factors + rows * 2)
+    rounded = (weights * scale[None, :]).to(tile.dtype)
+    times = rounded.to(tl.float32) * (time_part(factors, rows) / scale)[None, :]
+    return product(rounded, tile), tl.sum(times, 1)
 
 
 @triton.jit
@@ -143,6 +167,6 @@ def inner_products(
     if COLUMNS == 1:
         products = product(vectors, tl.trans(tile)) * tl.load(factors + rows * (1 + TIMED))[None, :]
     else:
-        tile = scaled(tile, factors, rows, WIDTH, PADDED, COLUMNS, TIMED)
+        tile = scaled(tile, factors, rows, WIDTH, PADDED, COLUMNS)
         products = product(vectors, tl.trans(tile))
     return products

@@ -9,11 +9,14 @@ from contextlib import ExitStack, contextmanager
 from unittest import mock
 
 import mmcv._ext
+import numpy as np
 import torch
+from mmengine import MMLogger
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_flatten
 
 from mmlang3d.ops import backends
+from mmlang3d.ops.attention import cpu, fused
 
 CUDA = torch.device("cuda", 0)
 # These bring a value to the host, or give a result whose shape depends on values.
@@ -41,21 +44,25 @@ def _marked(value):
 
 
 class SimulatedCuda(TorchFunctionMode):
-    """``waits`` has the place of each call for which the host would wait. Uploads are not waits."""
+    """``waits`` has the place of each call for which the host would wait to read a value, and
+    ``uploads`` that of each copy to the device."""
 
     def __init__(self):
         super().__init__()
-        self.waits = []
+        self.waits, self.uploads = [], []
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         kwargs, name = dict(kwargs or {}), getattr(function, "__name__", "")
         if name in ("to", "cuda", "cpu"):
             return self._moved(name, *args, **kwargs)
+        kwargs.pop("pin_memory", None)
         given = tensors_in((args, kwargs))
         on_device = any(map(is_on_device, given))
+        if self._would_upload(name, args, kwargs):
+            self.uploads.append(_place_of(name))
         if kwargs.get("device") is not None:
             to_device = torch.device(kwargs["device"]).type == "cuda"
-            result = function(*args, **(kwargs | {"device": "cpu"}))
+            result = function(*args, **(kwargs | {"device": "cpu"} if to_device else kwargs))
             is_given = any(result is tensor for tensor in given)
             result = result.clone() if is_given and to_device != on_device else result
             return _marked(result) if to_device else result
@@ -70,10 +77,10 @@ class SimulatedCuda(TorchFunctionMode):
             raise TypeError("can't convert a cuda tensor to numpy")
         self._check_devices(name, args, given)
         if self._would_wait(name, args, kwargs):
-            self._wait(name)
+            self.waits.append(_place_of(name))
         args = ["cpu" if isinstance(item, str) and item == "triton" else item for item in args]
         result = function(*args, **kwargs)
-        if name.startswith("new_") or name == "type_as":
+        if name == "type_as":
             return _marked(result.clone())
         return result if name in _MAY_MIX else _marked(result)
 
@@ -86,8 +93,8 @@ class SimulatedCuda(TorchFunctionMode):
                 device = CUDA
         was_on_device = is_on_device(tensor)
         to_device = was_on_device if device is None else device.type == "cuda"
-        if was_on_device and not to_device:
-            self._wait(name)
+        if was_on_device != to_device:
+            (self.uploads if to_device else self.waits).append(_place_of(name))
         result = tensor.to(dtype or tensor.dtype, copy=to_device != was_on_device)
         return _marked(result) if to_device else result
 
@@ -109,10 +116,28 @@ class SimulatedCuda(TorchFunctionMode):
             return len(tensors_in((args, kwargs))) > 1 and "output_size" not in kwargs
         return name in _WAITING or (name == "where" and len(args) == 1)
 
-    def _wait(self, name):
-        frames = (frame for frame in traceback.extract_stack()[::-1] if frame.filename != __file__)
-        caller = next(frame for frame in frames if "/torch/" not in frame.filename)
-        self.waits.append(f"{name} at {caller.filename}:{caller.lineno}")
+    def _would_upload(self, name, args, kwargs):
+        if name in ("tensor", "as_tensor"):
+            is_there = torch.is_tensor(args[0]) and is_on_device(args[0])
+            return torch.device(kwargs.get("device") or "cpu").type == "cuda" and not is_there
+        if not (args and torch.is_tensor(args[0]) and is_on_device(args[0])):
+            return False
+        if name in _INDEXING:
+            indices = args[1] if isinstance(args[1], tuple) else [args[1]]
+            return any(map(_is_host_array, indices))
+        return name == "new_tensor" or (name == "copy_" and _is_host_array(args[1]))
+
+
+def _is_host_array(value):
+    if torch.is_tensor(value):
+        return value.ndim and not is_on_device(value)
+    return isinstance(value, list | np.ndarray)
+
+
+def _place_of(name):
+    frames = (frame for frame in traceback.extract_stack()[::-1] if frame.filename != __file__)
+    caller = next(frame for frame in frames if "/torch/" not in frame.filename)
+    return f"{name} at {caller.filename}:{caller.lineno}"
 
 
 def _without_cuda(name, op):
@@ -131,6 +156,7 @@ def _groups_on_device(*args, group=torch._C._group_tensors_by_device_and_dtype):
 
 @contextmanager
 def simulated_cuda():
+    MMLogger.get_current_instance()  # made later, it would look for the GPU's number
     with ExitStack() as stack:
         grouping = "_group_tensors_by_device_and_dtype"
         stack.enter_context(mock.patch.object(torch._C, grouping, _groups_on_device))
@@ -140,6 +166,7 @@ def simulated_cuda():
         for owner, name, answer in (
             (backends, "_missing", None),
             (backends, "_fault", None),
+            (fused, "_kernels", cpu),  # also in the backward pass, which no mode sees
             (torch.cuda, "_lazy_init", None),
             (torch.cuda, "is_available", True),
             (torch.cuda, "is_current_stream_capturing", False),

@@ -4,11 +4,12 @@ from .checkpoint_hooks import SafeCheckpointHook
 from .logging_hooks import AttentionLogHook
 from .loops import SeededTestLoop
 from .muon import MuonAdamW
-from .optimizers import NamedGroupsConstructor
+from .optimizers import FusedAdamWConstructor, NamedGroupsConstructor
 from .runner import Lang3DRunner
 
 __all__ = [
     "AttentionLogHook",
+    "FusedAdamWConstructor",
     "Lang3DRunner",
     "MuonAdamW",
     "NamedGroupsConstructor",

@@ -1,4 +1,4 @@
-"""Learning rates by part of the model."""
+"""Build optimisers: in their fused form, and with learning rates by part of the model."""
 
 from __future__ import annotations
 
@@ -14,25 +14,33 @@ from mmlang3d.utils.log import logger
 
 
 @OPTIM_WRAPPER_CONSTRUCTORS.register_module()
-class NamedGroupsConstructor(DefaultOptimWrapperConstructor):
-    """One optimiser group per named submodule, and one for the rest.
+class FusedAdamWConstructor(DefaultOptimWrapperConstructor):
+    """mmengine's constructor, in which AdamW updates all weights in one pass, from torch 2.4.
 
-    ``paramwise_cfg=dict(detector=dict(lr=1e-6))`` gives ``model.detector`` its own settings.
-    The key ``vectors`` is special: it applies to the biases and norms of every group. A part that
-    an ablation has set to None is passed over.
-
-    mmengine's default makes a group of every tensor, which slows each step. On a CPU, AdamW takes
-    its fused form, unless the config sets ``foreach`` or ``fused``.
+    A config that sets ``foreach`` or ``fused`` has its way.
     """
 
     optimizer_cfg: dict[str, Any]
 
     def __call__(self, model: nn.Module) -> OptimWrapper:
         is_open = all(self.optimizer_cfg.get(key) is None for key in ("foreach", "fused"))
-        can_fuse = torch.__version__ >= "2.4" and all(p.is_cpu for p in model.parameters())
+        has_kernel = all(p.is_cpu or p.is_cuda for p in model.parameters())
+        can_fuse = torch.__version__ >= "2.4" and has_kernel
         if self.optimizer_cfg["type"] == "AdamW" and is_open and can_fuse:
             self.optimizer_cfg = {**self.optimizer_cfg, "fused": True}
         return super().__call__(model)
+
+
+@OPTIM_WRAPPER_CONSTRUCTORS.register_module()
+class NamedGroupsConstructor(FusedAdamWConstructor):
+    """One optimiser group per named submodule, and one for the rest.
+
+    ``paramwise_cfg=dict(detector=dict(lr=1e-6))`` gives ``model.detector`` its own settings.
+    The key ``vectors`` is special: it applies to the biases and norms of every group. A part that
+    an ablation has set to None is passed over.
+
+    mmengine's default makes a group of every tensor, which slows each step. AdamW is fused.
+    """
 
     def add_params(self, params: list[dict[str, Any]], module: nn.Module, **kwargs: Any) -> None:
         rest = {id(p): p for p in module.parameters() if p.requires_grad}

@@ -24,6 +24,7 @@ from mmlang3d.zoo.checkpoints import (
 )
 
 from .checkpoint_hooks import CheckpointContentHook, ResumedValidationHook
+from .gpu_step import GpuStepHook
 from .hooks import EpochSeedHook, FiniteStateHook, ReportHook, TrainingDataHook, divergence
 from .logging_hooks import HistoryHook
 
@@ -52,6 +53,7 @@ class Lang3DRunner(OpenRunner):
     - A model gets its vocabulary or class list from the training set.
     - Training writes ``history.jsonl`` to the work folder; testing, ``metrics.json`` and
       ``rows.csv``.
+    - The config's ``gpu_step`` turns on TF32 or ``torch.compile`` for the training steps.
     """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -64,6 +66,8 @@ class Lang3DRunner(OpenRunner):
         self.register_hook(FiniteStateHook())
         self.register_hook(CheckpointContentHook())
         self.register_hook(ResumedValidationHook())
+        self._gpu_step = GpuStepHook(**self.cfg.get("gpu_step") or {})
+        self.register_hook(self._gpu_step)
 
     def setup_env(self, env_cfg: dict[str, Any]) -> None:
         dist_cfg = {"timeout": seconds_to_wait_for_scores(self.cfg), **env_cfg.get("dist_cfg", {})}
@@ -74,6 +78,8 @@ class Lang3DRunner(OpenRunner):
             return super().train()
         except FloatingPointError as error:  # a layer noticed before the loss could
             raise divergence(self, str(error).rstrip(".")) from error
+        finally:
+            self._gpu_step.end_step()  # which an error may have cut short
 
     def load_or_resume(self) -> None:
         if self.resumes_from_work_dir:

@@ -16,10 +16,12 @@ from .object_encoders import (
 from .pooling_stage import PoolingStage
 from .set_abstraction import SetAbstraction
 from .text_encoder import HuggingFaceTextEncoder
+from .uploads import BatchUploader
 from .word_encoder import WordVectorTextEncoder
 
 __all__ = [
     "BackboneObjectEncoder",
+    "BatchUploader",
     "DetectorFeatureEncoder",
     "DotProductAttention",
     "HuggingFaceTextEncoder",

@@ -6,7 +6,7 @@ Shapes: B batch, L queries, S keys, C channels, H heads.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -16,6 +16,7 @@ from mmcv.cnn.bricks.drop import build_dropout
 from mmdet3d.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from mmlang3d import ops
 from mmlang3d.ops.attention.functions import checked_positive
@@ -111,8 +112,17 @@ class ProjectedAttention(BaseModule):
         neighbors: ops.Neighbors | None = None,
     ) -> Tensor:
         """(B, L, C) from batch-first inputs, with no residual. Here a True mask entry attends."""
-        mapped = (self.query(query), self.key(key), self.value(value))
-        return self.finish(self.mix_heads(*mapped, attn_mask, neighbors))
+        maps = zip((self.query, self.key, self.value), (query, key, value), strict=True)
+        q, k, v = (self.split_heads(linear(x), len(x))[0] for linear, x in maps)
+        return self.finish(self.mix_heads(q, k, v, attn_mask, neighbors).view(query.shape))
+
+    def split_heads(self, mapped: Tensor, batch: int) -> list[Tensor]:
+        """From the results (..., n * C) of n maps to n tensors (B, H, tokens, C / H)."""
+        count, head = mapped.shape[-1] // self.embed_dims, self.embed_dims // self.num_heads
+        if count == 1:
+            return [mapped.view(batch, -1, self.num_heads, head).transpose(1, 2)]
+        parts = mapped.view(batch, -1, count, self.num_heads, head).unbind(2)
+        return [part.transpose(1, 2) for part in parts]
 
     def mix_heads(
         self,
@@ -122,15 +132,14 @@ class ProjectedAttention(BaseModule):
         attn_mask: Tensor | None = None,
         neighbors: ops.Neighbors | None = None,
     ) -> Tensor:
-        """The step between the linear maps, on (B, tokens, C)."""
-        q, k, v = (x.unflatten(-1, (self.num_heads, -1)).transpose(1, 2) for x in (q, k, v))
+        """The step between the linear maps, from (B, H, tokens, C / H) to rows (B * L, C)."""
         if self._mask_check is not None:
             self._mask_check(self, Heads(q, k, v, attn_mask, neighbors))
         if self.observer is not None:
             self.observer(Heads(q, k, v, attn_mask, neighbors))
         dropout_p = self.attn_drop if self.training else 0.0
         mixed = self.mix(q, k, v, attn_mask=attn_mask, neighbors=neighbors, dropout_p=dropout_p)
-        return mixed.transpose(1, 2).flatten(2)
+        return mixed.transpose(1, 2).reshape(-1, self.embed_dims)
 
     def finish(self, mixed: Tensor) -> Tensor:
         return self.dropout_layer(self.proj_drop(self.output(mixed)))
@@ -291,6 +300,18 @@ class LorentzAttention(ProjectedAttention):
 
     def mix(self, q: Tensor, k: Tensor, v: Tensor, **options: Any) -> Tensor:
         return ops.lorentz_attention(q, k, v, c=self.c(), tau=self.tau(), **self.options, **options)
+
+
+def joint_map(maps: Sequence[nn.Linear], rows: Tensor) -> Tensor:
+    """The results of several ``maps`` of the same ``rows``, side by side. In training that is one
+    product. Otherwise the rows may be too few to pay for joining the weights."""
+    if not maps[0].training:
+        return torch.cat([linear(rows) for linear in maps], dim=-1)
+    weight = torch.cat(tuple(linear.weight for linear in maps))
+    if all(linear.bias is None for linear in maps):
+        return F.linear(rows, weight)
+    biases = [weight.new_zeros(m.out_features) if m.bias is None else m.bias for m in maps]
+    return F.linear(rows, weight, torch.cat(biases))
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from mmdet3d.structures import Det3DDataSample
-from torch import Tensor
+from torch import Tensor, nn
 
 Samples = list[Det3DDataSample]
 
@@ -29,6 +29,14 @@ class GrowsWhenFineTuned(Protocol):
 
     def prepare_for_fine_tuning(self) -> None:
         """Called before ``load_from`` is loaded, but not to test or to resume."""
+
+
+@runtime_checkable
+class HasFixedShapes(Protocol):
+    """A model that ``gpu_step.compile`` can speed up."""
+
+    def fixed_shape_parts(self) -> list[nn.Module]:
+        """Those that take and give only tensors, of shapes that seldom change."""
 
 
 class ClassRows(NamedTuple):

@@ -22,6 +22,8 @@ class CountedLoss(nn.Module):
         self.loss_weight = loss_weight
 
     def weighted_mean(self, terms: Tensor, count: Tensor | int) -> Tensor:
-        total = terms.new_zeros((), dtype=torch.float32) + count
-        all_reduce(total)
-        return self.loss_weight * terms.sum() * get_world_size() / total.clamp_min(1)
+        if (ranks := get_world_size()) > 1:
+            count = terms.new_zeros((), dtype=torch.float32) + count
+            all_reduce(count)
+        divisor = count.clamp_min(1) if isinstance(count, Tensor) else max(count, 1)
+        return terms.sum() * (self.loss_weight * ranks) / divisor

@@ -26,12 +26,12 @@ class NeighborRows:
     BatchNorm's statistics. A GPU keeps them, since finding their number would make the host wait.
 
     Attributes:
-        points, owners: (R,), each row's point and its group.
+        points: (R,), each row's point.
     """
 
     def __init__(self, groups: Tensor) -> None:
         self.num_groups, self.size = groups.shape
-        places = torch.arange(groups.numel(), device=groups.device)
+        self.points = groups.flatten()
         self.members: Tensor | None = None  # (G, K), each member's row, if repeats are left out
         if groups.device.type == "cpu":
             is_new = groups != groups[:, :1]
@@ -41,7 +41,14 @@ class NeighborRows:
                 self.members = rows.where(is_new, rows[:, :1])
                 self.repeats = self.size - is_new.sum(1, keepdim=True)
                 places = is_new.flatten().nonzero()[:, 0]
-        self.points, self.owners = groups.flatten()[places], places // self.size
+                self.points, self._owners = self.points[places], places // self.size
+
+    def offsets(self, xyz: Tensor, centers: Tensor) -> Tensor:
+        """(R, 3): each row's point among ``xyz`` (N, 3), less its group's centre (G, 3)."""
+        own = xyz.index_select(0, self.points)
+        if self.members is None:
+            return (own.view(-1, self.size, 3) - centers[:, None]).view(-1, 3)
+        return own - centers.index_select(0, self._owners)
 
     def next_layer(self, rows: Tensor, norm: nn.BatchNorm1d, weight: Tensor) -> Tensor:
         """``norm`` of the ``rows`` (R, C) and their repeats, then ReLU and a linear map."""
@@ -67,10 +74,10 @@ class NeighborRows:
         return torch.addcmul(shift, best, scale * signs).to(rows.dtype)
 
     def _winners(self, rows: Tensor) -> Tensor:
-        every_row = torch.arange(len(rows), device=rows.device)
         if rows.device.type != "cpu":
-            places = rows.unflatten(0, (-1, self.size)).argmax(1)
-            return every_row[:: self.size, None] + places
+            first_rows = torch.arange(0, len(rows), self.size, device=rows.device)
+            return first_rows[:, None] + rows.unflatten(0, (-1, self.size)).argmax(1)
+        every_row = torch.arange(len(rows))
         members = every_row.view(-1, self.size) if self.members is None else self.members
         return neighbor_argmax(rows[None], members[None])[0]
 
@@ -83,7 +90,7 @@ class NeighborRows:
             steps = norm.get_buffer("num_batches_tracked").add_(1)
             rate = 1 / steps if norm.momentum is None else norm.momentum
             norm.get_buffer("running_mean").lerp_(mean, rate)
-            norm.get_buffer("running_var").lerp_(variance * count / max(1, count - 1), rate)
+            norm.get_buffer("running_var").lerp_(variance * (count / max(1, count - 1)), rate)
         scale = norm.weight * (variance + norm.eps).rsqrt()
         return scale, norm.bias - mean * scale
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import torch
 from mmdet3d.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
+from mmlang3d.compat.precision import full_precision
 from mmlang3d.ops import ball_query, neighbor_max
 
 from .mlp import BatchNormMLP
@@ -67,7 +67,7 @@ class _PoolingBlock(nn.Module):
 
     def forward(self, places: Tensor, features: Tensor, groups: Tensor) -> Tensor:
         # Both maps are linear, so only differences from the centre remain: in features and place.
-        with torch.autocast(places.device.type, enabled=False):
+        with full_precision(places.device):
             messages = self.message(features.float()) + self.place(places)
         pooled = neighbor_max(messages, groups) - messages
         features = features + self.norm(pooled.flatten(0, 1)).view_as(pooled)

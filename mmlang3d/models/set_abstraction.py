@@ -70,14 +70,19 @@ class SetAbstraction(BaseModule):
             if isinstance(module, nn.Linear):
                 nn.init.kaiming_normal_(module.weight)
 
-    def pick_centers(self, xyz: Tensor) -> Tensor:
-        """(B, M) indices into ``xyz`` (B, N, 3)."""
+    def pick_centers(self, xyz: Tensor, furthest: Tensor | None = None) -> Tensor:
+        """(B, M) indices into ``xyz`` (B, N, 3).
+
+        ``furthest`` (B, count) is a furthest point sample of ``xyz``, whose head may serve.
+        """
         is_share = self.num_centers < 1
         count = math.ceil(self.num_centers * xyz.shape[1] if is_share else self.num_centers)
         if self.presorted and xyz.shape[1] >= count:
             return torch.arange(count, device=xyz.device).expand(len(xyz), -1)
         if self.skip_origin:
             xyz = xyz.where(xyz.square().sum(-1, keepdim=True) > 1e-3, xyz[:, :1])
+        elif furthest is not None and furthest.shape[1] >= count:
+            return furthest[:, :count].long()
         return furthest_point_sample(xyz, count).long()
 
     def forward(
@@ -90,7 +95,7 @@ class SetAbstraction(BaseModule):
                 "features besides xyz"
             )
         indices = self.pick_centers(xyz) if indices is None else indices
-        centers = gather_points(xyz, indices)
+        centers = xyz.gather(1, indices.long()[..., None].expand(-1, -1, 3))
         groups = ball_query(0, self.radius, self.num_neighbors, xyz, centers)
         has_plain_norms = all(type(norm) is nn.BatchNorm1d for norm in self.norms)
         is_fused = self.backend == "auto" and has_plain_norms and not is_compiling()
@@ -109,9 +114,9 @@ class SetAbstraction(BaseModule):
         return hidden.unflatten(0, groups.shape).max(dim=2).values
 
     def _pool_fused(self, xyz: Tensor, features: Tensor, centers: Tensor, groups: Tensor) -> Tensor:
-        first_points = torch.arange(len(xyz), device=xyz.device)[:, None, None] * xyz.shape[1]
-        rows = NeighborRows((groups + first_points).flatten(0, 1))
-        offsets = _rows_at(xyz, rows.points) - _rows_at(centers, rows.owners)
+        first_points = torch.arange(0, xyz.shape[:2].numel(), xyz.shape[1], device=xyz.device)
+        rows = NeighborRows((groups + first_points.view(-1, 1, 1)).flatten(0, 1))
+        offsets = rows.offsets(xyz.flatten(0, 1), centers.flatten(0, 1))
         weights = [linear.weight for linear in (self.first, *self.rest)]
         signs = 1 - 2 * (self.norms[-1].weight < 0).to(weights[-1].dtype)
         weights[-1] = weights[-1] * signs[:, None]

@@ -5,24 +5,29 @@ from __future__ import annotations
 import json
 import math
 import random
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import torch
 from mmdet3d.registry import MODELS
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.nn.utils.rnn import pad_sequence
 
 from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.hub import load_pretrained
 
 from .padding import leading_mask
 from .stored_text import stored_text, text_to_tensor
+from .uploads import upload
 
 # Keys with which a Hugging Face config can pull in code. None is needed to rebuild a BERT.
 _CODE_KEYS = ("auto_map", "implementation", "quantization", "_name_or_path")
 _MAX_GROUPS, _MIN_GROUP = 8, 16
+
+
+class _Tokens(NamedTuple):
+    ids: Tensor  # (S, T)
+    is_token: Tensor  # (S, T), False at the padding
 
 
 @MODELS.register_module()
@@ -70,6 +75,7 @@ class HuggingFaceTextEncoder(nn.Module):
         self.noise_rate, self.noise_tokens = noise_rate, noise_tokens
         self.register_buffer("recipe", torch.empty(0, dtype=torch.uint8))
         self._is_fresh = name is not None
+        self._last_summed: dict[Any, _Tokens] = {}
         if name is None:
             return
         from transformers import AutoConfig, AutoTokenizer
@@ -99,18 +105,18 @@ class HuggingFaceTextEncoder(nn.Module):
 
     def forward(self, sentences: Sequence[str]) -> tuple[Tensor, Tensor]:
         """Features (S, T, C), and which tokens (S, T) are not padding."""
-        ids, lengths = self._token_ids(sentences, special=True)
+        tokens = self._tokens(sentences, special=True)
         # Others' weights may have learned to read the features at the padding.
-        groups = self._encode(ids, lengths, _MIN_GROUP if self.skip_padding else len(ids))
-        width = ids.shape[1]
-        hidden = [F.pad(group, (0, 0, 0, width - group.shape[1])) for group in groups]
-        return self._in_order(hidden, lengths), leading_mask(lengths, ids.device)
+        hidden = self._encode(tokens, tokens.ids.shape[1], self.skip_padding)
+        return self.projection(hidden), tokens.is_token
 
     def summaries(self, sentences: Sequence[str]) -> Tensor:
         """(S, C): each one's first token."""
-        ids, lengths = self._token_ids(sentences, special=True)
-        groups = self._encode(ids, lengths, _MIN_GROUP)
-        return self._in_order([group[:, 0] for group in groups], lengths)
+        # Training asks for those of the class names in every step.
+        key = (tuple(sentences), self.recipe.device, torch.is_inference_mode_enabled())
+        if key not in self._last_summed or self.noise_rate:
+            self._last_summed = {key: self._tokens(sentences, special=True)}
+        return self.projection(self._encode(self._last_summed[key], 1, skip_padding=True)[:, 0])
 
     def count_tokens(self, sentence: str) -> int:
         """How many it has before it is cut."""
@@ -119,48 +125,48 @@ class HuggingFaceTextEncoder(nn.Module):
         self.tokenizer.enable_truncation(self.max_tokens)
         return count
 
-    def _encode(self, ids: Tensor, lengths: list[int], min_group: int) -> Iterator[Tensor]:
-        """Hidden states in groups of like length, shortest first, so that little is padding."""
+    def _encode(self, tokens: _Tokens, width: int, skip_padding: bool) -> Tensor:
+        """The hidden states of each sentence's first ``width`` places."""
         # Looked up once: each look-up's backward pass fills a gradient as large as the table.
-        words = self.model.get_input_embeddings()(ids)
-        order = torch.tensor(lengths).argsort(stable=True)
-        words = words.index_select(0, order.to(ids.device, non_blocking=True))
+        words = self.model.get_input_embeddings()(tokens.ids)
         # A GPU takes them all at once: transformers makes the host wait for it in each call.
-        groups = min(_MAX_GROUPS if ids.is_cpu else 1, math.ceil(len(ids) / min_group))
-        for group, rows in zip(words.chunk(groups), order.chunk(groups), strict=True):
-            mask = leading_mask([lengths[row] for row in rows.tolist()], ids.device)
-            hidden = self.model(
-                inputs_embeds=group[:, : mask.shape[1]], attention_mask=mask.long()
-            ).last_hidden_state
-            if self.summary == "mean":
-                mean = (hidden * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
-                hidden = torch.cat([mean[:, None], hidden[:, 1:]], dim=1)
-            yield hidden
+        if not (skip_padding and words.is_cpu):
+            return self._hidden(words, tokens.is_token)[:, :width]
+        lengths, order = tokens.is_token.sum(1).sort(stable=True)
+        count = min(_MAX_GROUPS, math.ceil(len(order) / _MIN_GROUP))
+        by_length = (words.index_select(0, order), tokens.is_token[order], lengths)
+        groups = []
+        for own, is_token, own_lengths in zip(*(x.chunk(count) for x in by_length), strict=True):
+            longest = int(own_lengths[-1])
+            hidden = self._hidden(own[:, :longest], is_token[:, :longest])[:, :width]
+            groups.append(F.pad(hidden, (0, 0, 0, width - hidden.shape[1])))
+        return torch.cat(groups).index_select(0, order.argsort())
 
-    def _in_order(self, groups: list[Tensor], lengths: list[int]) -> Tensor:
-        places = torch.tensor(lengths).argsort(stable=True).argsort()
-        hidden = torch.cat(groups)
-        return self.projection(hidden.index_select(0, places.to(hidden.device, non_blocking=True)))
+    def _hidden(self, words: Tensor, is_token: Tensor) -> Tensor:
+        hidden = self.model(inputs_embeds=words, attention_mask=is_token.long()).last_hidden_state
+        if self.summary == "first":
+            return hidden
+        mean = (hidden * is_token[..., None]).sum(1) / is_token.sum(1, keepdim=True)
+        return torch.cat([mean[:, None], hidden[:, 1:]], dim=1)
 
     def word_vectors(self, phrases: Sequence[str]) -> Tensor:
         """(S, C): the normalised mean of each phrase's word embeddings, without context."""
-        ids, lengths = self._token_ids(phrases, special=False)
-        mask = leading_mask(lengths, ids.device, ids.shape[1])
-        summed = (self.model.get_input_embeddings()(ids) * mask[..., None]).sum(1)
+        ids, is_token = self._tokens(phrases, special=False)
+        summed = (self.model.get_input_embeddings()(ids) * is_token[..., None]).sum(1)
         vectors = F.layer_norm(summed, summed.shape[-1:])
         # ALBERT and ELECTRA keep their embeddings narrower than their layers.
         return self.projection(F.pad(vectors, (0, self._width - vectors.shape[1])))
 
-    def _token_ids(self, texts: Sequence[str], special: bool) -> tuple[Tensor, list[int]]:
-        """The padded ids (S, T), and each text's length."""
+    def _tokens(self, texts: Sequence[str], special: bool) -> _Tokens:
         if not len(self.recipe):
             raise UserError("The text encoder has no name, and no checkpoint has been loaded.")
         rows = [self.tokenizer.encode(text, add_special_tokens=special).ids for text in texts]
         if special and self.training and self.noise_rate:
             rows = [self._with_noise(row) for row in rows]
-        pad = self.model.config.pad_token_id or 0
-        ids = pad_sequence([torch.tensor(row or [pad]) for row in rows], True, pad)
-        return ids.to(self.recipe.device, non_blocking=True), [len(row) for row in rows]
+        is_token = leading_mask([len(row) for row in rows], width=1)
+        pad, width = self.model.config.pad_token_id or 0, is_token.shape[1]
+        ids = torch.tensor([row + [pad] * (width - len(row)) for row in rows])
+        return _Tokens(*upload([ids, is_token], self.recipe.device))
 
     def _with_noise(self, ids: list[int]) -> list[int]:
         span = self.noise_tokens or (0, self.tokenizer.get_vocab_size())

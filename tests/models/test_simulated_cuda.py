@@ -14,6 +14,8 @@ from support import MIXES, batch_of, build, load_config
 
 from mmlang3d import ops
 from mmlang3d.engine.hooks import FiniteStateHook
+from mmlang3d.models import ProjectedAttention
+from mmlang3d.models.uploads import upload
 from mmlang3d.ops import backends
 
 WORDS = 8
@@ -77,6 +79,48 @@ def test_a_step_and_a_prediction(rooms, name):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("name", ["cac-small_mle", "viewsrd-small_rooms"])
+def test_a_step_has_five_uploads_and_the_cpus_losses(rooms, name):
+    config = load_config(name, rooms, **(NO_SRD if "viewsrd" in name else {}))
+    model, dataset = build(config)
+    for module in model.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0.0  # a CPU drops out of the real tokens alone, and so draws otherwise
+        if isinstance(module, ProjectedAttention):
+            module.attn_drop = 0.0
+    batch = batch_of(dataset, 0, len(dataset) - 1)
+
+    def losses():
+        torch.manual_seed(0)
+        found = model(**model.data_preprocessor(batch, True), mode="loss")
+        return {key: value.item() for key, value in found.items()}
+
+    on_cpu = losses()
+    with simulated_cuda() as device:
+        model.to(CUDA)
+        assert losses() == pytest.approx(on_cpu, rel=1e-4)
+        device.uploads.clear()
+        losses()
+    assert len(device.uploads) <= 5, "\n".join(device.uploads)
+
+
+def test_tensors_of_any_kinds_go_up_together():
+    kinds = (torch.bool, torch.float16, torch.int64, torch.float32, torch.int64)
+    tensors = [(9 * torch.rand(rows, 3)).to(kind) for rows, kind in enumerate(kinds, 1)]
+    tensors += [torch.rand(4, 5).T, tensors[3]]
+    with simulated_cuda() as device:
+        moved = upload(tensors, CUDA)
+        assert len(device.uploads) == 1 and all(tensor.is_cuda for tensor in moved)
+        torch.testing.assert_close([tensor.cpu() for tensor in moved], tensors, atol=0, rtol=0)
+        weight = torch.ones((), device=CUDA, requires_grad=True)
+        loss = (weight * moved[3]).sum()
+        moved[2] += 1  # which must not count as a change to the tensor that the loss has kept
+        loss.backward()
+        odd = upload([torch.tensor(2.0), torch.zeros(0, 3), moved[0]], CUDA)
+        assert [(t.is_cuda, t.shape) for t in odd] == [(True, ()), (True, (0, 3)), (True, (1, 3))]
+
+
+@pytest.mark.slow
 def test_a_tensor_left_on_the_cpu_fails(rooms):
     config = load_config("cac-small_mle", rooms)
     model, dataset = build(config)
@@ -92,7 +136,9 @@ def test_the_device_counts_waits_and_lacks_mmcvs_ops():
         values[values > 1] = 0
         assert values.where(values > 0, 5).device == CUDA and not device.waits
         assert values[values > 0].tolist() == [1] and values.cpu().device.type == "cpu"
-        assert len(device.waits) == 3
+        assert len(device.waits) == 3 and not device.uploads
+        values[[0, 1]] = values.new_tensor([1, 2]) + torch.ones(2).cuda()
+        assert len(device.uploads) == 3
         with pytest.raises(RuntimeError, match="no CUDA ops"):
             mmcv.ops.nms(values[None], values[:1], 0.5)
 

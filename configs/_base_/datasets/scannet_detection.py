@@ -8,7 +8,7 @@ train_pipeline = [
     dict(type="SampleScanPoints", num_points=50000, pad=False),
     dict(type="RandomCuboidCrop", min_points=30000),
     dict(type="SampleScanPoints", num_points=40000),
-    dict(type="PackScanInputs"),
+    dict(type="PackScanInputs", furthest_points=2048),
 ]
 test_pipeline = [
     dict(type="LoadStoredScan"),

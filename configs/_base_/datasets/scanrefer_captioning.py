@@ -5,7 +5,7 @@ train_pipeline = [
     dict(type="RandomScanFlip", prob=0.5),
     dict(type="RandomScanRotation", max_degrees=5),
     dict(type="SampleScanPoints", num_points=40000),
-    dict(type="PackScanInputs"),
+    dict(type="PackScanInputs", furthest_points=2048),
 ]
 
 train_dataloader = dict(

@@ -1,6 +1,7 @@
+gpu_step = dict(tf32=True)
 model = dict(
     type="CAC",
-    data_preprocessor=dict(type="Det3DDataPreprocessor"),
+    data_preprocessor=dict(type="BatchUploader"),
     detector=dict(
         type="VoteQueryDetector",
         tokenizer=dict(

@@ -1,6 +1,7 @@
 layer = dict(num_heads=8, feedforward_channels=2048, dropout=0.1)
 stage = dict(type="SetAbstraction", num_neighbors=32, normalize_xyz=False)
 
+gpu_step = dict(tf32=True)
 model = dict(
     type="ViewSRD",
     channels=768,

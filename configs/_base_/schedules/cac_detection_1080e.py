@@ -2,6 +2,7 @@ optim_wrapper = dict(
     type="OptimWrapper",
     optimizer=dict(type="AdamW", lr=5e-4, weight_decay=0.1),
     clip_grad=dict(max_norm=1.0),
+    constructor="FusedAdamWConstructor",
 )
 # The cosine runs to max_epochs, whatever that is set to.
 param_scheduler = [

@@ -15,6 +15,7 @@ from mmengine.structures import InstanceData
 
 from mmlang3d.compat.depth_boxes import to_depth_boxes
 from mmlang3d.io.store import read_stored_scan
+from mmlang3d.ops import furthest_point_sample
 from mmlang3d.structures import CLASSES, NO_CLASS, Scan, ScanObject, boxes_of
 from mmlang3d.structures.classes import plain_label
 from mmlang3d.utils.errors import DataError
@@ -125,6 +126,10 @@ class PackScanInputs(BaseTransform):
     Its ``gt_instances_3d`` has ``bboxes_3d``, ``labels_3d``, ``object_ids`` and ``instance_ids``.
     For captioning, its metainfo has ``descriptions``: object id to that object's tokenised
     sentences.
+
+    Args:
+        furthest_points: how many to sample here, as ``inputs["furthest_points"]``. CAC then finds
+            its tokens' centres ready, which a GPU is slow to pick. The results are the same.
     """
 
     _META_KEYS = (
@@ -135,6 +140,9 @@ class PackScanInputs(BaseTransform):
         "descriptions",
         "classes",
     )
+
+    def __init__(self, furthest_points: int = 0) -> None:
+        self.furthest_points = furthest_points
 
     def transform(self, results: Results) -> Results:
         meta = {key: results[key] for key in self._META_KEYS if key in results}
@@ -149,7 +157,11 @@ class PackScanInputs(BaseTransform):
             pts_instance_mask=torch.from_numpy(results["pts_instance_mask"]),
             pts_semantic_mask=torch.from_numpy(results["pts_semantic_mask"]),
         )
-        return {"inputs": {"points": results["points"].tensor}, "data_samples": sample}
+        inputs = {"points": results["points"].tensor}
+        if self.furthest_points:
+            xyz = inputs["points"][None, :, :3]
+            inputs["furthest_points"] = furthest_point_sample(xyz, self.furthest_points)[0]
+        return {"inputs": inputs, "data_samples": sample}
 
 
 def _front(item: ScanObject) -> tuple[float, float]:

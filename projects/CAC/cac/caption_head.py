@@ -9,9 +9,9 @@ import torch
 from mmdet3d.registry import MODELS, TASK_UTILS
 from mmengine.model import BaseModule
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from mmlang3d.datasets.wrappers import inner_datasets
+from mmlang3d.models.uploads import upload
 from mmlang3d.utils.errors import UserError
 
 from .beam_search import beam_search
@@ -149,11 +149,11 @@ class PrefixCaptionHead(BaseModule):
         """``references`` holds all the sentences of each chosen object; there may be no object."""
         if self.reward is not None:
             return self._self_critical_loss(scene, chosen, references)
-        drawn = [group[int(torch.randint(len(group), ()))] for group in references]
-        encoded = [torch.tensor(self.vocabulary.encode(words, self.max_length)) for words in drawn]
-        words = (
-            pad_sequence(encoded, True, PAD)[:, None] if encoded else torch.zeros(0, 1, 1).long()
-        )
+        draws = torch.randint(2**31, (len(references),)).tolist()
+        drawn = [group[draw % len(group)] for group, draw in zip(references, draws, strict=True)]
+        encoded = [self.vocabulary.encode(sentence, self.max_length) for sentence in drawn]
+        padded = [ids + [PAD] * (self.max_length - len(ids)) for ids in encoded]
+        words = torch.tensor(padded, dtype=torch.long).view(len(drawn), 1, self.max_length)
         return {"loss_caption": self.loss_caption(*self._score(scene, chosen, words))}
 
     def _self_critical_loss(
@@ -164,9 +164,7 @@ class PrefixCaptionHead(BaseModule):
         greedy, beams = self._explore(scene, chosen)
         baseline, rewards = self._rewards(greedy, references), self._rewards(beams, references)
         advantage = rewards - baseline if drawn else rewards.new_zeros(1, 1)
-        advantage, baseline = (
-            x.to(chosen.device, non_blocking=True) for x in (advantage, baseline)
-        )
+        advantage, baseline = upload([advantage, baseline], chosen.device)
         return {
             "loss_caption": self.loss_caption(*self._score(scene, chosen, beams), advantage),
             "reward": baseline.sum() / max(1, len(drawn)),

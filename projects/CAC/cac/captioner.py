@@ -72,7 +72,13 @@ class CAC(Base3DDetector):
 
     def extract_feat(self, batch_inputs: Inputs) -> DetectorOutput:
         """``batch_inputs["points"]`` is a list of equally long (N, 3 + features) clouds."""
-        return self.detector(torch.stack(list(batch_inputs["points"])), self.query_bridge)
+        points, furthest = batch_inputs["points"], batch_inputs.get("furthest_points")
+        sampled = {"furthest": torch.stack(list(furthest))} if furthest else {}
+        return self.detector(torch.stack(list(points)), self.query_bridge, **sampled)
+
+    def fixed_shape_parts(self) -> list[nn.Module]:
+        context = None if self.caption_head is None else self.caption_head.context
+        return [part for part in (self.detector, context) if part is not None]
 
     def loss(self, batch_inputs: Inputs, batch_data_samples: Samples) -> dict[str, Tensor]:
         output, targets = self.extract_feat(batch_inputs), box_targets(batch_data_samples)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from mmdet3d.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
-from mmlang3d.models import build_attention
+from mmlang3d.models.attention import build_attention, joint_map
 from mmlang3d.models.dropout import LeanDropout
 from mmlang3d.models.mlp import BatchNormMLP
 from mmlang3d.ops.points.reference import squared_distances
@@ -102,7 +102,7 @@ class DecoupledDecoder(BaseModule):
             self.query_code = nn.Sequential(
                 nn.Linear(channels, channels), nn.ReLU(), nn.Linear(channels, channels), nn.ReLU()
             )
-        self.layers = nn.ModuleList(
+        self.layers: Any = nn.ModuleList(
             _DecoderLayer(
                 channels, self_attention, cross_attention, num_heads, feedforward_channels, dropout
             )
@@ -125,41 +125,56 @@ class DecoupledDecoder(BaseModule):
     ) -> DecodedQueries:
         """Decode queries (B, Q, C) at (B, Q, 3). Without a bridge there are no caption queries."""
         memory = self.to_memory(tokens)
-        memory_keys = memory
-        if self.radius is None:
-            memory_keys = memory + self.position_code(token_xyz, bounds)
-        queries = features[:, None].expand(-1, 1 if bridge is None else 2, -1, -1)
-        instance, positions = [], [position]
+        keys, values = self._read(memory, token_xyz, bounds)
+        sets = 1 if bridge is None else 2
+        queries = features[:, None].expand(-1, sets, -1, -1)
+        states, positions = [], [position]
         for depth, layer in enumerate(self.layers):
             if depth <= len(self.refinements):  # later, the positions stand still
-                places = self._places(position, token_xyz, bounds)
+                places = self._places(position, sets, token_xyz, bounds)
             if bridge is not None:
                 queries = bridge(queries, depth)
-            queries = layer(queries, places, memory_keys, memory)
-            instance.append(self.norm(queries[:, 0]))
+            queries = layer(queries, places, keys[depth], values[depth])
+            states.append(queries)
             if depth < len(self.refinements):
-                step = self.refinements[depth](instance[-1]).float().sigmoid()
+                step = self.refinements[depth](self.norm(queries[:, 0])).float().sigmoid()
                 position = position + self.max_step * (2 * step - 1)
             positions.append(position)
+        instance = self.norm(torch.stack(states)[:, :, 0])
         context = None if bridge is None else self.norm(queries[:, 1])
-        return DecodedQueries(torch.stack(instance), context, torch.stack(positions), memory)
+        return DecodedQueries(instance, context, torch.stack(positions), memory)
 
-    def _places(self, position: Tensor, token_xyz: Tensor, bounds: SceneBounds) -> _Places:
+    def _read(
+        self, memory: Tensor, xyz: Tensor, bounds: SceneBounds
+    ) -> tuple[list[Tensor], list[Tensor]]:
+        """Every layer's keys and values (B, H, M, C / H), each from one product."""
+        placed = memory + self.position_code(xyz, bounds) if self.radius is None else memory
+        attentions = [layer.cross_attention for layer in self.layers]
+        keys = joint_map([attention.key for attention in attentions], placed)
+        values = joint_map([attention.value for attention in attentions], memory)
+        split_heads = attentions[0].split_heads
+        return split_heads(keys, len(memory)), split_heads(values, len(memory))
+
+    def _places(
+        self, position: Tensor, sets: int, token_xyz: Tensor, bounds: SceneBounds
+    ) -> _Places:
         if self.radius is None:
-            return _Places(self.query_code(self.position_code(position, bounds))[:, None])
-        near = [
-            squared_distances(position.detach(), xyz.detach()) < self.radius**2
+            code = self.query_code(self.position_code(position, bounds).flatten(0, 1))
+            by_set = code.view(len(position), 1, -1).expand(-1, sets, -1)
+            return _Places(by_set.reshape(-1, self.channels))
+        queries, tokens = (
+            squared_distances(position.detach(), xyz.detach())[:, None] < self.radius**2
             for xyz in (position, token_xyz)
-        ]
-        return _Places(0.0, *near)
+        )
+        return _Places(0.0, queries.repeat_interleave(sets, dim=0), tokens.repeat(1, 1, sets, 1))
 
 
 class _Places(NamedTuple):
     """How a layer learns where the queries are."""
 
-    code: Tensor | float  # (B, 1, Q, C), added to the queries
-    near_queries: Tensor | None = None  # (B, Q, Q)
-    near_tokens: Tensor | None = None  # (B, Q, M)
+    code: Tensor | float  # (B * sets * Q, C), added to the queries
+    near_queries: Tensor | None = None  # (B * sets, 1, Q, Q)
+    near_tokens: Tensor | None = None  # (B, 1, sets * Q, M)
 
 
 class _DecoderLayer(nn.Module):
@@ -178,23 +193,22 @@ class _DecoderLayer(nn.Module):
         self.cross_attention = build_attention(cross_attention, channels, num_heads, dropout)
         self.feed_forward = feed_forward(channels, hidden, dropout)
 
-    def forward(
-        self, queries: Tensor, places: _Places, memory_keys: Tensor, memory: Tensor
-    ) -> Tensor:
-        """``queries`` is (B, sets, Q, C).
+    def forward(self, queries: Tensor, places: _Places, keys: Tensor, values: Tensor) -> Tensor:
+        """``queries`` is (B, sets, Q, C), and the memory's ``keys`` and ``values`` are in heads.
 
         Folded into the batch, the sets cannot see each other. Folded into the queries, they share
-        one projection of the memory.
+        the memory.
         """
-        code, near_queries, near_tokens = places
-        if near_queries is not None and near_tokens is not None:
-            near_queries = near_queries.repeat_interleave(queries.shape[1], dim=0)[:, None]
-            near_tokens = near_tokens.repeat(1, queries.shape[1], 1)[:, None]
-        normed = self.self_norm(queries)
-        placed = (normed + code).flatten(0, 1)
-        within = self.self_attention.attend(placed, placed, normed.flatten(0, 1), near_queries)
-        queries = queries + within.view(queries.shape)
-        placed = (self.cross_norm(queries) + code).flatten(1, 2)
-        across = self.cross_attention.attend(placed, memory_keys, memory, near_tokens)
-        queries = queries + across.view(queries.shape)
-        return queries + self.feed_forward(queries)
+        scenes, sets = queries.shape[:2]
+        rows = queries.flatten(0, 2)
+        rows = rows + self._read_each_other(self.self_norm(rows), places, scenes * sets)
+        across = self.cross_attention
+        (q,) = across.split_heads(across.query(self.cross_norm(rows) + places.code), scenes)
+        rows = rows + across.finish(across.mix_heads(q, keys, values, places.near_tokens))
+        return (rows + self.feed_forward(rows)).view(queries.shape)
+
+    def _read_each_other(self, rows: Tensor, places: _Places, batch: int) -> Tensor:
+        within = self.self_attention
+        q, k = within.split_heads(joint_map((within.query, within.key), rows + places.code), batch)
+        (v,) = within.split_heads(within.value(rows), batch)
+        return within.finish(within.mix_heads(q, k, v, places.near_queries))

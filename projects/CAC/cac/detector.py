@@ -11,6 +11,7 @@ from mmengine.model import BaseModule
 from mmengine.structures import InstanceData
 from torch import Tensor
 
+from mmlang3d.models import SetAbstraction
 from mmlang3d.ops import gather_points
 
 from .decoder import CaptionQueryBridge, DecodedQueries
@@ -64,11 +65,22 @@ class VoteQueryDetector(BaseModule):
         self.decoder, self.box_head = MODELS.build(decoder), MODELS.build(box_head)
         self.loss_vote, self.loss_refine = MODELS.build(loss_vote), MODELS.build(loss_refine)
 
-    def forward(self, points: Tensor, bridge: CaptionQueryBridge | None = None) -> DetectorOutput:
-        """``points`` is (B, N, 3 + features), in metres."""
+    def forward(
+        self,
+        points: Tensor,
+        bridge: CaptionQueryBridge | None = None,
+        furthest: Tensor | None = None,
+    ) -> DetectorOutput:
+        """``points`` is (B, N, 3 + features), in metres.
+
+        ``furthest`` (B, count) is their furthest point sample, if the data loader has taken it.
+        """
         xyz = points[..., :3].contiguous()
         bounds = SceneBounds.of(xyz)
-        token_xyz, tokens, sampled = self.tokenizer(xyz, points[..., 3:])
+        inputs = [xyz, points[..., 3:]]
+        if furthest is not None and isinstance(self.tokenizer, SetAbstraction):
+            inputs.append(self.tokenizer.pick_centers(xyz, furthest))
+        token_xyz, tokens, sampled = self.tokenizer(*inputs)
         token_xyz, tokens, kept = self.encoder(token_xyz, tokens)
         queries = self.query_generator(token_xyz, tokens)
         decoded = self.decoder(

@@ -8,7 +8,7 @@ from mmdet3d.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
-from mmlang3d.models import build_attention
+from mmlang3d.models.attention import build_attention, joint_map
 from mmlang3d.ops import Neighbors, radius_neighbors
 
 from .layers import Config, feed_forward
@@ -67,6 +67,8 @@ class _EncoderLayer(nn.Module):
         self.feed_forward = feed_forward(channels, hidden, dropout)
 
     def forward(self, tokens: Tensor, neighbors: Neighbors) -> Tensor:
-        normed = self.norm(tokens)
-        tokens = tokens + self.attention.attend(normed, normed, normed, neighbors=neighbors)
-        return tokens + self.feed_forward(tokens)
+        rows, attention = tokens.flatten(0, 1), self.attention
+        mapped = joint_map((attention.query, attention.key, attention.value), self.norm(rows))
+        q, k, v = attention.split_heads(mapped, len(tokens))
+        rows = rows + attention.finish(attention.mix_heads(q, k, v, neighbors=neighbors))
+        return (rows + self.feed_forward(rows)).view(tokens.shape)

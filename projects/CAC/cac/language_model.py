@@ -16,6 +16,7 @@ from torch.nn import functional as F
 
 from mmlang3d.models.dropout import LeanDropout
 from mmlang3d.models.stored_text import stored_text, text_to_tensor
+from mmlang3d.models.uploads import upload
 from mmlang3d.utils.errors import abridged
 from mmlang3d.utils.log import logger
 
@@ -122,7 +123,7 @@ class PrefixLanguageModel(nn.Module):
         ``words`` may stay on the host, which then need not wait for a GPU to find the padding.
         """
         places = (words != PAD).flatten().nonzero()[:, 0]
-        words, places = (item.to(prefix.device, non_blocking=True) for item in (words, places))
+        words, places = upload([words, places], prefix.device)
         states = self(prefix, memory, words[..., :-1]).flatten(0, 2).index_select(0, places)
         chosen = self.log_probs(states).gather(1, words.flatten()[places, None])[:, 0]
         return chosen.new_zeros(words.numel()).index_copy(0, places, chosen).view(words.shape)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
-from mmdet3d.structures import Det3DDataSample
+from mmdet3d.structures import DepthInstance3DBoxes, Det3DDataSample
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
@@ -21,10 +21,11 @@ class BoxTargets(NamedTuple):
 
 def box_targets(samples: Sequence[Det3DDataSample]) -> BoxTargets:
     instances = [sample.gt_instances_3d for sample in samples]
+    counts = [len(item.labels_3d) for item in instances]
+    boxes = from_depth_boxes(DepthInstance3DBoxes.cat([item.bboxes_3d for item in instances]))
+    labels = [item.labels_3d for item in instances]
     return BoxTargets(
-        pad_sequence([from_depth_boxes(item.bboxes_3d) for item in instances], batch_first=True),
-        pad_sequence([item.labels_3d for item in instances], batch_first=True),
-        [len(item.labels_3d) for item in instances],
+        pad_sequence(list(boxes.split(counts)), True), pad_sequence(labels, True), counts
     )
 
 

@@ -20,13 +20,17 @@ class TextualAggregation(nn.Module):
         test_alpha: its weight when testing.
     """
 
+    train_alphas: Tensor
+
     def __init__(
         self, train_alphas: Sequence[float] = (0.0, 0.1, 0.3, 0.5), test_alpha: float = 0.5
     ) -> None:
         super().__init__()
         if not all(0 <= alpha <= 1 for alpha in (*train_alphas, test_alpha)):
             raise ValueError(f"alpha must lie in [0, 1], got {train_alphas} and {test_alpha}")
-        self.train_alphas, self.test_alpha = tuple(train_alphas), test_alpha
+        self.test_alpha = test_alpha
+        alphas = torch.tensor(train_alphas, dtype=torch.float32)
+        self.register_buffer("train_alphas", alphas, persistent=False)
 
     def forward(self, features: Tensor, is_token: Tensor) -> tuple[Tensor, Tensor]:
         """(B, S, T, C) and (B, S, T) to (B, T, C) and (B, T).
@@ -46,9 +50,7 @@ class TextualAggregation(nn.Module):
         )
         if self.training:
             main = (torch.rand_like(alpha) * counts).long().clamp_max(counts - 1)
-            alpha = alpha.new_tensor(self.train_alphas)[
-                torch.randint_like(counts, len(self.train_alphas))
-            ]
+            alpha = self.train_alphas[torch.randint_like(counts, len(self.train_alphas))].float()
         alpha = torch.where(counts == 1, 1.0, alpha)
         others = is_sentence * (1 - alpha) / (counts - 1).clamp_min(1)
         return others.scatter(1, main, alpha)

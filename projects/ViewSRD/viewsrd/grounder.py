@@ -13,9 +13,11 @@ from mmengine.structures import InstanceData
 from torch import Tensor, nn
 
 from mmlang3d.compat.depth_boxes import to_depth_boxes
+from mmlang3d.compat.precision import full_precision
 from mmlang3d.models.contracts import LimitsLength
 from mmlang3d.models.object_encoders import Objects
-from mmlang3d.models.padding import leading_mask, padded
+from mmlang3d.models.padding import Padding
+from mmlang3d.models.uploads import upload
 from mmlang3d.utils.errors import UserError
 
 from .class_names import ClassNames
@@ -95,9 +97,7 @@ class ViewSRD(BaseModel):
         padded_slots: int | None = None,
         reads_text_padding: bool = False,
     ) -> None:
-        # A batch has several small tensors for each sentence, and the host must not wait for each.
-        without_waiting = {"type": "BaseDataPreprocessor", "non_blocking": True}
-        super().__init__(data_preprocessor or without_waiting, init_cfg)
+        super().__init__(data_preprocessor or {"type": "BatchUploader"}, init_cfg)
         self.num_views, self.test_views = num_views, num_views if test_views is None else test_views
         if min(num_views, self.test_views) < 1 or num_views % self.test_views:
             raise ValueError(f"test_views={self.test_views} must divide num_views={num_views}")
@@ -136,16 +136,22 @@ class ViewSRD(BaseModel):
         if mode == "predict":
             return self.answer(self.encode_scenes(features, data_samples), data_samples)
         group = sentences_of(data_samples, features.device)
-        encoded = self.encode_scenes(features.index_select(0, group.context_rows), group.contexts)
-        scenes = EncodedScenes(*(part.index_select(0, group.context_of) for part in encoded))
-        samples = group.samples
+        samples, padding = group.samples, self._padding(group.contexts)
+        taught = data_samples if mode == "loss" and self.loss_object is not None else []
+        on_host = (group.context_rows, group.context_of, group.sample_rows, *padding)
+        labels, context_rows, context_of, sample_rows, *layout = upload(
+            [self._true_classes(taught), *on_host], features.device
+        )
+        shared = features.index_select(0, context_rows)
+        encoded = self._encode_scenes(shared, group.contexts, Padding(*layout))
+        scenes = EncodedScenes(*(part.index_select(0, context_of) for part in encoded))
         picks, classes, matches = self._sample_logits(scenes, samples)
         if mode == "tensor":
             return picks
         named = [self.class_names.numbers(sample.answer_labels) for sample in samples]
         losses = self.head.loss(picks, classes, [sample.answer_rows for sample in samples], named)
         if self.loss_object is not None:
-            losses["loss_object"] = self._object_loss(features, data_samples, group.sample_rows)
+            losses["loss_object"] = self._object_loss(features, labels, sample_rows)
         return losses if matches is None else losses | self.match_head.loss(matches, samples)
 
     def object_features(self, inputs: Inputs, samples: Samples) -> Tensor:
@@ -177,14 +183,20 @@ class ViewSRD(BaseModel):
         return self.object_feature(self.object_encoder(distinct))[places]
 
     def encode_scenes(self, features: Tensor, samples: Samples) -> EncodedScenes:
-        counts, slots = [len(sample.candidates) for sample in samples], self.padded_slots or 0
-        is_object = leading_mask(counts, features.device, slots)
-        boxes = padded(torch.cat([sample.candidates.boxes for sample in samples]), counts, slots)
+        padding = Padding(*upload(self._padding(samples), features.device))
+        return self._encode_scenes(features, samples, padding)
+
+    def _padding(self, samples: Samples) -> Padding:
+        return Padding.of([len(sample.candidates) for sample in samples], self.padded_slots or 0)
+
+    def _encode_scenes(self, features: Tensor, samples: Samples, padding: Padding) -> EncodedScenes:
+        is_object = padding.is_real
+        boxes = padding.spread(torch.cat([sample.candidates.boxes for sample in samples]))
         centers = centers_in_views(boxes[..., :3], 2 * torch.pi * self._views() / self.num_views)
         volumes = boxes[:, None, :, 3:].prod(-1, keepdim=True).expand(*centers.shape[:3], 1)
-        with torch.autocast(features.device.type, enabled=False):  # positions need their digits
+        with full_precision(features.device):  # positions need their digits
             places = self.box_feature(torch.cat([centers, volumes], dim=-1))
-        features = padded(features, counts, slots)
+        features = padding.spread(features)
         if self.padded_slots:
             features = features.where(is_object[..., None], self._blank_feature())
         objects = features[:, None] + places
@@ -212,13 +224,13 @@ class ViewSRD(BaseModel):
         features, is_token = self.text_encoder([text for group in sentences for text in group])
         if self.reads_text_padding:
             is_token = torch.ones_like(is_token)
-        counts = [len(group) for group in sentences]
-        is_sentence, features = leading_mask(counts, features.device), padded(features, counts)
-        text, is_token = self.aggregation(features, padded(is_token, counts))
+        padding = Padding(*upload(Padding.of([len(own) for own in sentences]), features.device))
+        features = padding.spread(features)
+        text, is_token = self.aggregation(features, padding.spread(is_token))
         classes = self._class_logits(text[:, 0])
         if self.text_module is not None:
             views = self._view_tokens()
-            text = self.text_module(text, is_token, features[:, :, 0], is_sentence, views)
+            text = self.text_module(text, is_token, features[:, :, 0], padding.is_real, views)
         objects, is_object, centers, boxes = scenes
         is_attended = torch.ones_like(is_object) if self.padded_slots else is_object
         fused = self.fusion(objects, is_attended, text, is_token, centers, boxes)
@@ -248,6 +260,11 @@ class ViewSRD(BaseModel):
             sample.pred_class_probs = named.float().softmax(-1)
         return samples
 
+    def fixed_shape_parts(self) -> list[nn.Module]:
+        """Their shapes change only with a batch's longest sentence and its fullest room."""
+        parts = (self.scene_module, self.text_module, self.fusion)
+        return [part for part in parts if part is not None]
+
     def check_length(self, sentence: str, place: str) -> None:
         encoder = self.text_encoder
         if (
@@ -268,14 +285,17 @@ class ViewSRD(BaseModel):
     def _class_logits(self, summaries: Tensor) -> Tensor:
         return self.head.class_logits(summaries)[..., : len(self.class_names.names)]
 
-    def _object_loss(self, features: Tensor, rooms: Samples, rows: Tensor) -> Tensor:
-        """An object counts once for each time that it stands in ``rows``."""
-        # A detector's labels are guesses, and teach nothing.
-        labels = self.class_names.indices(
+    def _true_classes(self, rooms: Samples) -> Tensor:
+        """Of all their candidates. A detector's labels are guesses, and teach nothing."""
+        labels = (
             label if room.has_true_objects else ""
             for room in rooms
             for label in room.candidates.labels
         )
+        return torch.tensor(self.class_names.numbers(labels), dtype=torch.long)
+
+    def _object_loss(self, features: Tensor, labels: Tensor, rows: Tensor) -> Tensor:
+        """An object counts once for each time that it stands in ``rows``."""
         logits = features @ self.text_encoder.summaries(self.class_names.names).T
         assert self.loss_object is not None
         return row_loss(self.loss_object, logits.index_select(0, rows)[:, None], labels[rows, None])

@@ -11,7 +11,7 @@ from torch import Tensor
 
 
 class Sentences(NamedTuple):
-    """Rows count through the candidates of all the batch's rooms."""
+    """Rows count through the candidates of all the batch's rooms. The tensors are the host's."""
 
     samples: list[Det3DDataSample]  # one for each sentence
     sample_rows: Tensor  # the candidates of each of those in turn
@@ -34,19 +34,15 @@ def sentences_of(rooms: list[Det3DDataSample], device: torch.device) -> Sentence
     first_with: dict[bytes, int] = {}
     firsts = [first_with.setdefault(own.tobytes(), index) for index, own in enumerate(rows)]
     distinct, context_of = np.unique(firsts, return_inverse=True)
-
-    def sent(indices: np.ndarray) -> Tensor:
-        return torch.from_numpy(indices).to(device, non_blocking=True)
-
     return Sentences(
         samples,
-        sent(np.concatenate(rows)),
+        torch.from_numpy(np.concatenate(rows)),
         [samples[index] for index in distinct],
-        sent(np.concatenate([rows[index] for index in distinct])),
-        sent(context_of),
+        torch.from_numpy(np.concatenate([rows[index] for index in distinct])),
+        torch.from_numpy(context_of),
     )
 
 
 def _on_device(query: Det3DDataSample, device: torch.device) -> Det3DDataSample:
-    """The data preprocessor moves a sample, but not the samples in a list of its own."""
-    return query if device.type == "cpu" else query.to(device, non_blocking=True)
+    """mmengine's data preprocessor moves a sample, but not the samples in a list of its own."""
+    return query if query.candidates.boxes.device == device else query.to(device, non_blocking=True)

@@ -9,6 +9,7 @@ from mmdet3d.registry import MODELS
 from torch import Tensor, nn
 
 from mmlang3d.models.contracts import ClassRows, layer_with_classes
+from mmlang3d.models.uploads import upload
 
 from .class_names import UNKNOWN
 from .layers import Config, perceptron
@@ -65,19 +66,14 @@ class AnchorTargetHead(nn.Module):
         classes: Sequence[Sequence[int]],
     ) -> dict[str, Tensor]:
         """``rows`` and ``classes`` hold each query's anchors and then its target."""
+        picked, named = upload([self._slots(rows), self._slots(classes)], object_logits.device)
         return {
-            "loss_reference": row_loss(
-                self.loss_reference, object_logits, self._slots(rows, object_logits)
-            ),
-            "loss_sentence": row_loss(
-                self.loss_sentence, class_logits, self._slots(classes, class_logits)
-            ),
+            "loss_reference": row_loss(self.loss_reference, object_logits, picked),
+            "loss_sentence": row_loss(self.loss_sentence, class_logits, named),
         }
 
-    def _slots(self, answers: Sequence[Sequence[int]], like: Tensor) -> Tensor:
+    def _slots(self, answers: Sequence[Sequence[int]]) -> Tensor:
         """(B, A + 1): each query's anchors from the left, and its target last."""
-        slots = torch.full((len(answers), self.max_anchors + 1), UNKNOWN)
-        for slot, (*anchors, target) in zip(slots, answers, strict=True):
-            anchors = anchors[: self.max_anchors]
-            slot[: len(anchors)], slot[-1] = torch.tensor(anchors, dtype=torch.long), target
-        return slots.to(like.device, non_blocking=True)
+        blank = [UNKNOWN] * self.max_anchors
+        slots = [[*(anchors + blank)[: self.max_anchors], target] for *anchors, target in answers]
+        return torch.tensor(slots, dtype=torch.long)

@@ -8,7 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from mmlang3d.models import build_attention
+from mmlang3d.compat.torch_compile import is_compiling
+from mmlang3d.models.attention import build_attention, joint_map
 
 Config = dict[str, Any]
 
@@ -54,51 +55,52 @@ class PostNormLayer(nn.Module):
         ``bias`` maps the tokens (B * N, L, C) to terms (B * N, heads, L, L) for their logits.
         """
         packing = _Packing(is_real, x.shape[1])
-        tokens, attention = packing.pack(x), self.self_attention
+        tokens, attention = packing.pack(x.flatten(0, 2)), self.self_attention
         if self.cross == "before":
             tokens = self._read(tokens, packing, memory, memory_is_real)
         mask = is_real.repeat_interleave(x.shape[1], dim=0)[:, None, None]
         if bias is not None:
-            mask = bias(packing.spread(tokens).flatten(0, 1)).masked_fill(~mask, -torch.inf)
-        maps = (attention.query, attention.key, attention.value)
-        q, k, v = (packing.spread(linear(tokens)).flatten(0, 1) for linear in maps)
+            by_view = packing.spread(tokens).view(-1, *x.shape[2:])
+            mask = bias(by_view).masked_fill(~mask, -torch.inf)
+        mapped = joint_map((attention.query, attention.key, attention.value), tokens)
+        q, k, v = attention.split_heads(packing.spread(mapped), len(mask))
         mixed = packing.pack(attention.mix_heads(q, k, v, mask))
         tokens = self.self_norm(tokens + attention.finish(mixed))
         if self.cross == "after":
             tokens = self._read(tokens, packing, memory, memory_is_real)
-        return packing.spread(self.final_norm(tokens + self.feed_forward(tokens)))
+        return packing.spread(self.final_norm(tokens + self.feed_forward(tokens))).view(x.shape)
 
     def _read(
         self, tokens: Tensor, packing: _Packing, memory: Tensor | None, is_real: Tensor | None
     ) -> Tensor:
+        assert memory is not None
         attention, mask = self.cross_attention, None if is_real is None else is_real[:, None, None]
         # The views are queried as one sequence, so keys and values are mapped once.
-        queries = packing.spread(attention.query(tokens)).flatten(1, 2)
-        mixed = attention.mix_heads(queries, attention.key(memory), attention.value(memory), mask)
+        (q,) = attention.split_heads(packing.spread(attention.query(tokens)), len(memory))
+        mapped = joint_map((attention.key, attention.value), memory.flatten(0, 1))
+        k, v = attention.split_heads(mapped, len(memory))
+        mixed = attention.mix_heads(q, k, v, mask)
         return self.cross_norm(tokens + attention.finish(packing.pack(mixed)))
 
 
 class _Packing:
-    """Between (B, N, L, C) and the real tokens alone, so that no linear map runs on padding.
+    """Between all rows (B * N * L, C) and the real ones, so that no linear map runs on padding.
 
     A GPU keeps the padding, since finding the real tokens would make the host wait in each layer.
     """
 
     def __init__(self, is_real: Tensor, views: int) -> None:
-        spread = is_real[:, None].expand(-1, views, -1)
-        self._shape, self._rows = spread.shape, None
-        if spread.device.type == "cpu" and not spread.all():
-            self._rows = spread.flatten().nonzero()[:, 0]
+        self._count, self._rows = is_real.numel() * views, None
+        if is_real.is_cpu and not is_compiling() and not is_real.all():
+            self._rows = is_real[:, None].expand(-1, views, -1).flatten().nonzero()[:, 0]
 
-    def pack(self, x: Tensor) -> Tensor:
-        flat = x.flatten(0, -2)
-        return flat if self._rows is None else flat.index_select(0, self._rows)
+    def pack(self, rows: Tensor) -> Tensor:
+        return rows if self._rows is None else rows.index_select(0, self._rows)
 
     def spread(self, tokens: Tensor) -> Tensor:
-        if self._rows is not None:
-            blank = tokens.new_zeros(self._shape.numel(), tokens.shape[1])
-            tokens = blank.index_copy_(0, self._rows, tokens)
-        return tokens.unflatten(0, self._shape)
+        if self._rows is None:
+            return tokens
+        return tokens.new_zeros(self._count, tokens.shape[1]).index_copy_(0, self._rows, tokens)
 
 
 def perceptron(

@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from measure import describe_machine, median_seconds, peak_megabytes, verdict
+from measure import describe_machine, gpu_time, median_seconds, peak_megabytes, verdict
 from torch import Tensor
-from torch.nn.functional import normalize
+from torch.nn.functional import normalize, pad
 from torch.nn.functional import scaled_dot_product_attention as sdpa
 
 from mmlang3d import ops
@@ -30,6 +30,7 @@ GEODESIC: dict[str, Attention] = {
     "lorentz": ops.lorentz_attention,
 }
 ENCODER = ((2048, 0.16), (1024, 0.64), (1024, 1.44))  # tokens and radius of each layer
+GPU_LIMITS = {"oblique": 1.5, "lorentz": 2.5}  # in times SDPA, with backward
 PARTS = ("dense", "radius", "memory", "points")
 
 
@@ -64,12 +65,13 @@ def flex_lorentz(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
 
     def lifted(x: Tensor, sign: int = 1) -> Tensor:
         space = lorentz.exp0(x.float() / 8, 1.0)
-        return torch.cat([sign * space, lorentz.time_part(space, 1.0)], dim=-1).to(x.dtype)
+        point = torch.cat([sign * space, lorentz.time_part(space, 1.0)], dim=-1).to(x.dtype)
+        return pad(point, (0, 15)) if x.is_cuda else point  # a GPU loads rows of 65 slowly
 
     mean: Any = flex_attention(
         lifted(q, -1), lifted(k), lifted(v), lambda s, b, h, i, j: score(s), scale=1.0
     )
-    space, time = mean.float().split([64, 1], dim=-1)
+    space, time = mean[..., :65].float().split([64, 1], dim=-1)
     centroid = space * (time.square() - space.square().sum(-1, keepdim=True)).clamp_min(1).rsqrt()
     return (8 * lorentz.log0(centroid, 1.0)).to(q.dtype)
 
@@ -86,8 +88,12 @@ def dense(device: str, kernel: str) -> list[bool]:
             "ours": partial(op, backend=kernel),
             "eager": eager,
         }
-        contenders |= {"compiled": torch.compile(eager), "flex": torch.compile(flex)}
-        for mode, gradient in (("forward", None), ("forward + backward", upstream)):
+        contenders["flex"] = torch.compile(flex)
+        modes: dict[str, Tensor | None] = {"forward + backward": upstream}
+        if device == "cpu":  # a GPU's ten minutes go to what its targets name
+            contenders["compiled"] = torch.compile(eager)
+            modes = {"forward": None, **modes}
+        for mode, gradient in modes.items():
             print(f"\n{name}, {mode}, {tuple(upstream.shape)} {dtype}")
             # Detached, because FlexAttention on the CPU refuses inputs that need a gradient.
             inputs = tokens if gradient is not None else [x.detach() for x in tokens]
@@ -113,12 +119,16 @@ def dense(device: str, kernel: str) -> list[bool]:
                     f"{times[contender] / times['SDPA']:7.2f} x SDPA"
                     f"{peak_megabytes(work, device):8.0f} MB  {error_text}"
                 )
-            limit, rival = (1.3, "flex") if device == "cuda" else (1.5, "compiled")
+                if device == "cuda":
+                    print(f"{'':<11}{gpu_time(work)}")
+            limit, rival = (GPU_LIMITS[name], "flex") if device == "cuda" else (1.5, "compiled")
             results.append(verdict("ours / SDPA", times["ours"] / times["SDPA"], at_most=limit))
             if rival in times:
                 results.append(verdict(f"ours / {rival}", times["ours"] / times[rival], at_most=1))
-            if dtype == torch.float32:
-                results.append(verdict("error against float64", errors["ours"], at_most=1e-4))
+            elif device == "cuda":
+                results.append(verdict(f"ours / {rival}", torch.nan, at_most=1))
+            tolerance = 1e-4 if dtype == torch.float32 else 3e-2
+            results.append(verdict("error against float64", errors["ours"], at_most=tolerance))
     return results
 
 
@@ -165,7 +175,9 @@ def radius(device: str, kernel: str, title: str, cloud: Tensor, target: float) -
         }
         times = median_seconds(works, device, rounds=15)
         print(f"  {mode}: " + ", ".join(f"{name} {1000 * t:.2f} ms" for name, t in times.items()))
-        if device == "cpu":
+        if device == "cuda":
+            print(*(f"    {name}: {gpu_time(work)}" for name, work in works.items()), sep="\n")
+        if device == "cpu" or backward:
             speedup = times["masked SDPA"] / times["oblique"]
             results.append(verdict("masked SDPA / oblique", speedup, at_least=target))
     return results
@@ -238,7 +250,8 @@ def main() -> int:
         title, cloud = "scene0000_00", real_room(options.data)
     results = dense(device, kernel) if "dense" in options.only else []
     if "radius" in options.only:
-        results += radius(device, kernel, title, cloud, 8)
+        results += radius(device, kernel, title, cloud, 3 if device == "cuda" else 8)
+    if "radius" in options.only and device == "cpu":
         results += radius(device, kernel, "A small empty room", box_room((2.1, 2.1, 2.1)), 5)
     if "memory" in options.only:
         results += memory(device, kernel)

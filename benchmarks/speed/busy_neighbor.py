@@ -53,7 +53,10 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as root:
         run_command(["create_data", "rooms", root, "--train", "4", "--val", "1", "--workers", "1"])
         for config, batch_size in STEPS.items():
-            training = paper_steps.prepare(config, {"data_root": root}, batch_size, "cpu", {})
+            changes: dict[str, str | None] = {"train_dataloader.dataset.data_root": root}
+            if config.startswith("viewsrd"):
+                changes["train_dataloader.dataset.sentence_cache"] = None
+            training = paper_steps.prepare(config, batch_size, "cpu", changes)
             quiet, busy = quiet_and_busy_seconds(training.step)
             met.append(verdict(f"{config}, {busy:.2f} s / {quiet:.2f} s", busy / quiet, at_most=2))
     return int(not all(met))

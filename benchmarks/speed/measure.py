@@ -44,6 +44,16 @@ def median_seconds(works: Mapping[str, Work], device: str, rounds: int = 7) -> d
     return {name: statistics.median(turn[name] for turn in turns) for name in works}
 
 
+def gpu_time(work: Work) -> str:
+    """How long a GPU is busy with ``work``, in words. The rest of its time is the host's."""
+    with torch.profiler.profile() as profile:
+        _seconds(work, 1, "cuda" if torch.cuda.is_available() else "cpu")
+    on_gpu = [e for e in profile.events() if e.device_type == torch.autograd.DeviceType.CUDA]
+    kernels = [e for e in on_gpu if not getattr(e, "is_user_annotation", False)]
+    milliseconds = sum(e.time_range.elapsed_us() for e in kernels) / 1000
+    return f"the GPU works for {milliseconds:.2f} ms, in {len(kernels)} launches"
+
+
 def peak_megabytes(work: Work, device: str) -> float:
     """How far memory rises during ``work``. On the CPU that is resident memory, on Linux."""
     if device == "cuda":

@@ -24,7 +24,7 @@ CONFIGS = {"cac": "cac/small/cac-small_scst.py", "viewsrd": "viewsrd/small/views
 _TIMED = """
 import json, resource, sys, time
 import mmlang3d.cac, mmlang3d.viewsrd, transformers.models.bert.modeling_bert
-from mmlang3d.cli import main
+from mmlang3d.commands.cli import main
 started = time.process_time()
 status = main(sys.argv[1:])
 print(json.dumps([time.process_time() - started, resource.getrusage(0).ru_maxrss / 1024]))

@@ -1,31 +1,35 @@
-"""Both whole models on a GPU, on generated rooms.
+"""Both whole models on a GPU, on generated rooms. It downloads nothing.
 
-It checks the starter weights' answers against the CPU's. Then it takes paper-size training steps in
-each precision, for their time and peak memory. Exits with 1 if a check fails.
+"starter" checks the starter weights' answers against the CPU's. "steps" times each paper's training
+step beside its plain baseline, in each precision. "compiled" does so with ``gpu_step.compile``.
+Exits with 1 if a check fails or a target is missed.
 """
 
 from __future__ import annotations
 
 import argparse
+import math
 import tempfile
 import warnings
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import paper_steps
 import torch
-from measure import describe_machine, median_seconds, peak_megabytes, verdict
+from measure import describe_machine, gpu_time, median_seconds, peak_megabytes, verdict
 
 from mmlang3d.apis import CaptionInferencer, GroundingInferencer
-from mmlang3d.commands.cli import main as run_command
+from mmlang3d.compat.cpu_amp import CpuAmpOptimWrapper
 from mmlang3d.geometry.boxes import pair_iou
 from mmlang3d.synthetic.furnished.export import generate_furnished_room
 
-PAPER_BATCH = {"CAC": 8, "ViewSRD": 24}
-DOT_PRODUCTS = "cac/vote2cap_mle_scanrefer.py"
+PARTS = ("starter", "steps", "compiled")
+SHARE_OF_BASELINE = {"CAC": 0.5, "ViewSRD": 0.6}
+WITHOUT_FAST_PATH = {"gpu_step": None, "optim_wrapper.optimizer.foreach": True}
 
 
-def starter_agrees(device: str) -> bool:
+def starter_agrees(device: str) -> list[bool]:
     scan = generate_furnished_room(np.random.default_rng(0)).scan
     sentences = [f"the {item.label} nearest to the door" for item in scan.objects[:10]]
     found, picked = [], []
@@ -36,60 +40,93 @@ def starter_agrees(device: str) -> bool:
     # Not all: rounding may tip the choice between two boxes or two words.
     same = [any(is_same_object(ours, theirs) for theirs in found[1]) for ours in found[0]]
     agreeing = float(np.mean(np.equal(picked[0], picked[1])))
-    captions = verdict("share of the CPU's boxes and captions", float(np.mean(same)), at_least=0.8)
-    return verdict("share of the CPU's grounding answers", agreeing, at_least=0.9) and captions
+    return [
+        verdict("share of the CPU's boxes and captions", float(np.mean(same)), at_least=0.9),
+        verdict("share of the CPU's grounding answers", agreeing, at_least=0.9),
+    ]
 
 
 def is_same_object(first: dict[str, Any], second: dict[str, Any]) -> bool:
     overlap = pair_iou(*(item["center"] + item["size"] for item in (first, second)))
-    return overlap > 0.9 and first["caption"] == second["caption"]
+    return overlap > 0.9 and all(first[key] == second[key] for key in ("label", "caption"))
 
 
-def step_is_finite(title: str, training: paper_steps.Training, device: str) -> bool:
-    loss = training.step()["loss"].item()
-    megabytes = peak_megabytes(training.step, device)
-    seconds = median_seconds({title: training.step}, device, rounds=3)[title]
-    is_finite = np.isfinite(loss) and all(p.isfinite().all() for p in training.model.parameters())
-    figures = f"{seconds:.3f} s, {megabytes:.0f} MB above the weights, first loss {loss:.3f}"
-    print(f"{'met ' if is_finite else 'MISS'} {title}: {figures}", flush=True)
-    return bool(is_finite)
+def contenders(device: str, compiled: bool) -> dict[str, dict[str, Any]]:
+    """By title, the changes to a paper's config."""
+
+    def mixed(dtype: str) -> dict[str, Any]:
+        wrapper = "AmpOptimWrapper" if device == "cuda" else CpuAmpOptimWrapper
+        return {"optim_wrapper.type": wrapper, "optim_wrapper.dtype": dtype}
+
+    has_bfloat16 = device == "cpu" or torch.cuda.get_device_capability()[0] >= 8
+    if compiled:  # in one precision, since compiling takes minutes
+        how = {"mode": "reduce-overhead"} if device == "cuda" else {"backend": "eager"}
+        half = "bfloat16" if has_bfloat16 else "float16"
+        return {f"compiled, {half}": {"gpu_step.compile": how, **mixed(half)}}
+    halves = ["bfloat16"] * has_bfloat16 + ["float16"] * (device == "cuda")
+    return {"default": {}} | {dtype: mixed(dtype) for dtype in halves}
 
 
-def steps_are_finite(root: str, device: str, batch_size: int | None, precisions: list[str]) -> bool:
-    results = []
+def steps_are_quick(name: str, root: Path, device: str, compiled: bool) -> list[bool]:
+    paper, fast = paper_steps.PAPERS[name], contenders(device, compiled)
+    shared = paper_steps.reading_from(root, name) | (paper.tiny if device == "cpu" else {})
+    batch_size = 2 if device == "cpu" else paper.batch_size
+    setups = {"baseline": (paper.baseline, {}), "plain": (paper.config, WITHOUT_FAST_PATH)}
+    setups |= {title: (paper.config, changes) for title, changes in fast.items()}
+    steps, first_losses = {}, {}
+    for title, (config, changes) in setups.items():
+        steps[title] = paper_steps.prepare(config, batch_size, device, shared | changes).step
+        first_losses[title] = steps[title]()["loss"].item()
+    seconds = median_seconds(steps, device, rounds=9 if device == "cuda" else 1)
 
-    def check(title: str, config: str, batch: int, overrides: dict[str, Any]) -> None:
-        training = paper_steps.prepare(config, {"data_root": root}, batch, device, overrides)
-        results.append(step_is_finite(f"{title}, batch {batch}", training, device))
-
-    for name, paper_batch in PAPER_BATCH.items():
-        for dtype in precisions:
-            mixed = {"optim_wrapper.type": "AmpOptimWrapper", "optim_wrapper.dtype": dtype}
-            overrides = {} if dtype == "float32" else mixed
-            check(f"{name} in {dtype}", name, batch_size or paper_batch, overrides)
-    dense = {"model.detector.encoder.attention.backend": "reference"}
-    title = "CAC's baseline, with masked dot-product attention, in float32"
-    check(title, DOT_PRODUCTS, batch_size or PAPER_BATCH["CAC"], dense)
-    return all(results)
+    print(f"\n{name}, batch {batch_size}")
+    met = []
+    for title, step in steps.items():
+        memory = f"{peak_megabytes(step, device):.0f} MB above the weights"
+        print(f"  {title:<20}{1000 * seconds[title]:7.1f} ms, {memory}")
+        if device == "cuda" and title in fast:
+            print(f"{'':<22}{gpu_time(step)}")
+    for title in fast:
+        # They draw other dropout, so this catches a fault but not a loss of digits.
+        drift = abs(first_losses[title] / first_losses["plain"] - 1)
+        drift = drift if math.isfinite(steps[title]()["loss"].item()) else math.nan
+        met.append(verdict(f"{title}: its first loss off the plain one", drift, at_most=0.05))
+        share = seconds[title] / seconds["baseline"]
+        is_quick = verdict(f"{title} / baseline", share, at_most=SHARE_OF_BASELINE[name])
+        met.append(is_quick or device == "cpu")
+    if "bfloat16" in fast:
+        is_quick = verdict(
+            "bfloat16 / default", seconds["bfloat16"] / seconds["default"], at_most=1
+        )
+        met.append(is_quick or device == "cpu")
+    return met
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", choices=["cpu", "cuda"], default="cuda")
-    parser.add_argument("--batch-size", type=int, help="default: each paper's")
+    parser.add_argument(
+        "--device",
+        choices=["cpu", "cuda"],
+        default="cuda",
+        help="the CPU only rehearses, with tiny tensors, and its times do not count",
+    )
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
+    parser.add_argument("--papers", choices=SHARE_OF_BASELINE, nargs="+", default=SHARE_OF_BASELINE)
     options = parser.parse_args()
-    precisions = ["float32"]
-    if options.device == "cuda":
-        if not torch.cuda.is_available():
-            parser.error("torch sees no GPU. `mmlang3d doctor` may say why.")
-        precisions += ["float16", *(["bfloat16"] if torch.cuda.is_bf16_supported() else [])]
+    device, is_rehearsal = options.device, options.device == "cpu"
+    if device == "cuda" and not torch.cuda.is_available():
+        parser.error("torch sees no GPU. `mmlang3d doctor` may say why.")
     warnings.simplefilter("ignore")
-    print(describe_machine(options.device), flush=True)
-    agrees = starter_agrees(options.device)
-    with tempfile.TemporaryDirectory() as root:
-        run_command(["create_data", "rooms", root, "--train", "8", "--val", "1", "--workers", "1"])
-        are_finite = steps_are_finite(root, options.device, options.batch_size, precisions)
-    return int(not (agrees and are_finite))
+    print(describe_machine(device), flush=True)
+    met = starter_agrees(device) if "starter" in options.only else []
+    parts = [part for part in ("steps", "compiled") if part in options.only]
+    with tempfile.TemporaryDirectory() as folder:
+        if parts:
+            paper_steps.write_data(Path(folder), 2 if is_rehearsal else 24, tiny=is_rehearsal)
+        for part in parts:
+            for name in options.papers:
+                met += steps_are_quick(name, Path(folder), device, part == "compiled")
+    return int(not all(met))
 
 
 if __name__ == "__main__":

@@ -49,8 +49,8 @@ def describe_objects(
     worths = np.stack([_WORTH[name] * holds * salience for name, holds in relations.items()], 1)
     captions = []
     for row, (label, color) in enumerate(zip(labels, colors, strict=True)):
-        places = [*_by_anchors(worths[row], list(relations), labels, label)]
-        places = [*places, *_in_room(placement, row)][:2]
+        nearby = [*_by_anchors(worths[row], list(relations), labels, label)]
+        places = [*nearby[:1], *_in_room(placement, row), *nearby[1:]][:2]
         name = f"{color} {label}".strip()
         if label in _PLURAL:
             clauses = [f"these are {name}", *(f"they are {place}" for place in places)]

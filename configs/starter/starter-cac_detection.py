@@ -41,7 +41,7 @@ model = dict(
 load = dict(type="LoadStoredScan", features=["color"], color_scale=1, classes=classes)
 # Cutting a scan into patches takes longer than learning from them.
 cut = [dict(type="RoughenScan"), dict(type="RandomScanPose"), dict(type="PackScanPatches")]
-train_pipeline = [load, dict(type="ReuseSteps", transforms=cut, times=6)]
+train_pipeline = [load, dict(type="ReuseSteps", transforms=cut, times=5)]
 test_pipeline = [load, dict(type="PackScanPatches")]
 train_dataloader = dict(
     batch_size=3,
@@ -66,7 +66,7 @@ param_scheduler = [
     dict(type="LinearLR", start_factor=0.05, end=60, by_epoch=False),
     dict(type="PolyLR", eta_min=5e-5, convert_to_iter_based=True),
 ]
-train_cfg = dict(max_epochs=12)
+train_cfg = dict(max_epochs=9)
 auto_scale_lr = dict(base_batch_size=3)
 
 inference = dict(

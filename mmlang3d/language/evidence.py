@@ -12,6 +12,7 @@ from .naming import WordMeanings
 from .placement import Placement
 from .presence import Presence
 from .request import Request
+from .sizes import Sizes, UsualSize
 from .truths import Reading
 
 _MAX_ANCHORS = 12
@@ -22,7 +23,7 @@ class Evidence:
     """What the rules make of one sentence.
 
     Attributes:
-        naming: (M,) the log of how likely each is an object that the target's noun can mean.
+        naming: (M,) the log of how likely each is to be meant, by the target's noun alone.
         support: (M,) the log of how well each fits the rest of the sentence.
         is_kind: (M,) those that may be the answer; none if the room has nothing of the kind.
         is_meant: (M,) those that a plural means.
@@ -66,6 +67,7 @@ class RoomEvidence:
         label_chances: for each object, its labels with their probabilities.
         scores: (M,) how likely each is an object at all.
         colors: (M, 3) RGB, from 0 to 255.
+        usual_sizes: by which a detector's guesses are checked.
     """
 
     def __init__(
@@ -75,8 +77,12 @@ class RoomEvidence:
         colors: np.ndarray,
         placement: Placement,
         meanings: WordMeanings,
+        usual_sizes: Sequence[UsualSize] = (),
     ) -> None:
-        self.presence, self.placement = Presence(label_chances, scores, meanings), placement
+        sizes = Sizes(placement.sizes, usual_sizes)
+        self.presence, self.placement = Presence(label_chances, scores, sizes, meanings), placement
+        # People speak of what is large, and a small or faint detection is often a part or nothing.
+        self._salience = np.log(self.presence.scores) + 0.25 * np.log(placement.sizes.prod(1))
         self.names, self._colors = self.presence.names, Colors(colors)
 
     def weigh(self, request: Request) -> Evidence:
@@ -97,15 +103,16 @@ class RoomEvidence:
         nothing = np.zeros(len(presence))
         confirmed = np.max([nothing, *(truth.confirms for truth in truths)], axis=0)
         is_kind = presence >= (0.5 if is_certain else 0.02) * presence.max()
-        is_kind &= self.presence.has_kind(target, confirmed)
-        is_meant = is_kind & (presence >= (0.6 if is_certain else 0.3) * presence.max())
+        is_meant = self.presence.counted(target)
+        is_kind = (is_kind | is_meant) & self.presence.has_kind(target, confirmed)
+        is_meant &= is_kind
         for truth in truths:
             is_meant &= truth.holds
         relations, is_found = request.relations()[:_MAX_ANCHORS], self.presence.is_found
         anchors = [reading.likelihood(anchor) * is_found(anchor) for _, anchor in relations]
         asked = [anchor for item, anchor in relations if item.relation not in ("with", "mentioned")]
         return Evidence(
-            naming=np.log(presence),
+            naming=np.log(presence) + self._salience,
             support=sum((truth.evidence for truth in truths), nothing),
             is_kind=is_kind,
             is_meant=is_meant,

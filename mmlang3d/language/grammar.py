@@ -106,7 +106,11 @@ PATTERNS = [
     *(("relation", f"{name} than", f"(?:{words}) than") for name, words in _COMPARISONS.items()),
     ("filler", "", f"right(?= {_NOT_A_SIDE} )|right now|over there|over here|at all|on wheels"),
     ("filler", "", "(?:the |an? )?(?:exact )?(?:location|position|whereabouts|coordinates|colou?r"
-        "|size|height|way|route|path|directions?|look|favou?r)s? (?:of|to|for|at)"),
+        "|size|height|width|dimension|id|label|name|bounding box|way|route|path|direction|look"
+        "|favou?r)s? (?:of|to|for|at|around)"),
+    ("command", "", "cent(?:er|re) on"),
+    ("filler", "", "^the top of|(?<=where )(?:the hell|on earth)"),
+    ("relation", "far", "(?:on|at) the (?:other|opposite|far) (?:side|end) of the room from"),
     ("filler", "", "in (?:colou?r|shape|size|total)|made (?:out )?(?:of|from)|a favou?r"),
     ("filler", "",
         f"(?:{_WHEN}|(?=stand))(?:stand|standing) in the (?:middle|cent(?:er|re)){_OF_ROOM}"),
@@ -154,14 +158,14 @@ PATTERNS = [
     ("ranking", "closest", "closest(?: proximity)?|nearest|closer|nearer|least (?:far|distant)"
         "|as (?:close|near) as possible"),
     ("ranking", "farthest", "(?:(?:far|fur)the(?:r|st)|most (?:distant|remote))(?: away)?"
-        "|as far(?: away)? as possible"),
+        "|as far(?: away)? as possible|last(?= (?:\\w+ ){0,2}from)"),
     ("relation", "far", "(?:far(?: away)?|away|distant|a long way|apart(?<=is apart)) from"),
     ("relation", "opposite", "across(?: the room)?(?: from)?|opposite(?: of| to| from)?"),
     ("relation", "facing",
         "facing(?: towards?)?|faces?|(?:turned|pointing|pointed) (?:to|towards?|at)"
         "|(?:looking|staring) (?:at|towards?)"),
     ("relation", "next", "(?:next|adjacent|attached|connected|pulled up|adjoining) to|beside"
-        "|besides"
+        "|besides(?! the one| that)"
         "|alongside|touching|touch(?:es)?|adjoining|bordering|(?:up )?against|along|neighbou?ring"),
     ("relation", "end", f"{_AT}(?:(?:far|other|opposite|near|{_COMPASS}) )?"
         "(?:end|head|foot|short side)s? of"),
@@ -187,17 +191,18 @@ PATTERNS = [
     ("group", "", "(?:set|pair|row|stack|piece|roll|group|bunch|kind|type|sort|pile|bundle"
         "|couple|section)s? of"),
     ("one of", "", "(?:one|any|either|which(?: one)?) of"), ("of", "", "of|than"),
-    ("all", "", "how many(?: of)?|(?:the )?(?:total )?number of|count(?: of)?|list(?: of)?"
+    ("all", "",
+        "how many(?: of)?|(?:the )?(?:total )?(?:number|amount) of|count(?: of)?|list(?: of)?"
         "|(?:all|each|both|every ?one)(?: of)?|every(?: single)?"),
     ("not", "", "not|never|no longer|nowhere|neither|non"),
     ("except", "", "except(?: for)?|excluding|other than|rather than|instead of|apart from|but not"
-        "|(?<=thing )but"),
+        "|besides|(?<=thing )but"),
     ("without", "", "without|(?:with|has|have|having) no|(?:does|do) not have"),
     ("has", "", "with|has(?: got)?|have|having"),
     ("there", "", "there (?:is|are)|(?:is|are) there"),
     ("generic", "everything", "everything|anything|what(?:ever)?(?: (?:else|all|things|objects"
         "|items))?"
-        "(?= (?:is|are|sits?|stands?|lies?|hangs?|do|can) )|things|objects|items|stuff"),
+        "(?= (?:is|are|sits?|stands?|lies?|hangs?|do|have|can) )|things|objects|items|stuff"),
     ("generic", "something", "something|thing|object|item|option"), ("generic", "one", "ones?"),
     ("pronoun", "", "it|them|they|itself|(?:this|these)(?= (?:is|are|[.,])(?: |$)|$)"),
     ("that", "",
@@ -208,7 +213,7 @@ PATTERNS = [
     ("determiner", "any", "any"),
     ("determiner", "its", "its|their|whose"),
     ("determiner", "a", "an?|some|several|many|a few"),
-    ("be", "", "is|are|was|were|be|appears|seems"),
+    ("be", "", "is|are|was|were|be|appears|seems|called|named|labell?ed"),
     ("and", "or", "or"), ("and", "and", "and|but|as well as|plus|while"),
     *(("ordinal", str(n), f"{word}|{n}(?:st|nd|rd|th)") for n, word in enumerate(ORDINALS, 1)),
     *(("number", str(n), word) for n, word in enumerate(NUMBERS)), ("number", "", r"\d{1,9}"),
@@ -219,7 +224,8 @@ PATTERNS = [
         "|can|could|would|will|should|may|might|must|do|does|did|go|goes|looks?|runs?|takes?|let"
         "|tell|give|help|know|like|think|use|open|close|clean|check|mark|reach|approach|visit"
         "|move|walk|drive|run|come|stop|stay|wait|park|land|turn|place|leave|look|search|make"
-        "|try|say|wonder|knock|sets|covers?|blocks?|leads?"),
+        "|try|say|jump|sleep|fly|climb|crawl|hide|step(?= o)|hover|kneel"
+        "|wonder|knock|sets|covers?|blocks?|leads?"),
     ("filler", "", f"{_ROOM}|{_COMPASS}|please|me|us|i|you|we|am|just|also|very|here|there|now"
         "|too|so"
         "|for|as|if|when|up|down|out|off|only|same|most|more|far|hey|hi|hello|ok|okay|thanks|thank"
@@ -234,11 +240,18 @@ _SCANNER = re.compile("|".join(f"({pattern})(?= |$)" for _, _, pattern in PATTER
 _SHORT_FORMS = [
     (r"\bcan ?'?t\b|\bcannot\b", "can not"),
     (r"\b(is|are|does|do|was|has) ?n'?t\b", r"\1 not"),
-    (r"\bain'?t\b", "is not"),
+    (r"\b(?:ain|won|shouldn|wouldn|mustn|couldn|didn|haven)'?t\b", "do not"),
+    (r"\bno where\b", "nowhere"),
+    (r"\bthe (\w+)'s (closest|nearest) ", r"next to the \1 the \2 "),
+    (r"\b(?:the )?contents of\b", "everything on"),
+    (r"\b(\w+) count$", r"all \1"),
     (r"\b(find|show me|select|locate) ([\w ]{1,60}?) and \1\b", r"\1 \2 and"),
     (r" [&+] ", " and "),
     (r"\ba ?/ ?c\b", "ac"),
-    (r"\bwhat (?:does|do) (the [\w ]{1,40}?) (?:have on (?:it|top)|hold)\b", r"what is on \1"),
+    (
+        r"\bwhat (?:\w+ )?(?:does|do) (the [\w ]{1,40}?) (?:have on (?:it|top)|hold)\b",
+        r"what is on \1",
+    ),
     (r"\bwhat is (the [\w ]{1,40}?) holding$", r"what is on \1"),
     (r"\b(\w+s) (\d+) and (\d+)\b", r"\1 \2 and \1 \3"),
     (r"\b(it|that|there|what|where|which|here) ?' ?s\b|\b(that|there|what|where)s\b", r"\1\2 is"),

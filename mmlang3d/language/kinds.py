@@ -21,7 +21,8 @@ _KINDS = {
         toilet paper, toilet roll, toilet tissue, loo roll, toilet paper roll, tp;
         paper towel, paper towel roll, kitchen roll; tissue box, tissue, kleenex; dispenser;
         toilet paper holder, toilet roll holder; soap; soap dish; plunger; toilet brush; brush;
-        rail, railing, handrail, banister, bar, grab bar, handicap bar, rod, towel bar;
+        rail, railing, handrail, banister, bar, grab bar, handicap bar, rod, towel bar,
+        towel holder;
         stairs, staircase, stairway, step; column, pillar; pipe; vent; fireplace, hearth;
         light switch, switch; power outlet, outlet, socket; power strip; thermostat; cable, cord;
         fire extinguisher, extinguisher; fire alarm, smoke detector, smoke alarm; sign; calendar;
@@ -139,8 +140,9 @@ VAGUE = frozenset(("machine", "stand", "rack", "case", "board", "can", "paper", 
 # What a thing may be said to have without that being another object.
 _PARTS = """leg arm armrest back backrest backside seat top base wheel handle knob lid edge side
     front surface frame drawer door shelf cushion shade screen headboard glass pane finish bottom
-    body color shape pattern cover sheet"""
+    body color shape pattern cover sheet fabric upholstery"""
 PARTS = frozenset(_PARTS.split())
+COVERINGS = frozenset(("seat", "cover", "sheet", "fabric", "upholstery", "finish", "color", "top"))
 # fmt: on
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from .kinds import PARTS
+from .kinds import COVERINGS, PARTS
 from .naming import singular
 from .noun_phrases import NounPhrase
 from .request import inverse_of
@@ -316,6 +316,8 @@ class _Reader:
         is_placed = self._tag(1) in ("relation", "of it", "be")
         is_part = singular(found.phrase.name) in PARTS and not is_placed
         is_part = is_had and (is_part or not (found.is_known or found.generic))
+        if is_part and singular(found.phrase.name) in COVERINGS:
+            self._describe(found)  # a chair with a blue seat is blue
         if not found.role:
             self._add(found, "part" if is_part else "had" if is_had else "anchor")
         self._attach("with" if is_had else token.value, [found], token.limit)

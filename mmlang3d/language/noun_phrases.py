@@ -12,6 +12,7 @@ from .tokens import Token
 
 _OPENERS = ("determiner", "all", "one of", "group", "number", "ordinal", "adjective", "named")
 _HEADS = ("noun", "word", "generic")
+_NOT_TOOLS = ("together", "either", "later", "ever", "however", "rather", "after")
 _OF_A_MODIFIER = ("mounted", "installed", "hung", "shaped", "sized", "colored", "like", "topped")
 
 
@@ -89,7 +90,8 @@ def _tag_at(tokens: list[Token], place: int) -> str:
 def _ranks_a_noun(tokens: list[Token], place: int) -> bool:
     """ "Closest chair to the door", but not "chair nearest door"."""
     opens = place == 0 or tokens[place - 1].tag in ("command", "stop", *_OPENERS)
-    return tokens[place].tag == "ranking" and opens and _leads_to_head(tokens, place + 1)
+    leads_on = _leads_to_head(tokens, place + 1) or _tag_at(tokens, place + 1) == "of"
+    return tokens[place].tag == "ranking" and opens and leads_on
 
 
 def _leads_to_head(tokens: list[Token], place: int) -> bool:
@@ -159,12 +161,13 @@ def _is_unknown_noun(tokens: list[Token], place: int, found: NounPhrase) -> bool
 
 
 def _extends_noun(tokens: list[Token], place: int) -> bool:
-    """ "The door handle" goes on, and "the door leads outside" does not."""
+    """ "The box cutter" goes on, and "the door leads outside" does not."""
     token, after = tokens[place], _tag_at(tokens, place + 1)
     if tokens[place - 1].tag == "generic":
         return tokens[place - 1].value == "one" and token.tag == "noun"
     if token.tag == "word":
-        return after == "noun" or (len(token.text) == 1 and after != "word")
+        is_tool = token.text.endswith(("er", "or")) and token.text not in _NOT_TOOLS
+        return after == "noun" or ((is_tool or len(token.text) == 1) and after != "word")
     return token.tag == "noun"
 
 
@@ -197,8 +200,8 @@ def _note_heads(found: NounPhrase, heads: list[Token], names: RoomNames) -> None
         words = [t.value if t.tag == "noun" else t.text for t in heads[start:]]
         phrase.nouns, found.is_known = [" ".join(words)], True
         spoken = heads[last].value.split()[-1]
-        if start < last and not names.is_noun(phrase.name.split()):
-            found.modifier = NounPhrase(Phrase([heads[start].value]), is_known=True)
+        if last - 1 in nouns:
+            found.modifier = NounPhrase(Phrase([heads[last - 1].value]), is_known=True)
     elif heads and heads[-1].tag == "generic":
         found.generic, spoken = heads[-1].value, heads[-1].text
         found.means_all |= spoken == "everything"
@@ -209,5 +212,7 @@ def _note_heads(found: NounPhrase, heads: list[Token], names: RoomNames) -> None
         return
     is_many = found.generic == "everything" or found.means_all or spoken == "furniture"
     is_plural = is_many or singular(spoken) != spoken
-    phrase.is_plural = is_plural and not (found.means_one and not found.means_all)
+    phrase.is_plural = is_plural and not (
+        found.means_one and not found.means_all and spoken != "things"
+    )
     phrase.count *= phrase.is_plural

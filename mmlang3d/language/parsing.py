@@ -163,7 +163,7 @@ class _Assembler:
     def _looked(self, how: str) -> Phrase | None:
         found = next((p for p in reversed(self.phrases) if p.role == f"looking {how}"), None)
         if found is None or not found.surface:
-            return found and found.phrase
+            return found.phrase if found else None
         # "Facing the wall with the clock"
         return next((a for item in found.phrase.constraints for a in item.anchors), None)
 

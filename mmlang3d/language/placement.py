@@ -100,7 +100,7 @@ class Placement:
         """(M, 2): the way that someone looks who faces each, and shorter the less sure that is."""
         outward = self.places - self.middle
         gazes = self.backs + 0.5 * outward / np.linalg.norm(outward, axis=1, keepdims=True).clip(1)
-        return gazes - 0.5 * self._fronts
+        return gazes - 0.25 * self._fronts
 
     @cached_property
     def shared_gazes(self) -> np.ndarray:
@@ -201,8 +201,8 @@ class Placement:
         lift = self.bottoms[:, None] - self.tops[None]
         if name == "above":
             aside = np.linalg.norm(self._apart[..., :2].clip(0), axis=-1)
-            aside = aside + 0.15 * np.linalg.norm(self.offsets, axis=-1)
-            return within(aside - 0.1, 0.3) * expit((rise - 0.15) / 0.08)
+            off_center = aside + 0.15 * np.linalg.norm(self.offsets, axis=-1)
+            return within(aside, 0.25) * within(off_center - 0.1, 0.3) * expit((rise - 0.15) / 0.08)
         outside = np.linalg.norm((np.abs(self.offsets) - self.sizes[:, :2] / 2).clip(0), axis=-1)
         # A pillow lies well below the top of its bed's box, but it is never on the floor.
         is_raised = expit((self.bottoms[:, None] - self.bottoms[None] - 0.2) / 0.05)

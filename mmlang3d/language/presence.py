@@ -11,25 +11,29 @@ from . import naming
 from .kinds import SURFACES
 from .naming import RoomNames, WordMeanings
 from .request import Phrase
+from .sizes import Sizes
 
 _TEMPER = 0.6  # a detector that learned on generated rooms is too sure of its labels in real ones
 # How present a detection must be to serve as an anchor, and as the answer. For the answer, a
 # relation that holds of it counts as so many times its presence again.
-_MIN_ANCHOR, _MIN_TARGET, _CONFIRMATION = 0.03, 0.18, 4.0
+_MIN_ANCHOR, _MIN_TARGET, _CONFIRMATION = 0.03, 0.1, 4.0
 _LISTED_SCORE = 0.5  # from here on a user sees the object with its label, and may ask for it
-_SCORE_POWER = 1.0
+_SIZE_TRUST = 0.7
 
 
 class Presence:
-    """Args:
-    label_chances: for each object, its labels with their probabilities.
-    scores: (M,) how likely each is an object at all.
+    """Made once for a room.
+
+    Args:
+        label_chances: for each object, its labels with their probabilities.
+        scores: (M,) how likely each is an object at all.
     """
 
     def __init__(
         self,
         label_chances: Sequence[Mapping[str, float]],
         scores: np.ndarray,
+        sizes: Sizes,
         meanings: WordMeanings,
     ) -> None:
         labels = sorted({label for chances in label_chances for label in chances})
@@ -43,6 +47,7 @@ class Presence:
         # A user's own labels are taken at their word, and a detector's as guesses.
         is_given = (self._chances.max(1) == 1) & (scores == 1)
         self.is_certain, self._is_given = bool(is_given.all()), self._chances[is_given].any(0)
+        self._sizes, self._size_trust = sizes, np.where(is_given, 0, _SIZE_TRUST)
         self._is_surface = np.isin([naming.name_of(label).kind for label in labels], SURFACES)
         self._of_nouns = lru_cache(maxsize=256)(self._presence)
 
@@ -51,7 +56,9 @@ class Presence:
         return self._of_nouns(tuple(phrase.nouns))
 
     def _presence(self, nouns: Sequence[str]) -> np.ndarray:
-        return (self._chances @ self._fits(nouns)).clip(1e-4) * self.scores**_SCORE_POWER
+        named = (self._chances @ self._fits(nouns)).clip(1e-4)
+        sized = np.max([self._sizes.fit(noun) for noun in nouns], axis=0) if nouns else 1.0
+        return named * sized**self._size_trust * self.scores
 
     def _fits(self, nouns: Sequence[str]) -> np.ndarray:
         """(L,) how readily one of the nouns is said of each label."""
@@ -84,9 +91,15 @@ class Presence:
         if self.is_certain:
             return self.is_found(target)
         sureness = self.of(target) * self.scores * (1 + _CONFIRMATION * confirmed)
-        return bool(self.listed(target).any() or sureness.max() >= _MIN_TARGET)
-
-    def listed(self, phrase: Phrase) -> np.ndarray:
-        """(M,) the objects that a user sees listed under the phrase's noun."""
         is_listed = (self.scores >= _LISTED_SCORE) | (self._chances.max(1) == 1)
-        return is_listed & (self._fits(phrase.nouns)[self._chances.argmax(1)] >= naming.NARROWER)
+        return bool((is_listed & self._is_called(target)).any() or sureness.max() >= _MIN_TARGET)
+
+    def counted(self, phrase: Phrase) -> np.ndarray:
+        """(M,) those that a plural takes in: what a user sees listed, or else the likeliest."""
+        is_listed = (self.scores >= _LISTED_SCORE) & self._is_called(phrase)
+        if is_listed.any() and not self.is_certain:
+            return is_listed
+        return self.of(phrase) >= 0.6 * self.of(phrase).max()
+
+    def _is_called(self, phrase: Phrase) -> np.ndarray:
+        return self._fits(phrase.nouns)[self._chances.argmax(1)] >= naming.NARROWER

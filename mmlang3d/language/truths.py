@@ -18,7 +18,10 @@ from .request import PLACES, Constraint, Phrase, Request
 _DOUBTS = {"mentioned": 0.3, "with": 0.2, "facing": 0.2, "faced": 0.3, "opposite": 0.3}
 _DOUBTS |= {"leftmost": 0.15, "rightmost": 0.15, "middle": 0.2, "wall": 0.15, "hung": 0.15}
 _USUAL_DOUBT = 0.05
-_MISSED = 0.01
+# The words of place that speakers use more strictly than ``Placement`` measures them.
+_STRICT = "next near left right front behind on above under between corner floor wall"
+_WEIGHTS = dict.fromkeys([*_STRICT.split(), "middle of room"], 1.5)
+_MISSED = 0.005
 _ANCHOR_TRUST = 0.7
 _PEER = 1.5
 _SECOND_READING = 0.4
@@ -62,7 +65,8 @@ class Reading:
         if anchor not in self._likelihoods:
             presence = self.presence.of(anchor)
             truths = self.truths(anchor, depth) if depth <= _MAX_DEPTH else []
-            logits = np.log(presence) + _ANCHOR_TRUST * sum(truth.evidence for truth in truths)
+            logits = np.log(presence * self.presence.scores)
+            logits += _ANCHOR_TRUST * sum(truth.evidence for truth in truths)
             if self.presence.is_certain:
                 logits -= 20 * (presence < 0.5 * presence.max())
             self._likelihoods[anchor] = np.exp(logits - logits.max())
@@ -85,17 +89,18 @@ class Reading:
         return found
 
     def _weighed(self, item: Constraint, truth: np.ndarray, peers: np.ndarray) -> Truth:
-        doubt, weight = _DOUBTS.get(item.relation, _USUAL_DOUBT), 1.0
+        doubt, weight = _DOUBTS.get(item.relation, _USUAL_DOUBT), _WEIGHTS.get(item.relation, 1.0)
         if item.anchors:  # the less surely its anchor was found, the less a relation says
             doubt += _MISSED / min(self.presence.of(anchor).max() for anchor in item.anchors)
+        holds = (truth >= 0.4) != item.negated
         if item.may_be_of is not None:
             has_choice = _softly(self.presence.of(item.may_be_of)).sum() > 1.5
-            weight = _SECOND_READING if has_choice else 0.8
-        holds = (truth >= 0.4) != item.negated
+            weight *= _SECOND_READING if has_choice else 0.8
+            holds |= has_choice
         confirms = truth * (bool(item.anchors) and not item.negated and item.relation not in _LOOSE)
         if item.negated:
             truth = 1 - (truth / max((truth * peers).max(), 0.3)).clip(0, 1)
-        return Truth(weight * np.log(doubt + truth), holds | (weight < 0.5), confirms)
+        return Truth(weight * np.log(doubt + truth), holds, confirms)
 
     def _truth(
         self, item: Constraint, phrase: Phrase, peers: np.ndarray, depth: int

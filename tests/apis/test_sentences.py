@@ -104,6 +104,13 @@ ANSWERS = {
     "there is a lamp on this nightstand": "right stand",
     "the empty nightstand": "left stand",
     "the chair facing the desk": "desk chair",
+    "the dimensions of the bed": "bed",
+    "the object called bed": "bed",
+    "what is under the lamp?": "right stand",
+    "the chair with a blue seat": "door chair",
+    "the door's closest chair": "door chair",
+    "the nearest of the chairs to the door": "door chair",
+    "the box on the other side of the room from the door": "big box",
     "looking at the desk with two monitors, pick the one on the right": "right monitor",
 }
 
@@ -157,6 +164,7 @@ def test_a_sentence_gets_its_objects(room, sentence):
         ("the cable", "cable"),
         ("how many chairs are on the desk?", "chairs on the desk"),
         ("the tablet", "tablet"),
+        ("the box cutter", "box cutter"),
         ("how many green chairs are there?", "green chairs"),
         ("hello", "hello"),
     ],
@@ -209,7 +217,7 @@ def test_a_detectors_second_guess_is_found(room):
 
 def test_a_faint_detection_needs_its_relation_to_hold(room):
     def guessed(item):
-        chances = {"box": 0.9, "stool": 0.1} if item.id == NAMES.index("small box") else None
+        chances = {"box": 0.95, "stool": 0.05} if item.id == NAMES.index("small box") else None
         return replace(item, label_chances=chances, score=0.8)
 
     doubtful = replace(room, instances=tuple(map(guessed, room.instances)))
@@ -224,6 +232,38 @@ def test_a_label_that_the_user_gave_outweighs_a_detectors(room):
 
     corrected = replace(room, instances=tuple(map(renamed, room.instances)))
     assert meant(corrected.ask("the old chairs")) == {"lone chair"}
+
+
+def test_a_renamed_object_is_told_from_others_of_its_kind(room):
+    renamed = replace(room, instances=room.instances)
+    renamed.rename(NAMES.index("lone chair"), "old chairs")
+    for sentence in ("the old chairs", "the old chair", "how many old chairs are there?"):
+        assert meant(renamed.ask(sentence)) == {"lone chair"}
+    assert meant(renamed.ask("all the chairs")) == set(CHAIRS.split(", "))
+
+
+def detected(room, **changes):
+    """The room as a detector gives it, with some objects' fields changed."""
+    items = [replace(item, score=0.9) for item in room.instances]
+    for name, fields in changes.items():
+        row = NAMES.index(name.replace("_", " "))
+        items[row] = replace(items[row], **fields)
+    return replace(room, instances=tuple(items))
+
+
+def test_a_count_leaves_doubtful_detections_out(room):
+    doubtful = detected(room, lone_chair={"score": 0.4})
+    assert meant(doubtful.ask("how many chairs are there?")) == {"desk chair", "door chair"}
+    assert meant(doubtful.ask("the white chair")) == {"lone chair"}
+
+
+def test_a_guess_is_checked_against_the_usual_size(room):
+    doubtful = detected(
+        room,
+        bed={"label_chances": {"bed": 0.6, "stool": 0.4}},
+        small_box={"label_chances": {"box": 0.7, "stool": 0.3}},
+    )
+    assert NAMES[doubtful.ask("the stool")["objects"][0]["id"]] == "small box"
 
 
 def test_any_run_of_words_gets_an_answer(room):

@@ -23,12 +23,14 @@ from mmlang3d.language.parsing import parse
 from mmlang3d.language.placement import Placement
 from mmlang3d.language.request import Request
 from mmlang3d.language.sentence_cache import Decoupled
+from mmlang3d.synthetic.furnished.catalog import KINDS
 
 from .grounder import EncodedScenes, Samples, ViewSRD
 from .matching_head import MatchLogits
 
 _NUM_CUES = 4  # the target, two anchors, and any further one
 _MAX_REWRITES = 7
+_USUAL_SIZES = [(kind.label, (kind.width, kind.depth, kind.height)) for kind in KINDS.values()]
 _NOT_OF_THE_KIND, _SLIGHTLY = 20.0, 0.01  # as logits
 
 
@@ -84,6 +86,7 @@ class GuidedViewSRD(ViewSRD):
             256 * found.colors.cpu().numpy() + MEAN_COLOR,
             Placement(found.boxes.cpu().numpy(), headings, sample.get("scan_points"), floors),
             self.text_encoder,
+            _USUAL_SIZES,
         )
 
     def _sample_logits(
@@ -135,7 +138,7 @@ class GuidedViewSRD(ViewSRD):
         self, scene: EncodedScenes, room: RoomEvidence, evidence: Evidence, sentences: list[str]
     ) -> np.ndarray:
         """(M,) logits, which are 0 for its favourite and bounded below."""
-        named = np.vstack([np.exp(evidence.naming), evidence.anchors])
+        named = np.vstack([np.exp(evidence.naming - evidence.naming.max()), evidence.anchors])
         cues = _cues_of(named)
         relevance = np.maximum(2 * cues[:, 0], cues.max(1))
         relevance[room.placement.outermost] += 0.3  # from them the network tells the walls

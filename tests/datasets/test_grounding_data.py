@@ -127,8 +127,15 @@ def test_proposals_train_are_named_in_the_scores_and_export_unlabelled_scans(
         or [{"center": [0, 0, 0], "size": [1, 1, 1]}]
         for path in (root / "scannet/store").glob("*.npz")
     }
-    for split in ("train", "val"):
-        (root / f"scannet/proposals_{split}.json").write_text(json.dumps(proposals))
+    (root / "scannet/proposals_train.json").write_text(json.dumps(proposals))
+    # Whichever of these the model picks, some sentences get an IoU of 1 or 0.4, and others none.
+    for row in read_references(root / "scanrefer/ScanRefer_filtered_val.json"):
+        target = read_scan(root / f"scannet/store/{row.scan_id}.npz").objects[row.target_id]
+        proposals[row.scan_id] = [
+            {"center": target.center.tolist(), "size": (target.size * (1, 1, share)).tolist()}
+            for share in (1, 0.4)
+        ]
+    (root / "scannet/proposals_val.json").write_text(json.dumps(proposals))
     small = {"model.channels": 32, "model.text_encoder.name": "google/bert_uncased_L-2_H-128_A-2"}
     small |= {
         "model.text_encoder.num_layers": 1,
@@ -160,9 +167,8 @@ def test_proposals_train_are_named_in_the_scores_and_export_unlabelled_scans(
     ]
     assert main(list(map(str, ["evaluate", "grounding", tmp_path / "pred.zip", *truth]))) == 0
     scores = json.loads(capsys.readouterr().out)
-    assert scores["Acc@0.5"] > 0 and scores == pytest.approx(
-        {k: metrics[k] for k in scores}, abs=1e-3
-    )
+    assert 0 < scores["Acc@0.25"] < 100
+    assert scores == pytest.approx({k: metrics[k] for k in scores}, abs=1e-3)
 
     unlabelled = "scanrefer/ScanRefer_filtered_test.json"
     small |= {"test_dataloader.dataset.ann_file": unlabelled}

@@ -61,7 +61,7 @@ def without_answers(results):
 
 def main(demo, out):
     data, launched = demo / "data", ("--launcher", "pytorch")
-    start_gloo("pytorch")
+    start_gloo("pytorch", timeout=600)
     for name in GRADIENT_CASES:
         save_shared_gradients(name, data, out)
     for name in (*GRADIENT_CASES, "cac-small_scst", "target-classifier-small_rooms"):

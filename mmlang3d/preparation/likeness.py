@@ -39,7 +39,8 @@ def features_of(profiles: Profiles, rows: np.ndarray, sizes: np.ndarray) -> np.n
     bands = np.diff(below, axis=1, prepend=np.float32(0)).reshape(len(rows), -1)
     bands = np.sqrt(bands * (50 / reachable[:, None])).clip(max=6)
     size = np.log(SIZES[sizes, None]).astype(np.float32)
-    return np.hstack([bands, profiles.lengths[rows] + size - np.float32([1, 1, 1, -2]), size - 1])
+    lengths = profiles.lengths[rows] + size - np.array([1, 1, 1, -2], np.float32)
+    return np.hstack([bands, lengths, size - 1])
 
 
 def likeness(profiles: Profiles) -> np.ndarray:

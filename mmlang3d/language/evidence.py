@@ -105,6 +105,8 @@ class RoomEvidence:
         is_kind = presence >= (0.5 if is_certain else 0.02) * presence.max()
         is_meant = self.presence.counted(target)
         is_kind = (is_kind | is_meant) & self.presence.has_kind(target, confirmed)
+        if truths and not target.nouns:  # "the thing on the desk" is nothing but what it says
+            is_kind &= any(truth.holds.any() for truth in truths)
         is_meant &= is_kind
         for truth in truths:
             is_meant &= truth.holds

@@ -59,6 +59,7 @@ _OF_ROOM = f"(?: of (?:the |this |an? )?{_ROOM})"
 _WHEN = "(?:(?:if|when|while|as|whilst) (?:you |i |one )?(?:are |am |were |is )?|you are )"
 _LOOK_AT = "(?:look|looking|staring)(?: directly| straight)? (?:at|towards?|out(?: of)?)"
 _LOOK = f"(?:(?:facing|faces?)(?: towards?)?|{_LOOK_AT})"
+_SIDE_FOLLOWS = ".{0,200} (?:left|right)"
 _METRES = {"c": 0.01, "m": 1.0, "f": 0.3048, "i": 0.0254}  # by the unit's first letter
 _LENGTH = (
     f"(?:\\d+(?:\\.\\d+)?|half a|an?|{'|'.join(NUMBERS)}) "
@@ -88,6 +89,7 @@ PATTERNS = [
     *(("noun", noun, "(?:(?:something|somewhere|anything|(?:a )?place) to|(?:where|what|the "
         "(?:thing|place)(?: that| where)?) (?:(?:can|do|could|should) )?(?:i|we|you)(?: can)?) "
         f"{use}(?= [.?!]|$| near| next| by| close)") for noun, use in _USES.items()),
+    ("noun", "seats", "places to sit(?: down)?|(?:every|any)thing (?:i|we|you) can sit on"),
     ("noun", "door", "(?:the )?way (?:out|in)(?= [.?!]|$)|how do (?:i|we) get out"),
     ("relation", "within",
         f"(?:within|less than|no more than|under) {_LENGTH}(?: away)? (?:of|from)"),
@@ -124,9 +126,10 @@ PATTERNS = [
     ("viewpoint", "door", f"{_WHEN}?(?:upon |on )?(?:enter|entering|(?:walk|walking|come|coming) "
         f"in(?:to)?)(?: the {_ROOM})?"
         "(?:(?: through| from)? the (?:front |main )?(?:door(?:way)?|entrance))?"),
-    ("view", "at", f"{_WHEN}(?:standing (?:and )?)?{_LOOK}|(?:{_WHEN}stand(?:ing)?|standing(?= .* "
-        "(?:left|right)))(?: directly)? (?:in front|at the (?:foot|end)) of"
-        f"|from the (?:foot|front) of|(?={_LOOK_AT} .* [,.] .*(?:left|right)){_LOOK_AT}"),
+    ("view", "at", f"{_WHEN}(?:standing (?:and )?)?{_LOOK}|from the (?:foot|front) of"),
+    ("view", "at", f"(?:{_WHEN}stand(?:ing)?|standing(?={_SIDE_FOLLOWS}))(?: directly)? "
+        "(?:in front|at the (?:foot|end)) of"),
+    ("view", "at", f"{_LOOK_AT}(?= [^,.]{{1,99}} [,.]{_SIDE_FOLLOWS})"),
     ("view", "from", f"{_WHEN}(?:stand|standing|sitting) (?:at|in|by|on)|standing (?:at|in)(?= the"
         " door)|(?:(?:with|if) )?(?:your|my) back (?:is )?(?:to|against)"
         "|(?:seen|viewed|looking(?: in)?) from"),

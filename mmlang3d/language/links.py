@@ -262,7 +262,7 @@ class _Reader:
             self._look(found, tokens[0].value)
         elif tokens[0].tag in ("to", "of"):
             self._after_to_or_of(tokens[0], found)
-        elif not is_thing:
+        elif not is_thing and tokens[0].tag != "has":
             self.negated = False
             self._add(found, "part")  # "on wheels"
             self.anchor, self.latest = found, []

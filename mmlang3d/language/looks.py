@@ -12,7 +12,7 @@ from scipy.special import expit
 from .colors import color_name
 
 # Shade and the scanner's exposure change an object's brightness, and the lamps its tint.
-_EXPOSURES = (0.7, 0.85, 1.0, 1.2, 1.45)
+_EXPOSURES = (1.0, 0.7, 0.85, 1.2, 1.45)
 _TINTS = ((1.0, 1.0, 1.0), (1.06, 1.0, 0.93), (0.94, 1.0, 1.07))
 # What else a speaker may say of a thing that a caption gives each colour.
 _ALSO_CALLED = {
@@ -45,7 +45,7 @@ class Colors:
 
     @cached_property
     def _names(self) -> np.ndarray:
-        """(M, lights): what a caption would call each, in each light."""
+        """(M, lights): what a caption would call each, in each light. The first is as seen."""
         lights = [exposure * np.array(tint) for exposure, tint in product(_EXPOSURES, _TINTS)]
         return np.array([[color_name(rgb * light) for light in lights] for rgb in self._colors])
 
@@ -61,7 +61,7 @@ class Colors:
             return is_dark if name == "dark" else 1 - is_dark
         loose = [seen for seen, others in _ALSO_CALLED.items() if name in others]
         shares = (self._names == name) + _LOOSELY * np.isin(self._names, loose)
-        as_seen = self._names[:, self._names.shape[1] // 2 - 1] == name
+        as_seen = self._names[:, 0] == name
         return np.maximum(shares.mean(1), 0.6 * as_seen)
 
 

@@ -16,9 +16,9 @@ from .sizes import Sizes
 _TEMPER = 0.6  # a detector that learned on generated rooms is too sure of its labels in real ones
 # How present a detection must be to serve as an anchor, and as the answer. For the answer, a
 # relation that holds of it counts as so many times its presence again.
-_MIN_ANCHOR, _MIN_TARGET, _CONFIRMATION = 0.03, 0.1, 4.0
+_MIN_ANCHOR, _MIN_TARGET, _CONFIRMATION = 0.03, 0.065, 6.0
 _LISTED_SCORE = 0.5  # from here on a user sees the object with its label, and may ask for it
-_SIZE_TRUST = 0.7
+_SIZE_TRUST = 0.7  # the power to which the fit of its size counts
 
 
 class Presence:

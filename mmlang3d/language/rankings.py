@@ -11,10 +11,9 @@ from scipy.special import expit
 from .placement import Placement, rightward, unit
 
 _LIKELIEST_ANCHORS = 4
-_STEEP = 1.5
-_NEAR_POWER = 0.3
-_ROW_POWER = 0.3
-_HAS_ROW = 0.4
+_PER_PLACE = 1.5  # the log that is lost for each place from the wanted one
+_NEARNESS = 0.3  # the power to which being near counts, beside the rank
+_ALONE = 0.4  # how true "leftmost" is of an object with no rival to its right
 
 
 def by_measure(
@@ -39,7 +38,7 @@ def by_distance(
         measure = distances if name == "farthest" else -distances
         truth = is_other * by_measure(placement, measure, peers * is_other, rank, wanted)
         if name == "closest" and rank == wanted == 1:
-            truth = truth * placement.relation("near")[:, row] ** _NEAR_POWER
+            truth = truth * placement.relation("near")[:, row] ** _NEARNESS
         best = np.maximum(best, anchor[row] * truth)
     return best / max((best * peers).max(), 0.3)
 
@@ -56,14 +55,14 @@ def by_side(
     rivals = peers * placement.distinct
     if gaze is None:
         gaze = placement.shared_gazes
-        rivals = rivals * placement.relation("near") ** _ROW_POWER  # not those across the room
+        rivals = rivals * placement.relation("near") ** _NEARNESS  # not those across the room
     further_right = -(placement.offsets * rightward(unit(gaze))).sum(-1)
     if name == "middle":
         sides = [(expit(s * further_right / 0.1 - 2) * rivals).sum(1) for s in (1, -1)]
         is_flanked = np.minimum(*sides).clip(0, 1) * np.exp(-0.5 * abs(sides[0] - sides[1]))
         return np.maximum(is_flanked, 0.7 * placement.place("middle of room"))
     lead = further_right if name == "rightmost" else -further_right
-    has_row = _HAS_ROW + (1 - _HAS_ROW) * (expit(-lead / 0.1) * rivals).sum(1).clip(0, 1)
+    has_row = _ALONE + (1 - _ALONE) * (expit(-lead / 0.1) * rivals).sum(1).clip(0, 1)
     return _at_rank(lead, rivals, rank, wanted) * has_row
 
 
@@ -76,5 +75,5 @@ def _at_rank(lead: np.ndarray, rivals: np.ndarray, rank: int, wanted: int) -> np
     """(M,): how nearly ``rank - 1`` of the ``rivals`` (M, M) are ahead, or under ``wanted``."""
     ahead = (expit(lead / 0.06) * rivals).sum(1)
     if rank > 1:
-        return np.exp(-_STEEP * np.abs(ahead - (rank - 1)))
-    return np.exp(-_STEEP * (ahead - (wanted - 1)).clip(0))
+        return np.exp(-_PER_PLACE * np.abs(ahead - (rank - 1)))
+    return np.exp(-_PER_PLACE * (ahead - (wanted - 1)).clip(0))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from . import grammar
+from .kinds import SURFACES
 from .naming import RoomNames
 
 _LEADS_TO_NOUN = ("determiner", "adjective", "all", "number", "ordinal", "group", "one of")
@@ -34,6 +35,10 @@ def tokens_of(sentence: str, names: RoomNames) -> list[Token]:
             (n for n in range(1, length) if _opens_label(words, place, n, length, names)), 0
         ):
             tag, value, length = grammar.pattern_at(" ".join(words[place : place + cut]), 0)
+        if tag == "place" and "the" in words[place + 1 : place + 2] and length > 2:
+            after = words[place + length : place + length + names.longest]
+            if _opens_thing(after, names):  # "on | the left table"
+                tag, value, length = grammar.pattern_at(words[place], 0)
         ahead = words[place : place + names.longest]
         noun = next((n for n in range(len(ahead), 0, -1) if names.is_noun(ahead[:n])), 0)
         if noun > 1 and tag in ("determiner", "be", "to") and not names.is_label(ahead[:noun]):
@@ -57,6 +62,11 @@ def _opens_label(words: list[str], place: int, skipped: int, length: int, names:
     return any(
         names.is_label(words[place + skipped : end]) for end in ends if words[end - 1].isalnum()
     )
+
+
+def _opens_thing(words: list[str], names: RoomNames) -> bool:
+    is_noun = any(names.is_noun(words[:end]) for end in range(1, len(words) + 1))
+    return is_noun and words[0].isalpha() and words[0] not in (*SURFACES, *_ALSO_ENGLISH, "a")
 
 
 def _reads_as_noun(tag: str, ahead: list[str], before: list[Token], names: RoomNames) -> bool:

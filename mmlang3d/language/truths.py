@@ -21,10 +21,9 @@ _USUAL_DOUBT = 0.05
 # The words of place that speakers use more strictly than ``Placement`` measures them.
 _STRICT = "next near left right front behind on above under between corner floor wall"
 _WEIGHTS = dict.fromkeys([*_STRICT.split(), "middle of room"], 1.5)
-_MISSED = 0.005
-_ANCHOR_TRUST = 0.7
-_PEER = 1.5
-_SECOND_READING = 0.4
+_MISSED = 0.005  # how present an anchor is that the detector missed
+_ANCHOR_TRUST = 0.7  # of what is said of an anchor among detections
+_SECOND_READING = 0.4  # of a constraint that may as well describe the anchor before it
 _LOOSE = ("far", "farthest", "facing", "opposite", "beyond")  # true of too many to confirm one
 _MAX_DEPTH, _MAX_PAIRED = 2, 12
 
@@ -66,7 +65,8 @@ class Reading:
             presence = self.presence.of(anchor)
             truths = self.truths(anchor, depth) if depth <= _MAX_DEPTH else []
             logits = np.log(presence * self.presence.scores)
-            logits += _ANCHOR_TRUST * sum(truth.evidence for truth in truths)
+            trust = 1.0 if self.presence.is_certain else _ANCHOR_TRUST
+            logits += trust * sum(truth.evidence for truth in truths)
             if self.presence.is_certain:
                 logits -= 20 * (presence < 0.5 * presence.max())
             self._likelihoods[anchor] = np.exp(logits - logits.max())
@@ -190,4 +190,4 @@ def _distinct(phrase: Phrase) -> Iterator[Constraint]:
 
 def _softly(presence: np.ndarray) -> np.ndarray:
     """1 for what is about as likely as the likeliest, and soon 0 for the others."""
-    return (_PEER * presence / presence.max()).clip(0, 1) ** 2
+    return (1.5 * presence / presence.max()).clip(0, 1) ** 2

@@ -131,7 +131,8 @@ class GuidedViewSRD(ViewSRD):
             anchors = [anchor.name for _, anchor in request.relations()[: len(evidence.anchors)]]
             sample.decoupled = Decoupled(request.target.name, anchors, sentences[1:])
             sample.not_found = evidence.not_found
-            sample.missing = request.wording() if evidence.is_kind.any() else request.target.name
+            lacks_kind = request.target.nouns and not evidence.is_kind.any()
+            sample.missing = request.target.name if lacks_kind else request.wording()
         return samples
 
     def _network_vote(

@@ -45,7 +45,7 @@ def absent_gpu(architecture):
     with ExitStack() as stack:
         for name, value in (
             ("launch", compile_instead),
-            ("has_tensor_cores", lambda device: architecture >= 80),
+            ("generation", lambda device: architecture // 10),
             ("INTERPRETED", True),  # lets CPU tensors through
         ):
             stack.enter_context(mock.patch.object(triton_launch, name, value))

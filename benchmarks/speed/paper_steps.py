@@ -20,6 +20,7 @@ from mmlang3d.language.sentence_cache import Decoupled, open_sentence_cache
 from mmlang3d.models.contracts import NeedsTrainingData
 from mmlang3d.utils.files import shipped
 from mmlang3d.utils.hub import quiet_transformers
+from mmlang3d.utils.log import logger
 
 
 class Paper(NamedTuple):
@@ -95,6 +96,7 @@ def reading_from(root: Path, paper: str) -> dict[str, Any]:
 def prepare(name: str, batch_size: int, device: str, overrides: dict[str, Any]) -> Training:
     """``name`` is a path under configs. Each sample is of another room, while there are any."""
     MMLogger.get_current_instance().setLevel("ERROR")
+    logger.setLevel("ERROR")
     config = Config.fromfile(shipped(f"configs/{name}"))
     config.merge_from_dict(overrides)
     init_default_scope("mmdet3d")

@@ -18,9 +18,9 @@ def _empty_kernel() -> None:
 INTERPRETED = not isinstance(_empty_kernel, triton.runtime.JITFunction)
 
 
-def has_tensor_cores(device: torch.device) -> bool:
-    """Any that Triton uses, which it does from Ampere on. The interpreter plays such a GPU."""
-    return device.type != "cuda" or torch.cuda.get_device_capability(device)[0] >= 8
+def generation(device: torch.device) -> int:
+    """The major compute capability: 8 is Ampere, and 9 Hopper, which the interpreter plays."""
+    return torch.cuda.get_device_capability(device)[0] if device.type == "cuda" else 9
 
 
 def launch(kernel: Any, programs: int, device: torch.device, /, **arguments: Any) -> None:

@@ -4,6 +4,7 @@ import copy
 from types import SimpleNamespace
 
 import mmcv.ops
+import numpy as np
 import pytest
 import torch
 from mmengine.hooks import RuntimeInfoHook
@@ -13,10 +14,12 @@ from simulated_cuda import CUDA, simulated_cuda
 from support import MIXES, batch_of, build, load_config
 
 from mmlang3d import ops
+from mmlang3d.apis import CaptionInferencer
 from mmlang3d.engine.hooks import FiniteStateHook
 from mmlang3d.models import ProjectedAttention
 from mmlang3d.models.uploads import upload
 from mmlang3d.ops import backends
+from mmlang3d.synthetic.furnished.export import generate_furnished_room
 
 WORDS = 8
 FEW_WORDS = {
@@ -102,6 +105,18 @@ def test_a_step_has_five_uploads_and_the_cpus_losses(rooms, name):
         device.uploads.clear()
         losses()
     assert len(device.uploads) <= 5, "\n".join(device.uploads)
+
+
+@pytest.mark.slow
+def test_the_starter_detector_gives_the_cpus_objects():
+    scan = generate_furnished_room(np.random.default_rng(0)).scan
+    on_cpu = CaptionInferencer(device="cpu")(scan)["predictions"][0]["objects"]
+    with simulated_cuda() as device:
+        on_gpu = CaptionInferencer(device="cuda")(scan)["predictions"][0]["objects"]
+    assert device.uploads and len(on_cpu) > 5
+    for ours, expected in zip(on_gpu, on_cpu, strict=True):
+        assert (ours["label"], ours["caption"]) == (expected["label"], expected["caption"])
+        assert ours["center"] == pytest.approx(expected["center"], abs=2e-3)
 
 
 def test_tensors_of_any_kinds_go_up_together():

@@ -37,14 +37,14 @@ class Tiling(NamedTuple):
 
 
 def attend(problem: Problem, outputs: Outputs) -> None:
-    tiling = _tiling(problem, is_forward=True)
+    tiling = _tiling(problem, FORWARD.value)
     arguments = _attention_arguments(problem, outputs, tiling)
     unused = dict.fromkeys(_BACKWARD_TENSORS, problem.beta)
     _run_pass(FORWARD.value, problem.q, **arguments, **unused, MASK_GRADIENT=False)
 
 
 def attend_backward(problem: Problem, outputs: Outputs, grad_out: Tensor, grads: Gradients) -> None:
-    tiling = _tiling(problem, is_forward=False)
+    tiling = _tiling(problem, QUERY_GRADIENT.value)
     arguments = _attention_arguments(problem, outputs, tiling)
     per_program = problem.beta.new_empty(_programs(problem.q, tiling.BLOCK))
     is_timed = grad_out.shape[3] > problem.v.shape[3]
@@ -58,27 +58,32 @@ def attend_backward(problem: Problem, outputs: Outputs, grad_out: Tensor, grads:
     )
     arguments |= dict(zip(_BACKWARD_TENSORS, tensors, strict=True))
     _run_pass(QUERY_GRADIENT.value, problem.q, **arguments, MASK_GRADIENT=with_mask)
+    arguments |= _tiling(problem, KEY_GRADIENT.value)._asdict()
     _run_pass(KEY_GRADIENT.value, problem.k, **arguments, MASK_GRADIENT=False)
     torch.sum(per_program, 0, out=grads.beta)
 
 
-def _tiling(problem: Problem, is_forward: bool) -> Tiling:
+def _tiling(problem: Problem, which: int) -> Tiling:
     """Sized to fit the 99 KiB of shared memory of the smaller Ampere and Ada GPUs, and to spill
     no registers with heads of 64, as ``benchmarks/speed/kernel_counts.py`` checks."""
-    if not triton_launch.has_tensor_cores(problem.q.device):
+    generation = triton_launch.generation(problem.q.device)
+    if generation < 8:  # Triton uses no tensor cores there
         return Tiling(16, 16, 4, 1)
     columns, timed = problem.layout(problem.k_factors)
     is_widened = timed and problem.q.dtype == torch.float16
     entry_bytes = 4 if is_widened else problem.q.element_size()
     row_bytes = max(_padded_width(problem.q), _padded_width(problem.v)) * entry_bytes
     if row_bytes <= 128 and columns == 1 and problem.xyz is None:
-        if problem.geometry == OBLIQUE and problem.mask is None and problem.seed is None:
-            return Tiling(128, 64, 4, 2) if is_forward else Tiling(64, 32, 4, 2)  # timed on an H100
-        return Tiling(64, 32 if is_forward else 16, 4, 2)
-    # Square, because the lists of near tiles count both sides in tiles of one size.
+        is_forward = which == FORWARD.value
+        is_plain_on_hopper = generation == 9 and problem.mask is None and problem.seed is None
+        if is_plain_on_hopper and not timed:  # these two were chosen by their times on an H100
+            return Tiling(128, 64, 4, 2) if is_forward else Tiling(64, 32, 4, 2)
+        if is_plain_on_hopper or not timed:
+            return Tiling(64, 32 if is_forward else 16, 4, 2)
+    # Square and alike in all passes, because the lists of near tiles are for tiles of one size.
     if row_bytes > 256:
         return Tiling(32, 32, 4, 1) if columns == 1 else Tiling(16, 16, 4, 1)
-    return Tiling(32, 32, 4 if is_forward or row_bytes <= 128 else 8, 2)
+    return Tiling(32, 32, 8 if which == KEY_GRADIENT.value and row_bytes > 128 else 4, 2)
 
 
 def _padded_width(tokens: Tensor) -> int:

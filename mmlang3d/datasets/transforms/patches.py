@@ -36,6 +36,7 @@ class PackScanPatches(PackScanInputs):
     """
 
     def __init__(self, max_cost: float = 5.0, num_neighbors: int = 96) -> None:
+        super().__init__()
         self.max_cost, self.num_neighbors = max_cost, num_neighbors
 
     def transform(self, results: Results) -> Results:

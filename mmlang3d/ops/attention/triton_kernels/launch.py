@@ -9,7 +9,7 @@ import triton
 from torch import Tensor
 
 from mmlang3d.ops import triton_launch
-from mmlang3d.ops.attention.problem import OBLIQUE, Gradients, Outputs, Problem
+from mmlang3d.ops.attention.problem import Gradients, Outputs, Problem
 
 from .clusters import tile_lists
 from .kernel import FORWARD, KEY_GRADIENT, QUERY_GRADIENT, attention_kernel

@@ -311,7 +311,7 @@ def joint_map(maps: Sequence[nn.Linear], rows: Tensor) -> Tensor:
     if all(linear.bias is None for linear in maps):
         return F.linear(rows, weight)
     biases = [weight.new_zeros(m.out_features) if m.bias is None else m.bias for m in maps]
-    return F.linear(rows, weight, torch.cat(biases))
+    return F.linear(rows, weight, torch.cat(tuple(biases)))
 
 
 @contextmanager

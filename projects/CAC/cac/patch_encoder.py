@@ -13,7 +13,7 @@ from mmdet3d.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
-from mmlang3d.models import build_attention
+from mmlang3d.models import ProjectedAttention, build_attention
 from mmlang3d.ops import radius_neighbors
 
 from .layers import Config
@@ -105,6 +105,7 @@ class PatchEncoder(BaseModule):
             if isinstance(reach, str):
                 tokens = tokens + mixer(normed, *pairs[reach])
             else:
+                assert isinstance(mixer, ProjectedAttention)
                 within = radius_neighbors(patches.centers[None], reach)
                 tokens = tokens + mixer.attend(*[normed[None]] * 3, neighbors=within)[0]
             tokens = tokens + self.feed_forwards[depth](self.norms[2 * depth + 1](tokens))

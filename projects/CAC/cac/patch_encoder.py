@@ -107,7 +107,8 @@ class PatchEncoder(BaseModule):
             else:
                 assert isinstance(mixer, ProjectedAttention)
                 within = radius_neighbors(patches.centers[None], reach)
-                tokens = tokens + mixer.attend(*[normed[None]] * 3, neighbors=within)[0]
+                batch = normed[None]
+                tokens = tokens + mixer.attend(batch, batch, batch, neighbors=within)[0]
             tokens = tokens + self.feed_forwards[depth](self.norms[2 * depth + 1](tokens))
         return self.norms[-1](tokens)
 

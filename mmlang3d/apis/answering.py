@@ -29,6 +29,7 @@ from mmlang3d.utils.log import logger
 from mmlang3d.zoo.index import STARTER_GROUNDER
 
 from .loading import build_decoupler, decoupler_in, load_chosen_model, load_classifier
+from .measuring import with_box_colors
 
 _DATASET_STEPS = ("LoadCandidates", "SelectContext")  # here all the objects are at hand
 _SAMPLING_SEED = 2020
@@ -67,7 +68,8 @@ class Grounder:
 
     @torch.no_grad()
     def encode(self, room: Room) -> EncodedRoom:
-        given = {"candidates": _candidates(room), "scan": room.scan, "scan_id": room.scan.id}
+        candidates = _candidates(with_box_colors(room) if self._has_rules else room)
+        given = {"candidates": candidates, "scan": room.scan, "scan_id": room.scan.id}
         packed = self.pipeline(given | {"sampling_seed": _SAMPLING_SEED})
         batch = self.model.data_preprocessor(pseudo_collate([packed]), False)
         samples = batch["data_samples"]
@@ -91,9 +93,12 @@ class Grounder:
             self.model.answer(encoded.scenes._make(copies), batch)
         return [_answer(room, *row) for row in zip(texts, samples, strict=True)]
 
+    @property
+    def _has_rules(self) -> bool:
+        return isinstance(self.model, ReadsSentences) and self.model.decouples_by_rules
+
     def _sample(self, encoded: EncodedRoom, query: str) -> Det3DDataSample:
-        parses = isinstance(self.model, ReadsSentences) and self.model.decouples_by_rules
-        if parses and self.decoupler is None:
+        if self._has_rules and self.decoupler is None:
             return encoded.sample.new(metainfo={"sentences": [query]})
         parts = self._decouple(query)
         sample = encoded.sample.new(metainfo={"sentences": [query, *parts.rewrites]})

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 
+from mmlang3d.geometry.boxes import points_in_box
 from mmlang3d.geometry.floor import floor_height
 from mmlang3d.language.colors import color_name, light_correction, measured_color
 from mmlang3d.language.describing import describe_objects
@@ -15,9 +16,10 @@ from mmlang3d.language.looks import has_color
 from mmlang3d.language.placement import Placement
 from mmlang3d.structures import Scan
 from mmlang3d.structures.cloud import GRAY
-from mmlang3d.structures.room import Instance
+from mmlang3d.structures.room import Instance, Room
 
 _REACH = 0.05  # metres from a given point to the one that stands for it
+_SUPPORT = 0.05  # metres at a box's bottom that may be the floor or a table
 
 
 def with_measured_colors(found: Sequence[Instance], scan: Scan) -> list[Instance]:
@@ -28,6 +30,20 @@ def with_measured_colors(found: Sequence[Instance], scan: Scan) -> list[Instance
         else replace(item, rgb=tuple(measured_color(scan.colors[item.own_points]).tolist()))
         for item in found
     ]
+
+
+def with_box_colors(room: Room) -> Room:
+    """Objects of no known colour take that of most of their box, less what they stand on."""
+
+    def colored(item: Instance) -> Instance:
+        lift = min(_SUPPORT, item.box[5] / 4)
+        raised = item.box + np.array([0, 0, lift / 2, 0, 0, -lift])
+        rows = () if item.rgb else points_in_box(room.scan.points, raised)
+        if not len(rows):
+            return item
+        return replace(item, rgb=tuple(np.median(room.scan.colors[rows], axis=0).tolist()))
+
+    return replace(room, instances=tuple(map(colored, room.instances)))
 
 
 def with_measured_captions(found: Sequence[Instance], scan: Scan) -> list[Instance]:

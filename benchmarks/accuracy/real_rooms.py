@@ -47,6 +47,9 @@ class RealRoom:
     owners: np.ndarray | None
     objects: list[TrueObject]
 
+    def lacks(self, name: str) -> bool:
+        return not any(o.is_called(name) or name in " ".join(o.names) for o in self.objects)
+
 
 def data_file(name: str) -> Path:
     return Path(os.environ["MMLANG3D_TEST_DATA"], name)

@@ -40,6 +40,7 @@ _COMMON_THINGS = (
     *("toilet", "bathtub", "sink", "refrigerator", "stove", "microwave", "bed", "sofa", "tv"),
     *("piano", "bookshelf", "monitor", "printer", "washing machine", "whiteboard", "bicycle"),
 )
+_ABSENT_PER_ROOM = 40
 
 Figures = dict[str, float]
 Shown = Mapping[str, Any]  # an object, as in result.json
@@ -124,14 +125,25 @@ def score_sentences(rooms: Sequence[Asked], typed: bool, per_room: int | None = 
 
 
 def score_absent(rooms: Sequence[Asked]) -> Figures:
-    """Common things that a room lacks, asked for by name."""
-    refused = [
-        not room.ask(f"the {name}")["matches"]
-        for real, room in rooms
-        for name in _COMMON_THINGS
-        if not any(item.is_called(name) or name in " ".join(item.names) for item in real.objects)
-    ]
-    return {"questions": len(refused), "no match": percent(refused)}
+    """The share of "no match" for what a room lacks: for common things by their bare names, and
+    for people's sentences about other rooms, whatever their class."""
+    training = rows_by_object("scanrefer/ScanRefer_filtered_train.json").values()
+    said = [(r["object_name"].replace("_", " "), r["description"]) for rs in training for r in rs]
+    names = {name for name, _ in said} - {"object"}
+    by_name, by_sentence = [], []
+    for real, room in rooms:
+        bare = [f"the {name}" for name in _COMMON_THINGS if real.lacks(name)]
+        by_name += [not answer["matches"] for answer in room.answers(bare)]
+        lacking = set(filter(real.lacks, names))
+        texts = [text for name, text in said if name in lacking]
+        answers = room.answers(texts[:: 1 + len(texts) // _ABSENT_PER_ROOM])
+        by_sentence += [not answer["matches"] for answer in answers]
+    return {
+        "names": len(by_name),
+        "no match by name": percent(by_name),
+        "sentences": len(by_sentence),
+        "no match by sentence": percent(by_sentence),
+    }
 
 
 def own_color(text: str) -> str | None:

@@ -100,19 +100,20 @@ class RoomEvidence:
         target, is_certain = request.target, self.presence.is_certain
         reading = Reading(request, self.presence, self.placement, self._colors)
         presence, truths = self.presence.of(target), reading.truths(target)
+        relations, is_found = request.relations()[:_MAX_ANCHORS], self.presence.is_found
+        anchors = [reading.likelihood(anchor) * is_found(anchor) for _, anchor in relations]
+        asked = [anchor for item, anchor in relations if item.relation not in ("with", "mentioned")]
+        not_found = list(dict.fromkeys(anchor.name for anchor in asked if not is_found(anchor)))
         nothing = np.zeros(len(presence))
         confirmed = np.max([nothing, *(truth.confirms for truth in truths)], axis=0)
         is_kind = presence >= (0.5 if is_certain else 0.02) * presence.max()
         is_meant = self.presence.counted(target)
-        is_kind = (is_kind | is_meant) & self.presence.has_kind(target, confirmed)
+        is_kind = (is_kind | is_meant) & self.presence.has_kind(target, confirmed, len(not_found))
         if truths and not target.nouns:  # "the thing on the desk" is nothing but what it says
             is_kind &= any(truth.holds.any() for truth in truths)
         is_meant &= is_kind
         for truth in truths:
             is_meant &= truth.holds
-        relations, is_found = request.relations()[:_MAX_ANCHORS], self.presence.is_found
-        anchors = [reading.likelihood(anchor) * is_found(anchor) for _, anchor in relations]
-        asked = [anchor for item, anchor in relations if item.relation not in ("with", "mentioned")]
         return Evidence(
             naming=np.log(presence) + self._salience,
             support=sum((truth.evidence for truth in truths), nothing),
@@ -121,5 +122,5 @@ class RoomEvidence:
             is_also=nothing.astype(bool),
             anchors=np.reshape(anchors, (-1, len(presence))),
             ties=[reading.tie(item) for item, _ in relations],
-            not_found=list(dict.fromkeys(anchor.name for anchor in asked if not is_found(anchor))),
+            not_found=not_found,
         )

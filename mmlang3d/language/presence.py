@@ -16,7 +16,8 @@ from .sizes import Sizes
 _TEMPER = 0.6  # a detector that learned on generated rooms is too sure of its labels in real ones
 # How present a detection must be to serve as an anchor, and as the answer. For the answer, a
 # relation that holds of it counts as so many times its presence again.
-_MIN_ANCHOR, _MIN_TARGET, _CONFIRMATION = 0.03, 0.065, 6.0
+_MIN_ANCHOR, _MIN_TARGET, _CONFIRMATION = 0.03, 0.075, 4.0
+_MISSING_ANCHOR = 0.4  # what is left of that presence for each anchor that the room lacks
 _LISTED_SCORE = 0.5  # from here on a user sees the object with its label, and may ask for it
 _SIZE_TRUST = 0.7  # the power to which the fit of its size counts
 
@@ -82,15 +83,17 @@ class Presence:
         least = naming.INTERCHANGEABLE if self.is_certain else _MIN_ANCHOR
         return bool(self.of(anchor).max() >= least)
 
-    def has_kind(self, target: Phrase, confirmed: np.ndarray) -> bool:
+    def has_kind(self, target: Phrase, confirmed: np.ndarray, missing_anchors: int) -> bool:
         """Whether the room has anything of the target's kind.
 
         Args:
             confirmed: (M,) from 0 to 1, that each stands where the sentence puts it.
+            missing_anchors: how many of the sentence's other things were not found.
         """
         if self.is_certain:
             return self.is_found(target)
-        sureness = self.of(target) * self.scores * (1 + _CONFIRMATION * confirmed)
+        sureness = self.of(target) * (1 + _CONFIRMATION * confirmed)
+        sureness *= _MISSING_ANCHOR**missing_anchors
         is_listed = (self.scores >= _LISTED_SCORE) | (self._chances.max(1) == 1)
         return bool((is_listed & self._is_called(target)).any() or sureness.max() >= _MIN_TARGET)
 

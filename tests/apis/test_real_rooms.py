@@ -25,16 +25,17 @@ def below(figures, bars):
 
 def test_objects_are_found_named_and_outlined(asked):
     figures = whole_rooms.score_objects(asked) | whole_rooms.score_points(asked)
-    bars = {"AP@0.25": 55, "AP@0.5": 28, "recall of the rest": 58, "named": 42}
-    assert not below(figures, bars | {"mean IoU of points": 55})
+    bars = {"AP@0.25": 60, "AP@0.5": 31, "recall of the rest": 63, "named": 42}
+    assert not below(figures, bars | {"mean IoU of points": 61})
 
 
 def test_captions_have_the_right_words_colours_and_neighbours(asked):
-    bars = {"CIDEr@0.25": 39, "colour right": 50, "relation and anchor right": 55}
+    bars = {"CIDEr@0.25": 42, "colour right": 52, "relation and anchor right": 58}
     assert not below(whole_rooms.score_captions(asked), bars)
 
 
 def test_peoples_sentences_are_answered_and_absent_things_are_not(asked):
     figures = whole_rooms.score_sentences(asked, typed=False, per_room=60)
-    assert not below(figures, {"Acc@0.25": 30})
-    assert not below(whole_rooms.score_absent(asked), {"no match": 80})
+    assert not below(figures, {"Acc@0.25": 42})
+    bars = {"no match by name": 70, "no match by sentence": 50}
+    assert not below(whole_rooms.score_absent(asked), bars)

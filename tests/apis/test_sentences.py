@@ -221,12 +221,18 @@ def test_a_detectors_second_guess_is_found(room):
 
 def test_a_faint_detection_needs_its_relation_to_hold(room):
     def guessed(item):
-        chances = {"box": 0.95, "stool": 0.05} if item.id == NAMES.index("small box") else None
+        chances = {"box": 0.97, "stool": 0.03} if item.id == NAMES.index("small box") else None
         return replace(item, label_chances=chances, score=0.8)
 
     doubtful = replace(room, instances=tuple(map(guessed, room.instances)))
     assert doubtful.ask("the stool")["matches"] == []
     assert meant(doubtful.ask("the stool between the couch and the door")) == {"small box"}
+
+
+def test_a_second_guess_needs_its_anchors_to_be_there(room):
+    doubtful = detected(room, small_box={"label_chances": {"box": 0.9, "stool": 0.1}})
+    assert meant(doubtful.ask("the stool")) == {"small box"}
+    assert doubtful.ask("the stool between the stove and the bathtub")["matches"] == []
 
 
 def test_a_label_that_the_user_gave_outweighs_a_detectors(room):

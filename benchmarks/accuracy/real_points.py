@@ -112,7 +112,7 @@ def verdict(ours: Sequence[float], theirs: Sequence[float]) -> str:
     return f"{gain:+.1f}, so the gain {'holds' if gain > 0 else 'does not hold'} here."
 
 
-def run_viewsrd(out: Path, seeds: int, trial: bool) -> list[Table]:
+def run_viewsrd(out: Path, seeds: int, trial: bool, only: Sequence[str]) -> list[Table]:
     nr3d, scanrefer = (
         Table(
             shipped(f"configs/viewsrd/real_points/viewsrd-points_{name}.py"),
@@ -128,10 +128,12 @@ def run_viewsrd(out: Path, seeds: int, trial: bool) -> list[Table]:
     )
     options = TRIAL_GROUNDING if trial else ()
     for count in range(1, seeds + 1):
-        for row in nr3d.rows:
+        for row in _chosen(list(nr3d.rows), only):
             if row == DECOUPLED_ROW:
                 _decouple(out, "nr3d", "referit3d/nr3d.csv", trial)
             nr3d.run([row], count, options)
+        if only:
+            continue
         best = nr3d.best(list(nr3d.rows))
         if best == DECOUPLED_ROW:
             _decouple(out, "scanrefer", "scanrefer/*.json", trial)
@@ -139,18 +141,29 @@ def run_viewsrd(out: Path, seeds: int, trial: bool) -> list[Table]:
     return [nr3d, scanrefer]
 
 
-def run_cac(out: Path, seeds: int, trial: bool) -> list[Table]:
+def run_cac(out: Path, seeds: int, trial: bool, only: Sequence[str]) -> list[Table]:
     config = shipped("configs/cac/real_points/cac-points_mle.py")
     file = shipped("configs/experiments/cac-real-points.py")
     table = Table(config, file, out / "cac", "CIDEr@0.25", seeds)
     detectors = [name for name, row in table.rows.items() if row.start_from is None]
     captioners = [name for name, row in table.rows.items() if row.start_from in detectors]
+    captioners = _chosen(captioners, only)
+    detectors = [
+        name for name in detectors if name in {table.rows[c].start_from for c in captioners}
+    ]
     options = TRIAL_CAPTIONS if trial else ()
     for count in range(1, seeds + 1):
         table.run(detectors, count, TRIAL_DETECTION if trial else ())
         table.run(captioners, count, options)
-        table.run([f"{table.best(captioners)}, self-critical"], count, options)
+        if not only:
+            table.run([f"{table.best(captioners)}, self-critical"], count, options)
     return [table]
+
+
+def _chosen(rows: list[str], only: Sequence[str]) -> list[str]:
+    if unknown := [name for name in only if name not in rows]:
+        raise UserError(f"There is no row {unknown[0]!r}. Choose from: {'; '.join(rows)}")
+    return [name for name in rows if name in only or not only]
 
 
 def _decouple(out: Path, name: str, files: str, trial: bool) -> None:
@@ -173,7 +186,7 @@ def _tool(name: str, *words: object) -> None:
         raise UserError(f"`mmlang3d {name}` did not finish; its output is above.")
 
 
-PAPERS: dict[str, Callable[[Path, int, bool], list[Table]]] = {
+PAPERS: dict[str, Callable[[Path, int, bool, Sequence[str]], list[Table]]] = {
     "viewsrd": run_viewsrd,
     "cac": run_cac,
 }
@@ -185,6 +198,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True, help="for the data, runs and tables")
     parser.add_argument("--data", type=Path, default=os.environ.get("MMLANG3D_TEST_DATA"))
     parser.add_argument("--seeds", type=int, help="default: 3, or 1 in a trial")
+    parser.add_argument("--rows", nargs="+", default=(), help="only these, with no later stage")
     parser.add_argument("--trial", action="store_true", help="only show that each row runs")
     options = parser.parse_args()
     if options.data is None:
@@ -199,7 +213,7 @@ def main() -> None:
         with FileLock(out / "data.lock"):  # both papers may run at once
             write_data_root(options.data, out / "data", options.trial)
         seeds = options.seeds or (1 if options.trial else 3)
-        for table in PAPERS[options.paper](out, seeds, options.trial):
+        for table in PAPERS[options.paper](out, seeds, options.trial, options.rows):
             print(f"\n{table.folder / 'results.md'}\n\n{table.results()}")
     except UserError as error:
         sys.exit(f"error: {error}")

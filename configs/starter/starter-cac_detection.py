@@ -66,7 +66,7 @@ param_scheduler = [
     dict(type="LinearLR", start_factor=0.05, end=60, by_epoch=False),
     dict(type="PolyLR", eta_min=5e-5, convert_to_iter_based=True),
 ]
-train_cfg = dict(max_epochs=9)
+train_cfg = dict(max_epochs=5)
 auto_scale_lr = dict(base_batch_size=3)
 
 inference = dict(

@@ -167,7 +167,9 @@ def test_wrong_checkpoints_and_sentences_are_explained(both_runs, folder):
     for text, message in ((" ?", "no words"), ("a " * 3000, "limit"), ("a \udcff", "Unicode")):
         with pytest.raises(UserError, match=message):
             ground(folder, text)
-    assert ground(folder, "\u6905\u5b50 " * 400)["predictions"][0]["objects"]
+    assert ground(folder, "\u6905\u5b50 " * 40)["predictions"][0]["objects"]
+    with pytest.raises(UserError, match="802 tokens, and this model reads 128"):
+        ground(folder, "\u6905\u5b50 " * 400)
 
 
 def test_a_checkpoints_settings_run_no_code_and_name_no_server(viewsrd_run, tmp_path):

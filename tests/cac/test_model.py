@@ -90,10 +90,13 @@ def test_trains_and_predicts_under_autocast(warm, stage):
 def test_scst_raises_the_reward_and_leaves_the_detector_alone(warm):
     model, dataset = warm("scst")
     frozen = {key: value.clone() for key, value in model.detector.state_dict().items()}
-    optimizer = OptimWrapper(torch.optim.AdamW(model.caption_head.parameters(), lr=5e-5))
+    optimizer = OptimWrapper(torch.optim.AdamW(model.caption_head.parameters(), lr=5e-4))
     batch = batch_of(dataset, 0, 1)
+    assert losses_and_gradients(model.train(), batch)[0]["reward"] > 5
+    # These rooms are learned by heart, so CIDEr has little left to gain. Brevity has much.
+    model.caption_head.reward = lambda caption, references: 10 / (1 + len(caption))
     rewards = [model.train().train_step(batch, optimizer)["reward"] for _ in range(25)]
-    assert min(rewards[-5:]) > 1.05 * rewards[0] > 0
+    assert min(rewards[-5:]) > 2 * rewards[0]
     assert_close(model.detector.state_dict(), frozen, atol=0, rtol=0)
 
 

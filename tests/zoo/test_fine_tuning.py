@@ -22,7 +22,7 @@ from mmlang3d.zoo.fine_tuning import adapt_to_classes
 PAGE = (ROOT / "docs/fine-tuning.md").read_text()
 CONE = "traffic cone"
 ROOMS = {"train": range(8), "val": range(8, 12)}
-STEPS = {"my_captioner.py": 40, "my_grounder.py": 60}
+STEPS = {"my_captioner.py": 80, "my_grounder.py": 60}
 
 
 def room_with_cones(rng):
@@ -84,16 +84,18 @@ def test_the_how_to_teaches_a_new_class(tmp_path, monkeypatch, capsys):
     assert log.count("6 classes keep their weights. These start afresh: traffic cone.") == 2
     assert metrics_in(Path("work_dirs/my_grounder"))["sentences"] > 10
 
-    caption, named = CaptionInferencer(weights="work_dirs/my_captioner"), []
+    caption, named, chairs = CaptionInferencer(weights="work_dirs/my_captioner"), [], []
     for number in ROOMS["val"]:
         found = caption(f"my_data/scans/room{number}.ply")["predictions"][0]["objects"]
         cones = [item for item in found if item["label"] == CONE and CONE in item["caption"]]
+        chairs += [item["caption"] for item in found if item["label"] == "chair"]
         for true in boxes[f"room{number}"]:
             if true["label"] == CONE:
                 box = true["center"] + true["size"]
                 named.append(any(pair_iou(c["center"] + c["size"], box) >= 0.25 for c in cones))
     print(f"{sum(named)} of {len(named)} cones were found and named")
     assert len(named) >= 8 and np.mean(named) >= 0.5
+    assert chairs.count("this is a chair .") > len(chairs) / 2
 
     answer = json.loads(Path("found/result.json").read_text())
     assert answer["objects"][0]["label"] == CONE

@@ -23,6 +23,12 @@ from mmlang3d.utils.files import shipped
 CONFIG = "configs/viewsrd/real_points/viewsrd-points_nr3d.py"
 # Sentences in a sample, and samples in a batch. The first is the paper's batch.
 BATCHES = ((None, 24), (16, 4), (32, 2))
+PAPER_INPUTS = {
+    "train_dataloader.dataset.pipeline.1.max_objects": 52,
+    "train_dataloader.dataset.pipeline.2.num_points": 1024,
+    "model.object_encoder.stages.0.num_neighbors": 32,
+    "model.object_encoder.stages.1.num_neighbors": 32,
+}
 
 
 def sentences_per_second(config: Config, per_room: int | None, size: int, steps: int) -> float:
@@ -51,11 +57,12 @@ def main() -> None:
     parser.add_argument("root", type=Path, help="the data root that real_points.py wrote")
     parser.add_argument("--config", default=shipped(CONFIG))
     parser.add_argument("--cfg-options", nargs="+", action=DictAction, default={})
+    parser.add_argument("--paper-inputs", action="store_true", help="as many objects and points")
     parser.add_argument("--steps", type=int, default=3)
     options = parser.parse_args()
     os.environ["MMLANG3D_DATA"] = str(options.root)
     config = Config.fromfile(options.config)
-    config.merge_from_dict(options.cfg_options)
+    config.merge_from_dict((PAPER_INPUTS if options.paper_inputs else {}) | options.cfg_options)
     init_default_scope("mmdet3d")
     rates = []
     for per_room, size in BATCHES:

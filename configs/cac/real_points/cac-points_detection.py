@@ -56,7 +56,7 @@ test_dataloader = dict(
 )
 
 optim_wrapper = dict(
-    optimizer=dict(lr=2e-3, weight_decay=0.05, betas=(0.9, 0.98)),
+    optimizer=dict(type="MuonAdamW", lr=4e-3, weight_decay=0.05),
     constructor="NamedGroupsConstructor",
     paramwise_cfg=dict(vectors=dict(weight_decay=0.0)),
 )
@@ -64,7 +64,7 @@ param_scheduler = [
     dict(type="LinearLR", start_factor=0.05, end=100, by_epoch=False),
     dict(type="CosineAnnealingLR", eta_min=1e-5, convert_to_iter_based=True),
 ]
-train_cfg = dict(max_epochs=70, val_interval=10)
+train_cfg = dict(max_epochs=50, val_interval=10)
 default_hooks = dict(
     logger=dict(interval=50), checkpoint=dict(save_best="mAP@0.25", max_keep_ckpts=1)
 )

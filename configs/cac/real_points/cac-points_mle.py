@@ -26,6 +26,6 @@ val_evaluator = [dict(type="DenseCaptionMetric", meteor=False), dict(type="Align
 test_evaluator = [dict(type="DenseCaptionMetric"), dict(type="AlignedDetectionMetric")]
 
 optim_wrapper = dict(paramwise_cfg=dict(detector=dict(lr=3e-4)))
-train_cfg = dict(max_epochs=20, val_interval=5)
+train_cfg = dict(max_epochs=15, val_interval=5)
 default_hooks = dict(checkpoint=dict(save_best="CIDEr@0.25"))
 load_from = "work_dirs/cac-points_detection"

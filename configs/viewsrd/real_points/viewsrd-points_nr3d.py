@@ -3,7 +3,7 @@
 _base_ = ["../viewsrd_nr3d.py"]
 
 layer = dict(num_heads=2, feedforward_channels=128, dropout=0.0)
-stage = _base_.stage
+stage = dict(_base_.stage, num_neighbors=12)
 model = dict(
     channels=64,
     num_classes=140,
@@ -24,13 +24,14 @@ model = dict(
     scene_module=layer,
     fusion=layer,
     head=dict(max_anchors=2),
+    loss_object=dict(loss_weight=1.0),
 )
 
 load = dict(type="LoadCandidates", scans_kept=300)
 points = dict(type="SampleObjectPoints", num_points=256, features="metric")
 train_pipeline = [
     load,
-    dict(type="SelectContext", max_objects=52),
+    dict(type="SelectContext", max_objects=20, keep_named=True),
     points,
     dict(type="RandomMirror"),
     dict(type="RandomQuarterTurn"),
@@ -38,10 +39,10 @@ train_pipeline = [
 ]
 test_pipeline = [load, points, dict(type="PackGroundingInputs")]
 train_dataloader = dict(
-    batch_size=4,
+    batch_size=6,
     num_workers=0,
     dataset=dict(
-        split_file="scannet/splits/train.txt", sentences_per_room=16, pipeline=train_pipeline
+        split_file="scannet/splits/train.txt", sentences_per_room=12, pipeline=train_pipeline
     ),
 )
 val_dataloader = dict(
@@ -56,11 +57,11 @@ test_dataloader = dict(
 )
 
 optim_wrapper = dict(
-    optimizer=dict(lr=2e-3, betas=(0.9, 0.98), weight_decay=0.05),
+    optimizer=dict(type="MuonAdamW", lr=4e-3, weight_decay=0.05),
     clip_grad=dict(max_norm=1.0),
     paramwise_cfg=dict(
         _delete_=True,
-        text_encoder=dict(lr=3e-4),
+        text_encoder=dict(lr=1e-3),
         view_tokens=dict(weight_decay=0.0),
         vectors=dict(weight_decay=0.0),
     ),
@@ -69,6 +70,6 @@ param_scheduler = [
     dict(type="LinearLR", start_factor=0.02, end=100, by_epoch=False),
     dict(type="CosineAnnealingLR", eta_min=1e-5, convert_to_iter_based=True),
 ]
-train_cfg = dict(max_epochs=8, val_interval=2)
+train_cfg = dict(max_epochs=6, val_interval=2)
 default_hooks = dict(checkpoint=dict(save_best="accuracy", max_keep_ckpts=1))
-auto_scale_lr = dict(base_batch_size=4)
+auto_scale_lr = dict(base_batch_size=6)

@@ -65,7 +65,7 @@ def attend_backward(problem: Problem, outputs: Outputs, grad_out: Tensor, grads:
 
 def _tiling(problem: Problem, which: int) -> Tiling:
     """Sized to fit the 99 KiB of shared memory of the smaller Ampere and Ada GPUs, and to spill
-    no registers with heads of 64, as ``benchmarks/speed/kernel_counts.py`` checks."""
+    hardly a register with heads of 64, as ``benchmarks/speed/kernel_counts.py`` shows."""
     generation = triton_launch.generation(problem.q.device)
     if generation < 8:  # Triton uses no tensor cores there
         return Tiling(16, 16, 4, 1)

@@ -26,7 +26,7 @@ from .tool_runs import run_side_by_side, run_tool_in
 
 MODELS = ("cac", "viewsrd")
 _STAGE_EPOCHS = {"detection": 3, "mle": 10, "scst": 1}
-_GROUNDER_EPOCHS = 4
+_GROUNDER_EPOCHS = 5
 _SHOWN_ROOM = 7  # none of the splits, so training has never drawn it
 _SHOWN_ROOMS = 2
 _CLASSIFIER_ROOMS = 300  # it needs to see about this many, counting repeats

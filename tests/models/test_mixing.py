@@ -84,10 +84,11 @@ def test_each_mix_learns_and_is_scored(rooms, tmp_path, name):
     for loader in ("train_dataloader", "test_dataloader"):
         options |= {f"{loader}.num_workers": 0, f"{loader}.dataset.indices": 2}
     assert run("train", name, rooms, tmp_path, **options) == 0
-    losses = read_checkpoint(find_checkpoint(tmp_path))["message_hub"]["log_scalars"]["train/loss"][
-        "values"
-    ]
-    assert losses[-3:].mean() < 0.8 * losses[:3].mean()
+    logged = read_checkpoint(find_checkpoint(tmp_path))["message_hub"]["log_scalars"]
+    # VoteNet's box losses count only proposals near an object, so its total jumps as they arrive.
+    for term in ("loss_caption", "objectness_loss") if "caption" in name else ("loss",):
+        losses = logged[f"train/{term}"]["values"]
+        assert losses[-3:].mean() < 0.8 * losses[:3].mean(), term
     assert run("test", name, rooms, tmp_path, tmp_path, **options) == 0
     assert ("accuracy" if "viewsrd" in name else "mAP@0.25") in metrics_in(tmp_path)
     if "caption" in name:

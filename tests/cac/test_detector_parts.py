@@ -47,6 +47,21 @@ def test_the_class_decides_between_equal_boxes():
     assert cac.AlignedBoxMatcher()(cubes(0, 0)[None, None], logits, targets).query.tolist() == [1]
 
 
+def test_spare_queries_learn_the_box_that_they_overlap_enough():
+    boxes = cubes(0.05, 0.4, 0.7, 0.15, 9).expand(2, 2, 5, 6)  # IoU with a cube at 0.3 apart: 0.54
+    true = torch.stack([cubes(0, 0.1), torch.zeros(2, 6)])
+    targets = BoxTargets(true, torch.zeros(2, 2).long(), [2, 0])
+    matches = cac.AlignedBoxMatcher(extra_iou=0.3)(boxes, torch.zeros(2, 2, 5, 3), targets)
+    assert matches.scene.tolist() == [0] * 6 and matches.layer.tolist() == [0, 0, 0, 1, 1, 1]
+    assert matches.query.tolist() == [0, 1, 3] * 2 and matches.target.tolist() == [0, 1, 1] * 2
+
+
+def test_the_class_loss_treats_layers_alike_when_they_match_unequally():
+    logits, labels = torch.randn(2, 1, 3, 3), torch.tensor([[[0, 2, 2]], [[0, 0, 1]]])
+    loss = cac.BackgroundWeightedLoss()
+    assert_close(loss(logits, labels), loss(logits.flip(0), labels.flip(0)))
+
+
 def test_box_losses_by_hand(head):
     layers, bounds = 2, SceneBounds(torch.zeros(1, 1, 3), torch.full((1, 1, 3), 4.0))
     boxes = torch.tensor([[0.5, 0, 0, 2, 1, 1], [9, 9, 9, 1, 1, 1]]).expand(layers, 1, 2, 6)

@@ -44,8 +44,7 @@ class BackgroundWeightedLoss(CountedLoss):
         """``logits`` is (layers, ..., classes + 1) and ``labels`` (layers, ...)."""
         weights = torch.where(labels == logits.shape[-1] - 1, self.background_weight, 1.0)
         entropy = F.cross_entropy(logits.flatten(0, -2).float(), labels.flatten(), reduction="none")
-        # Every layer matches the same number of boxes, so they share one total weight.
-        return self.weighted_mean(entropy * weights.flatten(), weights[0].sum())
+        return self.weighted_mean(entropy * weights.flatten(), weights.sum() / len(weights))
 
 
 @MODELS.register_module()

@@ -1,4 +1,4 @@
-"""One-to-one matching. Shapes: L layers, B scenes, Q queries, K classes, P matched pairs."""
+"""Queries matched to boxes. Shapes: L layers, B scenes, Q queries, K classes, P matched pairs."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from mmdet3d.registry import TASK_UTILS
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
-from mmlang3d.ops import box_giou
+from mmlang3d.ops import box_giou, box_iou
 
 from .targets import BoxTargets
 
@@ -31,10 +31,15 @@ class AlignedBoxMatcher:
     Args:
         giou_weight: of the boxes' generalised IoU.
         class_weight: of the probability of the true class.
+        extra_iou: if given, a query that is left over also learns the true box that it overlaps
+            most, where their IoU is above this. Short runs then learn much faster, and NMS removes
+            the doubles. Not in the paper.
     """
 
-    def __init__(self, giou_weight: float = 2.0, class_weight: float = 1.0) -> None:
-        self.giou_weight, self.class_weight = giou_weight, class_weight
+    def __init__(
+        self, giou_weight: float = 2.0, class_weight: float = 1.0, extra_iou: float | None = None
+    ) -> None:
+        self.giou_weight, self.class_weight, self.extra_iou = giou_weight, class_weight, extra_iou
 
     @torch.no_grad()
     def __call__(self, boxes: Tensor, logits: Tensor, targets: BoxTargets) -> Matches:
@@ -44,10 +49,21 @@ class AlignedBoxMatcher:
         gains = (self.giou_weight * giou + self.class_weight * probs).cpu().numpy()  # one transfer
         if not np.isfinite(gains).all():
             raise FloatingPointError("The predicted boxes are not finite: training has diverged.")
-        pairs = []
+        pairs, near = [], self._near_targets(boxes, targets)
         for layer, scene in np.ndindex(*gains.shape[:2]):
             gain = gains[layer, scene, :, : targets.counts[scene]]
             queries, rows = linear_sum_assignment(gain, maximize=True)
+            if near is not None:
+                near[layer, scene, queries] = rows
+                queries = np.flatnonzero(near[layer, scene] >= 0)
+                rows = near[layer, scene, queries]
             pairs.append([np.full_like(rows, layer), np.full_like(rows, scene), queries, rows])
         indices = torch.from_numpy(np.concatenate(pairs, axis=1))
         return Matches(*indices.to(boxes.device, non_blocking=True))
+
+    def _near_targets(self, boxes: Tensor, targets: BoxTargets) -> np.ndarray | None:
+        """(L, B, Q): the true box that each query overlaps most, if above ``extra_iou``, or -1."""
+        if self.extra_iou is None or not any(targets.counts):
+            return None
+        overlaps, rows = box_iou(boxes[..., None, :], targets.boxes[:, None]).max(-1)
+        return rows.where(overlaps > self.extra_iou, -1).cpu().numpy()

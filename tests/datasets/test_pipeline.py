@@ -91,6 +91,27 @@ def test_sampling_is_seeded_per_scan_and_repeats_points_only_when_short(rooms):
     assert len(draw(num_points=50_000)) == 50_000 > len(draw(num_points=50_000, pad=False))
 
 
+def test_a_posed_scan_keeps_its_normals_and_heights_true(rooms):
+    results = run(rooms)
+    before = results["points"].tensor.double()
+    step = TRANSFORMS.build({"type": "RandomScanPose", "stretch": 0.3, "tilt_degrees": 5})
+    after = step(results)["points"].tensor.double()
+    matrix = torch.linalg.lstsq(before[:, :3], after[:, :3]).solution
+    tangents = torch.linalg.cross(before[:, 6:9], torch.randn(len(before), 3).double())
+    assert (tangents @ matrix * after[:, 6:9]).sum(1).abs().max() < 1e-4
+    assert_close(after[:, 6:9].norm(dim=1), before[:, 6:9].norm(dim=1), atol=0.02, rtol=0)
+    assert_close(after[:, 9] - after[:, 2], before[:, 9] - before[:, 2], atol=1e-5, rtol=0)
+    assert_boxes_hold_their_points(results)
+
+
+def test_a_pose_drops_a_box_that_has_no_points_to_follow(rooms):
+    results = run(rooms)
+    gone, *others = results["gt_object_ids"].tolist()
+    results["pts_instance_mask"][results["pts_instance_mask"] == gone + 1] = 0
+    results = TRANSFORMS.build({"type": "RandomScanPose"})(results)
+    assert results["gt_object_ids"].tolist() == others
+
+
 def test_a_stock_transform_fits_in_the_pipeline(rooms):
     results = run(rooms, {"type": "PointSample", "num_points": 900})
     assert len(results["points"]) == 900

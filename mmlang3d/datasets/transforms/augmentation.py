@@ -8,12 +8,15 @@ import numpy as np
 import torch
 from mmcv.transforms import BaseTransform
 from mmdet3d.registry import TRANSFORMS
+from mmdet3d.structures import DepthPoints
 from scipy.spatial.transform import Rotation
+from torch import Tensor
+from torch.nn import functional as F
 
 from mmlang3d.compat.depth_boxes import from_depth_boxes, to_depth_boxes
 from mmlang3d.language.sides import with_sides_swapped
 
-from .cells import fit_boxes_to_points
+from .cells import fit_boxes_to_points, points_per_box
 from .loading import Results, keep_boxes, keep_points
 
 
@@ -127,10 +130,10 @@ class RandomCuboidCrop(BaseTransform):
 
 @TRANSFORMS.register_module()
 class RandomScanPose(BaseTransform):
-    """Mirror, turn, tilt and stretch a scan without normals, and fit its boxes to it anew.
+    """Mirror, turn, tilt and stretch a scan, and fit its boxes to it anew.
 
     It always turns by some quarters, and by a few degrees more. A mirror swaps "left" with "right"
-    in the captions.
+    in the captions. A box whose object has no points is dropped.
 
     Args:
         free_turn: the chance of turning by any angle instead.
@@ -150,18 +153,16 @@ class RandomScanPose(BaseTransform):
         self.stretch, self.margin = stretch, margin
 
     def transform(self, results: Results) -> Results:
-        if "normal" in (results["points"].attribute_dims or {}):
-            raise ValueError("RandomScanPose does not turn normals: leave them out of `features`")
         yaw = 90 * np.random.randint(4) + np.random.normal(0, 2)
         if np.random.rand() < self.free_turn:
             yaw = np.random.uniform(0, 360)
         angles = [yaw, *np.random.normal(0, self.tilt_degrees, 2)]
         scales = np.random.normal(1, self.stretch, 3) * (np.random.choice((-1, 1)), 1, 1)
         matrix = Rotation.from_euler("zxy", angles, degrees=True).as_matrix() * scales
-        xyz = results["points"].tensor[:, :3]
-        xyz.copy_(xyz @ torch.from_numpy(matrix.T).float())
+        _map_points(results["points"], torch.from_numpy(matrix).float())
         if scales.prod() < 0:
             _mirror_captions(results)
+        keep_boxes(results, points_per_box(results) > 0)
         fit_boxes_to_points(results, np.ones(len(results["gt_labels_3d"]), bool), self.margin)
         _turn_fronts(results, matrix[:2, :2])
         return results
@@ -199,6 +200,17 @@ def _mirror_captions(results: Results) -> None:
             object_id: [tuple(with_sides_swapped(" ".join(words)).split()) for words in sentences]
             for object_id, sentences in results["descriptions"].items()
         }
+
+
+def _map_points(points: DepthPoints, matrix: Tensor) -> None:
+    """Apply any invertible (3, 3) ``matrix`` to the points, with their normals and heights."""
+    values, columns = points.tensor, points.attribute_dims or {}
+    moved = values[:, :3] @ matrix.T
+    if "height" in columns:
+        values[:, columns["height"]] += moved[:, 2] - values[:, 2]
+    if "normal" in columns:
+        values[:, columns["normal"]] = F.normalize(values[:, columns["normal"]] @ matrix.inverse())
+    values[:, :3] = moved
 
 
 def _map_floor_plane(results: Results, matrix: np.ndarray) -> None:

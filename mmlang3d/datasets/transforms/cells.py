@@ -96,9 +96,9 @@ class CropOrRepeatScan(BaseTransform):
             middle = (plan[np.random.randint(count)] + plan.mean(0)) / 2
             remoteness = np.abs(plan - middle).max(1)
         inside = np.sort(np.argpartition(remoteness, self.num_points - 1)[: self.num_points])
-        before = _points_per_box(results)
+        before = points_per_box(results)
         keep_points(results, inside)
-        after = _points_per_box(results)
+        after = points_per_box(results)
         fit_boxes_to_points(results, after < before, margin=0.03)
         keep_boxes(results, after >= np.minimum(before, self.min_points).clip(min=1))
         return results
@@ -121,7 +121,7 @@ def fit_boxes_to_points(results: Results, chosen: np.ndarray, margin: float) -> 
     results["gt_bboxes_3d"] = to_depth_boxes(boxes)
 
 
-def _points_per_box(results: Results) -> np.ndarray:
+def points_per_box(results: Results) -> np.ndarray:
     slots = results["gt_instance_ids"]
     return np.bincount(results["pts_instance_mask"], minlength=slots.max(initial=0) + 1)[slots]
 

@@ -112,36 +112,26 @@ def verdict(ours: Sequence[float], theirs: Sequence[float]) -> str:
     return f"{gain:+.1f}, so the gain {'holds' if gain > 0 else 'does not hold'} here."
 
 
-def run_viewsrd(out: Path, seeds: int, trial: bool, only: Sequence[str]) -> list[Table]:
-    nr3d, scanrefer = (
-        Table(
-            shipped(f"configs/viewsrd/real_points/viewsrd-points_{name}.py"),
-            shipped(f"configs/experiments/{file}.py"),
-            out / f"viewsrd_{name}",
-            "accuracy",
-            seeds,
-        )
-        for name, file in (
-            ("nr3d", "viewsrd-real-points"),
-            ("scanrefer", "viewsrd-real-points_scanrefer"),
-        )
-    )
+def run_viewsrd(out: Path, seeds: int, trial: bool, only: Sequence[str]) -> Table:
+    config = shipped("configs/viewsrd/real_points/viewsrd-points_nr3d.py")
+    file = shipped("configs/experiments/viewsrd-real-points.py")
+    table = Table(config, file, out / "viewsrd", "accuracy", seeds)
+    rows = _chosen([name for name, row in table.rows.items() if row.weights_of is None], only)
     options = TRIAL_GROUNDING if trial else ()
     for count in range(1, seeds + 1):
-        for row in _chosen(list(nr3d.rows), only):
+        for row in rows:
             if row == DECOUPLED_ROW:
                 _decouple(out, "nr3d", "referit3d/nr3d.csv", trial)
-            nr3d.run([row], count, options)
-        if only:
-            continue
-        best = nr3d.best(list(nr3d.rows))
+            table.run([row], count, options)
+    if not only:
+        best = table.best(rows)
         if best == DECOUPLED_ROW:
-            _decouple(out, "scanrefer", "scanrefer/*.json", trial)
-        scanrefer.run([best], count, options)
-    return [nr3d, scanrefer]
+            _decouple(out, "scanrefer", "scanrefer/val.json", trial)
+        table.run([f"{best}, on ScanRefer"], seeds, options)
+    return table
 
 
-def run_cac(out: Path, seeds: int, trial: bool, only: Sequence[str]) -> list[Table]:
+def run_cac(out: Path, seeds: int, trial: bool, only: Sequence[str]) -> Table:
     config = shipped("configs/cac/real_points/cac-points_mle.py")
     file = shipped("configs/experiments/cac-real-points.py")
     table = Table(config, file, out / "cac", "CIDEr@0.25", seeds)
@@ -155,9 +145,9 @@ def run_cac(out: Path, seeds: int, trial: bool, only: Sequence[str]) -> list[Tab
     for count in range(1, seeds + 1):
         table.run(detectors, count, TRIAL_DETECTION if trial else ())
         table.run(captioners, count, options)
-        if not only:
-            table.run([f"{table.best(captioners)}, self-critical"], count, options)
-    return [table]
+    if not only:
+        table.run([f"{table.best(captioners)}, self-critical"], seeds, options)
+    return table
 
 
 def _chosen(rows: list[str], only: Sequence[str]) -> list[str]:
@@ -166,7 +156,7 @@ def _chosen(rows: list[str], only: Sequence[str]) -> list[str]:
     return [name for name in rows if name in only or not only]
 
 
-def _decouple(out: Path, name: str, files: str, trial: bool) -> None:
+def _decouple(out: Path, name: str, file: str, trial: bool) -> None:
     """The target's class is a classifier's guess, so that no true label reaches a test."""
     cache = out / f"data/srd/{name}.sqlite"
     if cache.with_suffix(".done").exists():
@@ -177,7 +167,7 @@ def _decouple(out: Path, name: str, files: str, trial: bool) -> None:
         raise UserError("The target classifier did not train.")
     srd = shipped(f"configs/viewsrd/srd/srd-{'rules' if trial else 'several-anchors'}.py")
     flags = ("--classifier", classifier.folder, "--cache", cache, "--config", srd)
-    _tool("decouple", *sorted((out / "data").glob(files)), *flags)
+    _tool("decouple", out / "data" / file, *flags)
     cache.with_suffix(".done").touch()
 
 
@@ -186,7 +176,7 @@ def _tool(name: str, *words: object) -> None:
         raise UserError(f"`mmlang3d {name}` did not finish; its output is above.")
 
 
-PAPERS: dict[str, Callable[[Path, int, bool, Sequence[str]], list[Table]]] = {
+PAPERS: dict[str, Callable[[Path, int, bool, Sequence[str]], Table]] = {
     "viewsrd": run_viewsrd,
     "cac": run_cac,
 }
@@ -213,8 +203,8 @@ def main() -> None:
         with FileLock(out / "data.lock"):  # both papers may run at once
             write_data_root(options.data, out / "data", options.trial)
         seeds = options.seeds or (1 if options.trial else 3)
-        for table in PAPERS[options.paper](out, seeds, options.trial, options.rows):
-            print(f"\n{table.folder / 'results.md'}\n\n{table.results()}")
+        table = PAPERS[options.paper](out, seeds, options.trial, options.rows)
+        print(f"\n{table.folder / 'results.md'}\n\n{table.results()}")
     except UserError as error:
         sys.exit(f"error: {error}")
 

@@ -11,11 +11,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from real_points_sentences import narrated_rows
 
 from mmlang3d.geometry.normals import estimated_normals
 from mmlang3d.io.annotations.boxes import BoxRow, read_boxes_by_scan, scan_objects
 from mmlang3d.io.scannet.metadata import LABEL_TABLE_NAME, read_label_table
-from mmlang3d.io.store import write_stored_scan
+from mmlang3d.io.store import read_stored_scan, write_stored_scan
 from mmlang3d.structures import Scan
 from mmlang3d.structures.classes import plain_label
 from mmlang3d.structures.cloud import GRAY
@@ -23,6 +24,7 @@ from mmlang3d.utils.errors import MissingDataError
 
 HELD_OUT_EVERY = 10
 MIN_OBJECTS_OF_A_CLASS = 5
+NARRATOR_TRIES = 800
 TRIAL_SCANS, TRIAL_SENTENCES = {"train": 2, "held_out": 1, "val": 1}, 12
 
 
@@ -71,6 +73,7 @@ def write_data_root(source: Path, root: Path, trial: bool = False) -> None:
                 write_stored_scan(_scan(path, boxes[path.stem]), stored)
     ids = [path.stem for paths in splits.values() for path in paths]
     nr3d[nr3d["scan_id"].isin(ids)].to_csv(root / "referit3d/nr3d.csv", index=False)
+    _write_narrated(root, splits["train"], 4 * TRIAL_SENTENCES if trial else NARRATOR_TRIES)
     _write_common_labels(source, root, [row for p in splits["train"] for row in boxes[p.stem]])
     (root / "imported").touch()
 
@@ -92,6 +95,12 @@ def _scan(path: Path, boxes: list[BoxRow]) -> Scan:
         np.eye(4),
         lacks=("colours",),
     )
+
+
+def _write_narrated(root: Path, train: list[Path], tries: int) -> None:
+    scans = (read_stored_scan(root / "scannet/store" / path.name) for path in train)
+    rows = [row for scan in scans for row in narrated_rows(scan, tries)]
+    pd.DataFrame(rows).to_csv(root / "narrated.csv", index=False)
 
 
 def _write_common_labels(source: Path, root: Path, train_boxes: list[BoxRow]) -> None:

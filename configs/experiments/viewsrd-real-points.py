@@ -1,13 +1,18 @@
 # From one view to ViewSRD, a part at a time. For real_points/viewsrd-points_nr3d.py.
-splits = ("train", "val", "test")
-with_tokens = {f"{split}_dataloader.dataset.sentence_cache": None for split in splits}
+datasets = (
+    "train_dataloader.dataset.datasets.0",
+    "val_dataloader.dataset",
+    "test_dataloader.dataset",
+)
+with_tokens = {f"{dataset}.sentence_cache": None for dataset in datasets}
 with_modules = with_tokens | {"model.view_tokens": None}
 with_anchors = with_modules | {"model.text_module": None, "model.scene_module": None}
 mvt = with_anchors | {"model.fusion.pooling": "mean", "model.head.max_anchors": 0}
 
 scores = ["accuracy", "easy/accuracy", "hard/accuracy"]
 scores += ["view-dependent/accuracy", "view-independent/accuracy"]
-rows = {
+scores += ["unique/accuracy", "multiple/accuracy"]
+trained = {
     "One view": mvt | {"model.num_views": 1},
     "MVT": mvt,
     # Without this row, the modules would be credited with these two as well.
@@ -16,3 +21,8 @@ rows = {
     "With view tokens": with_tokens,
     "With decoupling too": {},
 }
+rows = dict(trained)
+for name, overrides in trained.items():
+    rows[f"{name}, on ScanRefer"] = dict(
+        overrides, config="../viewsrd/real_points/viewsrd-points_scanrefer.py", weights_of=name
+    )

@@ -127,7 +127,7 @@ def _candidate_points(
     if clouds is None:
         colors = sample.candidates.colors.numpy().repeat(8, axis=0) * 256 + MEAN_COLOR
         return box_corners(boxes).reshape(-1, 3), colors
-    xyz, rgb = np.split(clouds.numpy(), 2, axis=2)
+    xyz, rgb = clouds[..., :3].numpy(), clouds[..., 3:6].numpy()
     shares = (xyz - xyz.min(1, keepdims=True)) / np.ptp(xyz, axis=1, keepdims=True).clip(1e-6)
     points = boxes[:, None, :3] + (shares - 0.5) * boxes[:, None, 3:]
     return points.reshape(-1, 3), rgb.reshape(-1, 3) * scale + MEAN_COLOR

@@ -93,5 +93,16 @@ def test_metric_features_keep_the_height_and_size_that_the_unit_ball_hides():
     cloud = np.array([[4, 5, 1, 9, 9, 9], [10, 5, 9, 9, 9, 9]], np.float32)
     lone = Candidates(np.zeros(1), np.zeros((1, 6)), np.array([""]), np.zeros((1, 3)), [cloud])
     points = SampleObjectPoints(2, features="metric")({"candidates": lone})["object_points"][0]
-    expected = [[-0.6, 0, -0.8, 1, 3, np.log(5)], [0.6, 0, 0.8, 9, 3, np.log(5)]]
+    sizes = np.log([5, 1e-5**0.5, 3, 4])  # the radius, width, length and height
+    expected = [[-0.6, 0, -0.8, 1, 3, *sizes], [0.6, 0, 0.8, 9, 3, *sizes]]
     np.testing.assert_allclose(points[points[:, 0].argsort()], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(("seed", "is_stretched"), [(None, True), (1, False)])
+def test_objects_are_stretched_in_training_alone(seed, is_stretched):
+    cloud = np.array([[4, 5, 1, 9, 9, 9], [10, 5, 9, 9, 9, 9]], np.float32)
+    lone = Candidates(np.zeros(1, int), np.zeros((1, 6)), np.array([""]), np.zeros((1, 3)), [cloud])
+    given = {"candidates": lone, "scan_id": "room", "sampling_seed": seed}
+    points = SampleObjectPoints(2, features="metric", stretch=0.2)(given)["object_points"]
+    assert (abs(points[0, 0, 5] - np.log(5)) > 1e-6) == is_stretched
+    assert cloud[1, 0] == 10

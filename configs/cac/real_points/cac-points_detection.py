@@ -26,16 +26,20 @@ model = dict(
             grouping=dict(in_channels=channels, num_centers=128, widths=(channels,) * 3),
         ),
         decoder=dict(layer, feedforward_channels=channels, refinement_dropout=0.0),
-        box_head=dict(channels=channels, dropout=0.0, loss_class=dict(loss_weight=5.0)),
+        box_head=dict(
+            channels=channels,
+            dropout=0.0,
+            matcher=dict(extra_iou=0.3),
+            loss_class=dict(loss_weight=10.0),
+        ),
     )
 )
 
 load = dict(type="LoadStoredScan", features=["normal", "height"])  # these scans have no colour
 train_pipeline = [
     load,
+    dict(type="RandomScanPose", free_turn=0.0, stretch=0.06, margin=0.0),
     dict(type="SampleScanPoints", num_points=10000),
-    dict(type="RandomScanFlip", prob=0.5),
-    dict(type="RandomScanRotation", max_degrees=5),
     dict(type="PackScanInputs"),
 ]
 test_pipeline = [
@@ -64,8 +68,8 @@ param_scheduler = [
     dict(type="LinearLR", start_factor=0.05, end=100, by_epoch=False),
     dict(type="CosineAnnealingLR", eta_min=1e-5, convert_to_iter_based=True),
 ]
-train_cfg = dict(max_epochs=50, val_interval=10)
+train_cfg = dict(max_epochs=100, val_interval=10)
 default_hooks = dict(
-    logger=dict(interval=50), checkpoint=dict(save_best="mAP@0.25", max_keep_ckpts=1)
+    logger=dict(interval=100), checkpoint=dict(save_best="mAP@0.25", max_keep_ckpts=1)
 )
 auto_scale_lr = dict(base_batch_size=2)

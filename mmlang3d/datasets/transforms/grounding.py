@@ -149,15 +149,22 @@ class SampleObjectPoints(BaseTransform):
         color_scale: what colour differences, from 0 to 255, are divided by.
         features: "color"; or, for scans without any, "metric", which is what the unit ball hides:
             a point's z and its level distance from the object's centre, in metres, and the
-            logarithm of the object's radius. Not in the paper.
+            logarithms of the object's radius, width, length and height. The result is then
+            (M, P, 9). Not in the paper.
+        stretch: in training, the standard deviation of each object's scale along each axis.
     """
 
     def __init__(
-        self, num_points: int = 1024, color_scale: float = 256, features: str = "color"
+        self,
+        num_points: int = 1024,
+        color_scale: float = 256,
+        features: str = "color",
+        stretch: float = 0.0,
     ) -> None:
         if features not in ("color", "metric"):
             raise ValueError(f"features must be 'color' or 'metric', not {features!r}")
         self.num_points, self.color_scale, self.features = num_points, color_scale, features
+        self.stretch = stretch
 
     def transform(self, results: Results) -> Results:
         candidates, testing = results["candidates"], results.get("sampling_seed") is not None
@@ -170,17 +177,29 @@ class SampleObjectPoints(BaseTransform):
                 cloud[rng.choice(len(cloud), self.num_points, len(cloud) < self.num_points)]
             )
         points = np.stack(drawn)
+        if self.stretch and not testing:
+            points[..., :3] *= shared.normal(1, self.stretch, (len(points), 1, 3))
         xyz = points[..., :3] - points[..., :3].mean(1, keepdims=True)
         radii = np.linalg.norm(xyz, axis=2).max(1, keepdims=True).clip(1e-3)
         if self.features == "color":
             points[..., 3:] = (points[..., 3:] - MEAN_COLOR) / self.color_scale
         else:
-            points[..., 3] = points[..., 2]
-            points[..., 4] = np.hypot(xyz[..., 0], xyz[..., 1])
-            points[..., 5] = np.log(radii)
+            points = np.dstack([xyz, points[..., 2], _measures(xyz, radii)])
         points[..., :3] = xyz / radii[..., None]
         results["object_points"] = points
         return results
+
+
+def _measures(xyz: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """(M, P, 5) from centred points (M, P, 3). No turn about z changes them.
+
+    Width and length are the points' standard deviations along their level principal axes.
+    """
+    level = xyz[..., :2]
+    across = np.linalg.eigvalsh(level.transpose(0, 2, 1) @ level / xyz.shape[1])
+    spreads = np.sqrt(np.c_[across, xyz[..., 2].var(1)].clip(1e-5))
+    sizes = np.log(np.c_[radii, spreads])[:, None].repeat(xyz.shape[1], axis=1)
+    return np.dstack([np.linalg.norm(level, axis=2), sizes])
 
 
 @TRANSFORMS.register_module()

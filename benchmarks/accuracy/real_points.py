@@ -14,12 +14,14 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from filelock import FileLock
 from real_points_data import write_data_root
 from scipy.stats import ttest_ind
 
 from mmlang3d.commands.cli import run_tool
+from mmlang3d.evaluation.rows import read_scored_rows
 from mmlang3d.experiments.ablation import Variant, read_ablation
 from mmlang3d.experiments.launcher import Launcher
 from mmlang3d.experiments.runs import Run, finish_runs
@@ -28,6 +30,7 @@ from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.files import shipped
 
 DECOUPLED_ROW = "With decoupling too"
+WITH_POINTS = "accuracy where the target has points"
 ONE_EPOCH = ("train_cfg.max_epochs=1", "train_cfg.val_interval=1")
 TRIAL_GROUNDING = (*ONE_EPOCH, "model.fusion.num_layers=1")
 TRIAL_DETECTION = (*ONE_EPOCH, "model.detector.decoder.num_layers=1")
@@ -82,11 +85,12 @@ class Table:
         return max(rows, key=lambda row: fmean(self.held_out(row)))
 
     def results(self) -> str:
-        scores = {row: [run.scores() or {} for run in self.finished(row)] for row in self.rows}
-        header = ["Row", "Seeds", *self.ablation.scores, f"Held-out {self.score}", "Core-hours"]
+        scores = {row: [_scores(run) for run in self.finished(row)] for row in self.rows}
+        names = [*self.ablation.scores, *([WITH_POINTS] if self.score == "accuracy" else [])]
+        header = ["Row", "Seeds", *names, f"Held-out {self.score}", "Core-hours"]
         lines = [
             [
-                *(row, len(own), *(spread_of(own, score) for score in self.ablation.scores)),
+                *(row, len(own), *(spread_of(own, score) for score in names)),
                 spread_of([{self.score: value} for value in self.held_out(row)], self.score),
                 f"{sum(run.history().cpu_seconds for run in self.finished(row)) / 3600:.2f}",
             ]
@@ -100,6 +104,14 @@ class Table:
             if values.get(row) and values.get(other)
         ]
         return "\n".join([markdown_table(header, lines), "", *verdicts, ""])
+
+
+def _scores(run: Run) -> dict[str, Any]:
+    scores = run.scores() or {}
+    if "accuracy" in scores:  # in this data, every object but 0 has points
+        rows = [row for row in read_scored_rows(run.folder) if not row.key.startswith("object 0 ")]
+        scores[WITH_POINTS] = 100 * fmean(row.is_right for row in rows)
+    return scores
 
 
 def verdict(ours: Sequence[float], theirs: Sequence[float]) -> str:
@@ -116,7 +128,8 @@ def run_viewsrd(out: Path, seeds: int, trial: bool, only: Sequence[str]) -> Tabl
     config = shipped("configs/viewsrd/real_points/viewsrd-points_nr3d.py")
     file = shipped("configs/experiments/viewsrd-real-points.py")
     table = Table(config, file, out / "viewsrd", "accuracy", seeds)
-    rows = _chosen([name for name, row in table.rows.items() if row.weights_of is None], only)
+    rows = [name for name, row in table.rows.items() if not (row.start_from or row.weights_of)]
+    rows = _chosen(rows, only)
     options = TRIAL_GROUNDING if trial else ()
     for count in range(1, seeds + 1):
         for row in rows:
@@ -127,7 +140,8 @@ def run_viewsrd(out: Path, seeds: int, trial: bool, only: Sequence[str]) -> Tabl
         best = table.best(rows)
         if best == DECOUPLED_ROW:
             _decouple(out, "scanrefer", "scanrefer/val.json", trial)
-        table.run([f"{best}, on ScanRefer"], seeds, options)
+        longer = f"{best}, trained longer"
+        table.run([longer, f"{longer}, on ScanRefer"], seeds, options)
     return table
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from real_points_sentences import narrated_rows
+from real_points_stand_ins import StandIns
 
 from mmlang3d.geometry.normals import estimated_normals
 from mmlang3d.io.annotations.boxes import BoxRow, read_boxes_by_scan, scan_objects
@@ -24,7 +25,7 @@ from mmlang3d.utils.errors import MissingDataError
 
 HELD_OUT_EVERY = 10
 MIN_OBJECTS_OF_A_CLASS = 5
-NARRATOR_TRIES = 800
+NARRATOR_TRIES = 280
 TRIAL_SCANS, TRIAL_SENTENCES = {"train": 2, "held_out": 1, "val": 1}, 12
 
 
@@ -34,12 +35,21 @@ def split_scans(source: Path) -> dict[str, list[Path]]:
     train, val = (sorted((folder / name).glob("*.npz")) for name in ("train", "val"))
     if not (train and val):
         raise MissingDataError(f"{folder} needs scans in both train/ and val/.")
-    held_out = sorted(set(map(_room, train)))[::HELD_OUT_EVERY]
+    held_out = sorted({_room(path.stem) for path in train})[::HELD_OUT_EVERY]
     return {
-        "train": [path for path in train if _room(path) not in held_out],
-        "held_out": [path for path in train if _room(path) in held_out],
+        "train": [path for path in train if _room(path.stem) not in held_out],
+        "held_out": [path for path in train if _room(path.stem) in held_out],
         "val": val,
     }
+
+
+def layout_only_scans(source: Path, described: set[str]) -> list[str]:
+    """The ``described`` scans of ScanNet's train split without points, in no room set aside."""
+    splits = split_scans(source)
+    apart = {_room(path.stem) for path in (*splits["held_out"], *splits["val"])}
+    official = set((source / "scannet/splits/scannetv2_train.txt").read_text().split())
+    lacking = (official & described) - {path.stem for path in splits["train"]}
+    return sorted(scan_id for scan_id in lacking if _room(scan_id) not in apart)
 
 
 def write_data_root(source: Path, root: Path, trial: bool = False) -> None:
@@ -56,37 +66,51 @@ def write_data_root(source: Path, root: Path, trial: bool = False) -> None:
         for part in ("train", "val")
     )
     splits = split_scans(source)
+    layouts = layout_only_scans(source, {*nr3d["scan_id"], *scanrefer["scene_id"]})
     if trial:
         described = set(nr3d["scan_id"]) & set(scanrefer["scene_id"])
         for name, count in TRIAL_SCANS.items():
             splits[name] = [path for path in splits[name] if path.stem in described][:count]
+        layouts = layouts[:1]
         nr3d = nr3d.groupby("scan_id").head(TRIAL_SENTENCES)
         scanrefer = scanrefer.groupby("scene_id").head(TRIAL_SENTENCES)
     boxes = read_boxes_by_scan(source / "scannet/layouts.json")
-    for name, paths in splits.items():
-        ids = [path.stem for path in paths]
-        (root / f"scannet/splits/{name}.txt").write_text("\n".join(ids) + "\n")
-        own = scanrefer[scanrefer["scene_id"].isin(ids)]
-        own.to_json(root / f"scanrefer/{name}.json", orient="records")
+    for paths in splits.values():
         for path in paths:
-            if not (stored := root / "scannet/store" / path.name).exists():
-                write_stored_scan(_scan(path, boxes[path.stem]), stored)
-    ids = [path.stem for paths in splits.values() for path in paths]
-    nr3d[nr3d["scan_id"].isin(ids)].to_csv(root / "referit3d/nr3d.csv", index=False)
-    _write_narrated(root, splits["train"], 4 * TRIAL_SENTENCES if trial else NARRATOR_TRIES)
-    _write_common_labels(source, root, [row for p in splits["train"] for row in boxes[p.stem]])
+            if not _stored(root, path.stem).exists():
+                write_stored_scan(_real_scan(path, boxes[path.stem]), _stored(root, path.stem))
+    ids = {name: [path.stem for path in paths] for name, paths in splits.items()}
+    _write_stand_ins(root, ids["train"], {scan_id: boxes[scan_id] for scan_id in layouts})
+    ids["train_and_layouts"] = ids["train"] + layouts
+    for name, own in ids.items():
+        (root / f"scannet/splits/{name}.txt").write_text("\n".join(own) + "\n")
+        rows = scanrefer[scanrefer["scene_id"].isin(own)]
+        rows.to_json(root / f"scanrefer/{name}.json", orient="records")
+    all_ids = {scan_id for own in ids.values() for scan_id in own}
+    nr3d[nr3d["scan_id"].isin(all_ids)].to_csv(root / "referit3d/nr3d.csv", index=False)
+    tries = 4 * TRIAL_SENTENCES if trial else NARRATOR_TRIES
+    _write_narrated(root, ids["train_and_layouts"], tries)
+    _write_common_labels(source, root, [row for scan_id in ids["train"] for row in boxes[scan_id]])
     (root / "imported").touch()
 
 
-def _room(path: Path) -> str:
-    return path.stem.partition("_")[0]
+def _room(scan_id: str) -> str:
+    return scan_id.partition("_")[0]
 
 
-def _scan(path: Path, boxes: list[BoxRow]) -> Scan:
+def _stored(root: Path, scan_id: str) -> Path:
+    return root / f"scannet/store/{scan_id}.npz"
+
+
+def _real_scan(path: Path, boxes: list[BoxRow]) -> Scan:
     with np.load(path) as arrays:
         points, instances = arrays["xyz_mm"].astype(np.float32) / 1000, arrays["instance"]
+    return _scan(path.stem, points, instances, boxes)
+
+
+def _scan(scan_id: str, points: np.ndarray, instances: np.ndarray, boxes: list[BoxRow]) -> Scan:
     return Scan(
-        path.stem,
+        scan_id,
         points,
         np.full(points.shape, GRAY, np.uint8),
         estimated_normals(points),
@@ -97,8 +121,16 @@ def _scan(path: Path, boxes: list[BoxRow]) -> Scan:
     )
 
 
-def _write_narrated(root: Path, train: list[Path], tries: int) -> None:
-    scans = (read_stored_scan(root / "scannet/store" / path.name) for path in train)
+def _write_stand_ins(root: Path, train: list[str], layouts: dict[str, list[BoxRow]]) -> None:
+    stand_ins = StandIns(read_stored_scan(_stored(root, scan_id)) for scan_id in train)
+    for scan_id, boxes in layouts.items():
+        if not _stored(root, scan_id).exists():
+            points, instances = stand_ins.points_of(scan_id, scan_objects(boxes))
+            write_stored_scan(_scan(scan_id, points, instances, boxes), _stored(root, scan_id))
+
+
+def _write_narrated(root: Path, scan_ids: list[str], tries: int) -> None:
+    scans = (read_stored_scan(_stored(root, scan_id)) for scan_id in scan_ids)
     rows = [row for scan in scans for row in narrated_rows(scan, tries)]
     pd.DataFrame(rows).to_csv(root / "narrated.csv", index=False)
 

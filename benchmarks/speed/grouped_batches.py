@@ -23,17 +23,20 @@ from mmlang3d.utils.files import shipped
 CONFIG = "configs/viewsrd/real_points/viewsrd-points_nr3d.py"
 # Sentences in a sample, and samples in a batch. The first is the paper's batch.
 BATCHES = ((None, 24), (16, 4), (32, 2))
-PAPER_INPUTS = {
-    "train_dataloader.dataset.pipeline.1.max_objects": 52,
-    "train_dataloader.dataset.pipeline.2.num_points": 1024,
-    "model.object_encoder.stages.0.num_neighbors": 32,
-    "model.object_encoder.stages.1.num_neighbors": 32,
+NR3D, STAGES = "train_dataloader.dataset.datasets.0", "model.object_encoder.stages"
+PAPER_INPUTS: dict[str, Any] = {
+    f"{NR3D}.pipeline.1.max_objects": 52,
+    f"{NR3D}.pipeline.3.num_points": 1024,
 }
+for stage, (centers, radius) in enumerate(((32, 0.2), (16, 0.4))):
+    sampling = {"num_centers": centers, "radius": radius, "num_neighbors": 32}
+    PAPER_INPUTS |= {f"{STAGES}.{stage}.{key}": value for key, value in sampling.items()}
 
 
 def sentences_per_second(config: Config, per_room: int | None, size: int, steps: int) -> float:
     settings = {"sentences_per_room": per_room, "sentence_cache": None}
-    dataset = DATASETS.build({**config.train_dataloader.dataset, **settings})
+    data = config.train_dataloader.dataset
+    dataset = DATASETS.build({**data.get("datasets", [data])[0], **settings})
     model = MODELS.build(config.model).train()
     model.class_names.bind_training_data(dataset)
     optimizer = build_optim_wrapper(model, config.optim_wrapper)

@@ -22,7 +22,10 @@ trained = {
     "With decoupling too": {},
 }
 rows = dict(trained)
+config = "../viewsrd/real_points/viewsrd-points_{}.py"
 for name, overrides in trained.items():
-    rows[f"{name}, on ScanRefer"] = dict(
-        overrides, config="../viewsrd/real_points/viewsrd-points_scanrefer.py", weights_of=name
+    longer = f"{name}, trained longer"
+    rows[longer] = dict(overrides, config=config.format("longer"), start_from=name)
+    rows[f"{longer}, on ScanRefer"] = dict(
+        overrides, config=config.format("scanrefer"), weights_of=longer
     )

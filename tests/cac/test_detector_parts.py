@@ -54,6 +54,8 @@ def test_spare_queries_learn_the_box_that_they_overlap_enough():
     matches = cac.AlignedBoxMatcher(extra_iou=0.3)(boxes, torch.zeros(2, 2, 5, 3), targets)
     assert matches.scene.tolist() == [0] * 6 and matches.layer.tolist() == [0, 0, 0, 1, 1, 1]
     assert matches.query.tolist() == [0, 1, 3] * 2 and matches.target.tolist() == [0, 1, 1] * 2
+    capped = cac.AlignedBoxMatcher(extra_iou=0.3, max_extras=2)
+    assert capped(boxes, torch.zeros(2, 2, 5, 3), targets).query.tolist() == [0, 3] * 2
 
 
 def test_the_class_loss_treats_layers_alike_when_they_match_unequally():

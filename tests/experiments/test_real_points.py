@@ -5,6 +5,7 @@ import re
 import runpy
 import sys
 
+import numpy as np
 import pytest
 from support import ROOT, child_env, config_path, succeed
 
@@ -17,6 +18,10 @@ FOLDER = ROOT / "benchmarks/accuracy"
 TABLES = {
     "viewsrd": ("viewsrd-points_nr3d", "viewsrd-real-points", "viewsrd"),
     "cac": ("cac-points_mle", "cac-real-points", "cac"),
+}
+LATER_STAGES = {
+    "viewsrd": ["trained longer", "trained longer, on ScanRefer"],
+    "cac": ["self-critical"],
 }
 
 
@@ -34,9 +39,9 @@ def test_a_trial_gives_every_row_and_repeats_none(real_data, tmp_path, paper):
     out = tmp_path / "trial"
     names = [row.name for row in read_ablation(config_path(config), config_path(file)).variants]
     found = rows_in(out / folder)
-    later_stage = {"cac": ", self-critical", "viewsrd": ", on ScanRefer"}[paper]
-    assert found.pop().endswith(later_stage)
-    assert found == [name for name in names if not name.endswith(later_stage)]
+    first = [name for name in names if ", " not in name]
+    assert found[: len(first)] == first
+    assert [name.partition(", ")[2] for name in found[len(first) :]] == LATER_STAGES[paper]
     before = {path: path.stat().st_mtime_ns for path in out.glob("*/*/seed_0/*")}
     succeed(command, child_env(tmp_path))
     assert before == {path: path.stat().st_mtime_ns for path in out.glob("*/*/seed_0/*")}
@@ -44,8 +49,13 @@ def test_a_trial_gives_every_row_and_repeats_none(real_data, tmp_path, paper):
 
 def test_no_room_is_in_two_splits(real_data, monkeypatch):
     monkeypatch.syspath_prepend(FOLDER)
-    splits = runpy.run_path(str(FOLDER / "real_points_data.py"))["split_scans"](real_data)
-    rooms = [{path.stem.partition("_")[0] for path in paths} for paths in splits.values()]
+    data = runpy.run_path(str(FOLDER / "real_points_data.py"))
+    splits = {name: [p.stem for p in own] for name, own in data["split_scans"](real_data).items()}
+    every_scan = set(read_boxes_by_scan(real_data / "scannet/layouts.json"))
+    layouts = data["layout_only_scans"](real_data, every_scan)
+    assert layouts and not set(layouts) & set(splits["train"])
+    splits["train"] += layouts
+    rooms = [{scan_id.partition("_")[0] for scan_id in own} for own in splits.values()]
     assert all(rooms) and sum(map(len, rooms)) == len(set().union(*rooms))
 
 
@@ -61,7 +71,9 @@ def test_narrated_sentences_name_the_scans_own_objects_and_are_true(real_data, m
     monkeypatch.syspath_prepend(FOLDER)
     data = runpy.run_path(str(FOLDER / "real_points_data.py"))
     path = data["split_scans"](real_data)["train"][0]
-    scan = data["_scan"](path, read_boxes_by_scan(real_data / "scannet/layouts.json")[path.stem])
+    scan = data["_real_scan"](
+        path, read_boxes_by_scan(real_data / "scannet/layouts.json")[path.stem]
+    )
     labels = {item.id: plain_label(item.label) for item in scan.objects}
     centers = dict(zip(labels, boxes_of(scan.objects)[:, :2], strict=True))
     rows, compared = data["narrated_rows"](scan, 800), 0
@@ -74,3 +86,19 @@ def test_narrated_sentences_name_the_scans_own_objects_and_are_true(real_data, m
             assert row["target_id"] == max(rivals, key=lambda i: math.dist(centers[i], anchor))
             compared += 1
     assert compared
+
+
+def test_a_stand_in_fills_its_objects_box(real_data, monkeypatch):
+    monkeypatch.syspath_prepend(FOLDER)
+    data = runpy.run_path(str(FOLDER / "real_points_data.py"))
+    boxes = read_boxes_by_scan(real_data / "scannet/layouts.json")
+    lender, borrower = (
+        data["_real_scan"](path, boxes[path.stem])
+        for path in data["split_scans"](real_data)["train"][:2]
+    )
+    points, ids = data["StandIns"]([lender]).points_of(borrower.id, borrower.objects)
+    assert set(ids) == {item.id for item in borrower.objects}
+    for item, box in zip(borrower.objects, boxes_of(borrower.objects), strict=True):
+        own = points[ids == item.id]
+        assert (np.abs(own - box[:3]) <= 0.65 * box[3:] + 0.01).all()
+        assert np.ptp(own, axis=0).max() > 0.7 * box[3:].max()

@@ -23,13 +23,13 @@ model = dict(
         ),
         query_generator=dict(
             channels=channels,
-            grouping=dict(in_channels=channels, num_centers=128, widths=(channels,) * 3),
+            grouping=dict(in_channels=channels, widths=(channels,) * 3),
         ),
         decoder=dict(layer, feedforward_channels=channels, refinement_dropout=0.0),
         box_head=dict(
             channels=channels,
             dropout=0.0,
-            matcher=dict(extra_iou=0.3),
+            matcher=dict(extra_iou=0.2),
             loss_class=dict(loss_weight=10.0),
         ),
     )

@@ -32,7 +32,7 @@ model = dict(
     loss_object=dict(loss_weight=1.0),
 )
 
-load = dict(type="LoadCandidates", scans_kept=300)
+load = dict(type="LoadCandidates", scans_kept=700)
 points = dict(type="SampleObjectPoints", num_points=128, features="metric")
 train_pipeline = [
     load,
@@ -48,7 +48,7 @@ test_pipeline = [load, points, dict(type="PackGroundingInputs")]
 # Only Nr3D's sentences are decoupled. The other two sets teach what its own are too few to.
 nr3d = dict(
     _base_.train_dataloader.dataset,
-    split_file="scannet/splits/train.txt",
+    split_file="scannet/splits/train_and_layouts.txt",
     sentences_per_room=12,
     pipeline=train_pipeline,
 )
@@ -61,7 +61,7 @@ train_dataloader = dict(
         type="ConcatDataset",
         datasets=[
             nr3d,
-            dict(others, ann_file="scanrefer/train.json"),
+            dict(others, ann_file="scanrefer/train_and_layouts.json"),
             dict(others, ann_file="narrated.csv"),
         ],
         ignore_keys=["rows", "decoupled_by"],
@@ -92,6 +92,6 @@ param_scheduler = [
     dict(type="LinearLR", start_factor=0.02, end=100, by_epoch=False),
     dict(type="CosineAnnealingLR", eta_min=1e-5, convert_to_iter_based=True),
 ]
-train_cfg = dict(max_epochs=5, val_interval=1)
+train_cfg = dict(max_epochs=2, val_interval=1)
 default_hooks = dict(checkpoint=dict(save_best="accuracy", max_keep_ckpts=1))
 auto_scale_lr = dict(base_batch_size=6)

@@ -34,12 +34,19 @@ class AlignedBoxMatcher:
         extra_iou: if given, a query that is left over also learns the true box that it overlaps
             most, where their IoU is above this. Short runs then learn much faster, and NMS removes
             the doubles. Not in the paper.
+        max_extras: only this many of a box's best-fitting queries may do so, lest large objects,
+            which have the most, drown the small ones.
     """
 
     def __init__(
-        self, giou_weight: float = 2.0, class_weight: float = 1.0, extra_iou: float | None = None
+        self,
+        giou_weight: float = 2.0,
+        class_weight: float = 1.0,
+        extra_iou: float | None = None,
+        max_extras: int = 4,
     ) -> None:
         self.giou_weight, self.class_weight, self.extra_iou = giou_weight, class_weight, extra_iou
+        self.max_extras = max_extras
 
     @torch.no_grad()
     def __call__(self, boxes: Tensor, logits: Tensor, targets: BoxTargets) -> Matches:
@@ -65,5 +72,7 @@ class AlignedBoxMatcher:
         """(L, B, Q): the true box that each query overlaps most, if above ``extra_iou``, or -1."""
         if self.extra_iou is None or not any(targets.counts):
             return None
-        overlaps, rows = box_iou(boxes[..., None, :], targets.boxes[:, None]).max(-1)
+        iou = box_iou(boxes[..., None, :], targets.boxes[:, None])
+        least = iou.topk(min(self.max_extras, iou.shape[2]), dim=2).values[:, :, -1:]
+        overlaps, rows = iou.where(iou >= least, 0.0).max(-1)
         return rows.where(overlaps > self.extra_iou, -1).cpu().numpy()

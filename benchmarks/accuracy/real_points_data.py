@@ -16,7 +16,7 @@ from real_points_stand_ins import StandIns
 
 from mmlang3d.geometry.normals import estimated_normals
 from mmlang3d.io.annotations.boxes import BoxRow, read_boxes_by_scan, scan_objects
-from mmlang3d.io.scannet.metadata import LABEL_TABLE_NAME, read_label_table
+from mmlang3d.io.scannet.metadata import LABEL_TABLE_NAME, read_label_table, read_split
 from mmlang3d.io.store import read_stored_scan, write_stored_scan
 from mmlang3d.structures import Scan
 from mmlang3d.structures.classes import plain_label
@@ -43,11 +43,12 @@ def split_scans(source: Path) -> dict[str, list[Path]]:
     }
 
 
-def layout_only_scans(source: Path, described: set[str]) -> list[str]:
+def layout_only_scans(
+    source: Path, splits: dict[str, list[Path]], described: set[str]
+) -> list[str]:
     """The ``described`` scans of ScanNet's train split without points, in no room set aside."""
-    splits = split_scans(source)
     apart = {_room(path.stem) for path in (*splits["held_out"], *splits["val"])}
-    official = set((source / "scannet/splits/scannetv2_train.txt").read_text().split())
+    official = set(read_split(source / "scannet/splits/scannetv2_train.txt"))
     lacking = (official & described) - {path.stem for path in splits["train"]}
     return sorted(scan_id for scan_id in lacking if _room(scan_id) not in apart)
 
@@ -66,7 +67,7 @@ def write_data_root(source: Path, root: Path, trial: bool = False) -> None:
         for part in ("train", "val")
     )
     splits = split_scans(source)
-    layouts = layout_only_scans(source, {*nr3d["scan_id"], *scanrefer["scene_id"]})
+    layouts = layout_only_scans(source, splits, {*nr3d["scan_id"], *scanrefer["scene_id"]})
     if trial:
         described = set(nr3d["scan_id"]) & set(scanrefer["scene_id"])
         for name, count in TRIAL_SCANS.items():

@@ -25,6 +25,12 @@ LATER_STAGES = {
 }
 
 
+@pytest.fixture
+def data(monkeypatch):
+    monkeypatch.syspath_prepend(FOLDER)
+    return runpy.run_path(str(FOLDER / "real_points_data.py"))
+
+
 def rows_in(folder):
     lines = (folder / "results.md").read_text().splitlines()
     return [line.split("|")[1].strip() for line in lines if line.startswith("|")][2:]
@@ -47,12 +53,11 @@ def test_a_trial_gives_every_row_and_repeats_none(real_data, tmp_path, paper):
     assert before == {path: path.stat().st_mtime_ns for path in out.glob("*/*/seed_0/*")}
 
 
-def test_no_room_is_in_two_splits(real_data, monkeypatch):
-    monkeypatch.syspath_prepend(FOLDER)
-    data = runpy.run_path(str(FOLDER / "real_points_data.py"))
-    splits = {name: [p.stem for p in own] for name, own in data["split_scans"](real_data).items()}
+def test_no_room_is_in_two_splits(real_data, data):
+    paths = data["split_scans"](real_data)
+    splits = {name: [path.stem for path in own] for name, own in paths.items()}
     every_scan = set(read_boxes_by_scan(real_data / "scannet/layouts.json"))
-    layouts = data["layout_only_scans"](real_data, every_scan)
+    layouts = data["layout_only_scans"](real_data, paths, every_scan)
     assert layouts and not set(layouts) & set(splits["train"])
     splits["train"] += layouts
     rooms = [{scan_id.partition("_")[0] for scan_id in own} for own in splits.values()]
@@ -67,9 +72,7 @@ def test_a_claim_is_judged_against_the_seeds_spread(monkeypatch):
     assert verdict([41, 46, 51], [40, 41, 42]) == "+5.0, which the seeds' spread hides."
 
 
-def test_narrated_sentences_name_the_scans_own_objects_and_are_true(real_data, monkeypatch):
-    monkeypatch.syspath_prepend(FOLDER)
-    data = runpy.run_path(str(FOLDER / "real_points_data.py"))
+def test_narrated_sentences_name_the_scans_own_objects_and_are_true(real_data, data):
     path = data["split_scans"](real_data)["train"][0]
     scan = data["_real_scan"](
         path, read_boxes_by_scan(real_data / "scannet/layouts.json")[path.stem]
@@ -88,9 +91,7 @@ def test_narrated_sentences_name_the_scans_own_objects_and_are_true(real_data, m
     assert compared
 
 
-def test_a_stand_in_fills_its_objects_box(real_data, monkeypatch):
-    monkeypatch.syspath_prepend(FOLDER)
-    data = runpy.run_path(str(FOLDER / "real_points_data.py"))
+def test_a_stand_in_fills_its_objects_box(real_data, data):
     boxes = read_boxes_by_scan(real_data / "scannet/layouts.json")
     lender, borrower = (
         data["_real_scan"](path, boxes[path.stem])

@@ -41,6 +41,7 @@ TRIAL_CAPTIONS = (
 # Each row, and one that it should beat.
 CLAIMS = (
     ("MVT", "One view"),
+    ("With anchor rows and max pooling", "MVT"),
     ("With the text and scene modules", "With anchor rows and max pooling"),
     ("With view tokens", "With the text and scene modules"),
     (DECOUPLED_ROW, "With view tokens"),

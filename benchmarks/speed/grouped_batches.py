@@ -22,7 +22,7 @@ from mmlang3d.utils.files import shipped
 
 CONFIG = "configs/viewsrd/real_points/viewsrd-points_nr3d.py"
 # Sentences in a sample, and samples in a batch. The first is the paper's batch.
-BATCHES = ((None, 24), (16, 4), (32, 2), (64, 2))
+BATCHES = ((None, 24), (16, 4), (32, 2), (64, 2), (150, 1))
 NR3D, STAGES = "train_dataloader.dataset.datasets.0", "model.object_encoder.stages"
 PAPER_INPUTS: dict[str, Any] = {
     f"{NR3D}.pipeline.1.max_objects": 52,

@@ -1,9 +1,10 @@
-"""Nothing heavy is imported here: the tests of the ops run with torch alone."""
+"""Nothing heavy is imported here: the tests of the ops run with torch and NumPy alone."""
 
 import logging
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -35,6 +36,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(autouse=True)
 def _seeded():
     torch.manual_seed(0)
+    np.random.seed(0)  # the transforms draw from it
 
 
 @pytest.fixture(autouse=True)

@@ -26,6 +26,16 @@ def infos(dataset):
     return [dataset.get_data_info(index) for index in range(len(dataset))]
 
 
+def in_float64(items):
+    """In float32, rounding now and then moves a gradient to another side of a ReLU or a maximum."""
+    batch = pseudo_collate(items)
+    for room in batch["data_samples"]:
+        for sample in (room, *room.get("queries", ())):
+            sample.candidates.boxes = sample.candidates.boxes.double()
+    batch["inputs"] = {key: [x.double() for x in own] for key, own in batch["inputs"].items()}
+    return batch
+
+
 def test_an_epoch_has_each_sentence_once_and_a_group_has_one_room(rooms):
     single, groups = infos(dataset_of(rooms)), infos(dataset_of(rooms, sentences_per_room=5))
     found = [(g["scan_id"], q["ann_id"], q["sentences"]) for g in groups for q in g["queries"]]
@@ -66,8 +76,9 @@ def test_a_grouped_batch_has_the_loss_and_gradients_of_its_sentences(rooms, name
             singles.append(pack(own))
     encoded = []
     model.object_encoder.register_forward_hook(lambda *call: encoded.append(len(call[-1])))
-    expected, actual = (losses_and_gradients(model, pseudo_collate(b)) for b in (singles, grouped))
-    torch.testing.assert_close(actual, expected, atol=2e-4, rtol=1e-3)
+    model.double()
+    expected, actual = (losses_and_gradients(model, in_float64(b)) for b in (singles, grouped))
+    torch.testing.assert_close(actual, expected)
     assert encoded[1] == sum(len(room["data_samples"].candidates) for room in grouped) < encoded[0]
 
 

@@ -1,10 +1,10 @@
-"""Nothing heavy is imported here: the tests of the ops run with torch and NumPy alone."""
+"""Nothing heavy is imported here: the tests of the ops run with torch alone."""
 
 import logging
 import os
+from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import pytest
 import torch
 
@@ -36,7 +36,10 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(autouse=True)
 def _seeded():
     torch.manual_seed(0)
-    np.random.seed(0)  # the transforms draw from it
+    with suppress(ImportError):  # the tests of the ops do without it
+        import numpy as np
+
+        np.random.seed(0)
 
 
 @pytest.fixture(autouse=True)

@@ -13,11 +13,6 @@ pytestmark = pytest.mark.slow
 every_stage = pytest.mark.parametrize("stage", STAGES)
 
 
-@pytest.fixture(autouse=True)
-def _seeded_numpy():
-    np.random.seed(0)
-
-
 def warm_up(model, dataset, steps):
     """A few steps of likelihood training on two rooms."""
     optimizer = OptimWrapper(torch.optim.AdamW(model.parameters(), lr=3e-3))

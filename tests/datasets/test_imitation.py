@@ -38,7 +38,6 @@ def test_predicted_labels_replace_the_true_ones(tmp_path):
 
 
 def test_an_imitated_detector_misses_anything_but_the_target():
-    np.random.seed(0)
     found = [ImitateDetector(miss_rate=0.5)(sample())["candidates"] for _ in range(50)]
     assert all(0 in item.ids and "wall" not in item.labels for item in found)
     assert 15 < sum(3 in item.ids for item in found) < 35

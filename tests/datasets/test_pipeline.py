@@ -20,7 +20,6 @@ LOAD, PACK = {"type": "LoadStoredScan"}, {"type": "PackScanInputs"}
 @pytest.fixture(autouse=True)
 def _scope():
     init_default_scope("mmdet3d")
-    np.random.seed(0)
 
 
 def run(rooms, *steps, scan_id=ROOM):

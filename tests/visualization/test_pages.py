@@ -110,6 +110,25 @@ def test_a_click_selects_the_furniture_and_not_a_box_in_front_of_it(show, form):
     expect(tab.locator(SELECTED)).to_have_count(0)
 
 
+def test_the_tip_of_a_resting_pointer_returns_after_a_redraw_but_not_in_a_drag(show):
+    room = small_room()
+    tab = show(room)
+    drawn(tab)
+    tab.clock.install()
+    tip = tab.locator("#tip")
+    tab.mouse.move(*place_of(tab, top_of(room, 7, (-0.35, 0.1, 0))))
+    expect(tip).to_be_visible()
+    tab.evaluate("viewer.redraw()")  # as the first frame, a resize or a late answer does
+    expect(tip).to_be_visible()
+    expect(tip).to_contain_text("7: This is a brown table.")
+
+    tab.mouse.down()
+    tab.mouse.move(*place_of(tab, top_of(room, 7, (-0.2, 0.1, 0))))
+    drawn(tab)
+    tab.clock.run_for(1000)
+    assert tip.is_hidden()
+
+
 def test_badges_of_close_objects_stay_apart_and_doubtful_ones_wait(show):
     room = small_room()
     crowd = [

@@ -79,6 +79,7 @@ class Camera {
     const on = (type, act) => this.element.addEventListener(type, act, { passive: false });
     let travel = 0;
     on("pointerdown", (event) => {
+      onHover(null);
       this.element.setPointerCapture(event.pointerId);
       pointers.set(event.pointerId, [event.offsetX, event.offsetY]);
       travel = pointers.size > 1 || event.button ? Infinity : 0;

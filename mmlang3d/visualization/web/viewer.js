@@ -9,6 +9,7 @@ class Viewer {
     Object.assign(this, { content, answer: null, selectedId: null, isSelectedInFocus: false });
     this.onSelect = () => {};
     this.onPlace = null; // if set, it takes the next click's point
+    this.hoverPlace = null;
     this.camera = new Camera(byId("room"));
     this.surface = new Surface(byId("room"), this.camera, content);
     this.overlay = new Overlay(byId("lines"), byId("badges"), this.camera);
@@ -115,6 +116,7 @@ class Viewer {
   // Only once the pointer rests, since each look costs a drawing.
   hover(place) {
     const tip = byId("tip");
+    this.hoverPlace = place;
     clearTimeout(this.hoverTimer);
     tip.hidden = true;
     if (!place) return;
@@ -186,7 +188,7 @@ class Viewer {
 
   // Nothing is drawn while nothing changes.
   redraw() {
-    this.hover(null);
+    this.hover(this.hoverPlace); // another object may now be under a resting pointer
     this.frameRequest ??= requestAnimationFrame(() => {
       this.frameRequest = null;
       this.surface.draw();

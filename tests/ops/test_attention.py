@@ -116,6 +116,25 @@ def test_masked_keys_are_as_good_as_absent_and_empty_rows_give_zeros(op, additiv
     assert (gradients[1][:, :, 4:] == 0).all()
 
 
+@pytest.mark.parametrize("shape", [(), (6,), (5, 1), (5, 6), (2, 1, 1, 6), (2, 2, 5, 6)], ids=str)
+@pytest.mark.parametrize("additive", [False, True])
+@pytest.mark.parametrize("has_empty_row", [False, True])
+def test_torchs_own_attention_takes_every_mask_that_broadcasts(shape, additive, has_empty_row):
+    q, k, v = inputs(dtype=torch.float64)
+    mask = torch.rand(shape) < 0.6
+    rows = mask.view(-1, shape[-1] if shape else 1)
+    rows[:, 0] = True
+    if has_empty_row:
+        rows[0] = False
+    mask = mask.double().log() if additive else mask
+
+    def with_gradients(backend):
+        out = dot_product_attention(q, k, v, attn_mask=mask, backend=backend)
+        return out, *torch.autograd.grad(out.square().sum(), (q, k, v))
+
+    assert_close(with_gradients("auto"), with_gradients("reference"))
+
+
 @every_op
 def test_neighbors_act_as_a_distance_mask_and_combine_with_another(op):
     q, k, v = inputs(30, 30)

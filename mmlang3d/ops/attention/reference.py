@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from mmlang3d.compat.torch_compile import is_compiling
+
 from . import lorentz, oblique
 
 
@@ -63,8 +65,13 @@ def dot_product_attention(
     else:
         empty = (mask == -torch.inf).all(-1, keepdim=True)
         mask = mask.masked_fill(empty, 0).to(q.dtype)
-    mask = mask.expand(*q.shape[:3], k.shape[2])
-    return F.scaled_dot_product_attention(q, k, v, mask, dropout_p) * ~empty
+    # Torch makes floats of every entry that it is given, so the other axes stay unexpanded.
+    mask = mask.expand(torch.broadcast_shapes(mask.shape, (1, 1, 1, k.shape[2])))
+    mixed = F.scaled_dot_product_attention(q, k, v, mask, dropout_p)
+    # Asking a GPU would make the host wait.
+    if q.is_cpu and not is_compiling() and not empty.any():
+        return mixed
+    return mixed * ~empty
 
 
 def plain_dot_product_attention(

@@ -66,7 +66,7 @@ def dot_product_attention(
         empty = (mask == -torch.inf).all(-1, keepdim=True)
         mask = mask.masked_fill(empty, 0).to(q.dtype)
     # Torch makes floats of every entry that it is given, so the other axes stay unexpanded.
-    mask = mask.expand(torch.broadcast_shapes(mask.shape, (1, 1, 1, k.shape[2])))
+    mask = mask[(None,) * (4 - mask.ndim)].expand(-1, -1, -1, k.shape[2])
     mixed = F.scaled_dot_product_attention(q, k, v, mask, dropout_p)
     # Asking a GPU would make the host wait.
     if q.is_cpu and not is_compiling() and not empty.any():

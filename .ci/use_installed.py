@@ -64,7 +64,7 @@ def check_contents():
 def take_inventory_offline():
     """The shipped weights need no download, and a room can be corrected, asked and exported."""
     from mmlang3d.io.formats.ply import write_ply
-    from mmlang3d.synthetic.furnished.export import generate_furnished_room
+    from mmlang3d.synthetic.export import generate_furnished_room
 
     scan = generate_furnished_room(np.random.default_rng(0)).scan
     write_ply(Path("room.ply"), scan.points, scan.colors)

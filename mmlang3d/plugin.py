@@ -7,9 +7,7 @@ from mmengine.registry import init_default_scope
 
 from mmlang3d import engine, models
 from mmlang3d.compat.external_configs import serve_our_configs
-from mmlang3d.datasets import generated_layouts, grounding_datasets, scene_datasets
-from mmlang3d.datasets.transforms import augmentation, imitation, loading
-from mmlang3d.datasets.transforms import grounding as grounding_transforms
+from mmlang3d.datasets import generated_layouts, grounding_datasets, scene_datasets, transforms
 from mmlang3d.evaluation import metrics
 from mmlang3d.evaluation.metrics import grounding as grounding_metric
 from mmlang3d.utils.files import shipped
@@ -30,16 +28,13 @@ def register_projects() -> None:
 
 
 __all__ = [
-    "augmentation",
     "engine",
     "generated_layouts",
     "grounding_datasets",
     "grounding_metric",
-    "grounding_transforms",
-    "imitation",
-    "loading",
     "metrics",
     "models",
     "scene_datasets",
+    "transforms",
     "visualizer",
 ]

@@ -9,7 +9,7 @@ import trimesh
 from mmlang3d.geometry.boxes import points_in_box
 from mmlang3d.inventory.editable import EditableRoom, parts_of
 from mmlang3d.io.sources import ScanSource
-from mmlang3d.preparation.placing import prepare
+from mmlang3d.preparation.canonical_frame import prepare
 from mmlang3d.structures.frame import UPRIGHT
 from mmlang3d.structures.room import Instance
 

@@ -12,7 +12,7 @@ from mmdet3d.registry import DATASETS, MODELS
 from support import ROOT, batch_of, build, load_config, losses_and_gradients
 
 from mmlang3d.io.formats.ply import write_ply
-from mmlang3d.synthetic.furnished.export import generate_furnished_room
+from mmlang3d.synthetic.export import generate_furnished_room
 from mmlang3d.utils.limits import LIMITS
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("projects/*/README.md")]

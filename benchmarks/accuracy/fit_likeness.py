@@ -19,9 +19,9 @@ from scipy.spatial.transform import Rotation
 
 from mmlang3d.io import read_scan
 from mmlang3d.preparation.facets import Facets, room_axes
-from mmlang3d.preparation.likeness import SIZES, WEIGHTS, features_of, likeness
+from mmlang3d.preparation.frame_prior import SIZES, WEIGHTS, features_of, likeness
 from mmlang3d.preparation.profiles import STEP, Profiles, directions_of, profiles_of
-from mmlang3d.synthetic.furnished.export import generate_furnished_room
+from mmlang3d.synthetic.export import generate_furnished_room
 
 FORMS = {
     "whole": 0.25, "part": 0.17, "depth frame": 0.2, "close-up": 0.1, "lidar": 0.08, "hall": 0.08,

@@ -14,8 +14,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from mmlang3d.models.attention import build_attention, recorded_attention
-from mmlang3d.models.attention_probes import entropy_share
+from mmlang3d.models.layers.attention import build_attention, recorded_attention
+from mmlang3d.models.layers.attention_probes import entropy_share
 
 KEYS, CHANNELS, PAYLOAD = 256, 64, 8
 LORENTZ = {"type": "LorentzAttention"}

@@ -18,7 +18,7 @@ from scipy.spatial.transform import Rotation
 from tabulate import tabulate
 
 from mmlang3d.preparation.cleaning import cleaned
-from mmlang3d.preparation.locating import locate
+from mmlang3d.preparation.frame_estimation import locate
 from mmlang3d.structures.cloud import Cloud
 from mmlang3d.utils.errors import DataError
 

@@ -15,10 +15,10 @@ import shapely
 from mmlang3d.language.naming import is_a
 from mmlang3d.structures import Scan, boxes_of
 from mmlang3d.structures.classes import plain_label
-from mmlang3d.synthetic.furnished.items import Item
-from mmlang3d.synthetic.furnished.labelling import SeenObject
-from mmlang3d.synthetic.furnished.sentences import Narrator
-from mmlang3d.synthetic.furnished.sketch import RoomSketch
+from mmlang3d.synthetic.labelling import SeenObject
+from mmlang3d.synthetic.layouts.items import Item
+from mmlang3d.synthetic.sentences.templates import Narrator
+from mmlang3d.synthetic.sketch import RoomSketch
 
 _MAX_WORDS = 14  # a short sentence has one or two relations, which are sooner learned
 _SHELL = ("wall", "floor", "ceiling")

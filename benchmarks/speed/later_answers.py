@@ -10,8 +10,8 @@ import numpy as np
 from measure import describe_machine, verdict
 
 from mmlang3d.apis import GroundingInferencer
-from mmlang3d.synthetic.furnished.export import generate_furnished_room
-from mmlang3d.synthetic.furnished.sentences import Narrator
+from mmlang3d.synthetic.export import generate_furnished_room
+from mmlang3d.synthetic.sentences.templates import Narrator
 
 UNSEEN = 20261230  # a seed that training does not use
 

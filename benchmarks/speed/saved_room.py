@@ -23,7 +23,7 @@ from measure import describe_machine, verdict
 from mmlang3d.apis import GroundingInferencer
 from mmlang3d.io.formats.ply import write_ply
 from mmlang3d.plugin import register_projects
-from mmlang3d.synthetic.furnished.export import generate_furnished_room
+from mmlang3d.synthetic.export import generate_furnished_room
 
 SENTENCE = "the chair next to the table"
 

@@ -22,7 +22,7 @@ from measure import describe_machine, gpu_time, median_seconds, peak_megabytes, 
 from mmlang3d.apis import CaptionInferencer, GroundingInferencer
 from mmlang3d.compat.cpu_amp import CpuAmpOptimWrapper
 from mmlang3d.geometry.boxes import pair_iou
-from mmlang3d.synthetic.furnished.export import generate_furnished_room
+from mmlang3d.synthetic.export import generate_furnished_room
 
 PARTS = ("starter", "steps", "compiled")
 SHARE_OF_BASELINE = {"CAC": 0.5, "ViewSRD": 0.6}

@@ -9,7 +9,7 @@ from mmdet3d.registry import INFERENCERS
 from mmengine import Config
 
 from mmlang3d.inventory.editable import EditableRoom, parts_of
-from mmlang3d.preparation.placing import log_preparation, prepare
+from mmlang3d.preparation.canonical_frame import log_preparation, prepare
 from mmlang3d.utils.files import PathLike
 
 from .detector import Detector

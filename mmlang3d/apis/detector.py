@@ -14,7 +14,7 @@ from mmengine.dataset import Compose, pseudo_collate
 
 from mmlang3d.compat.depth_boxes import from_depth_boxes
 from mmlang3d.geometry.boxes import box_of_points, points_in_box
-from mmlang3d.preparation.placing import with_dense_surface
+from mmlang3d.preparation.canonical_frame import with_dense_surface
 from mmlang3d.structures import CLASSES, Scan
 from mmlang3d.structures.room import Instance, Room
 from mmlang3d.utils.errors import UserError

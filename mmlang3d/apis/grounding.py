@@ -10,7 +10,7 @@ from mmdet3d.registry import INFERENCERS
 from mmengine import Config
 
 from mmlang3d.io.annotations.boxes import check_boxes_serve
-from mmlang3d.preparation.placing import log_preparation, prepare
+from mmlang3d.preparation.canonical_frame import log_preparation, prepare
 from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.files import PathLike
 

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from mmlang3d.geometry.boxes import iou_matrix
-from mmlang3d.geometry.turned_boxes import TurnedBox, box_with_corners, level_axes
+from mmlang3d.geometry.oriented_boxes import TurnedBox, box_with_corners, level_axes
 from mmlang3d.inventory.editable import EditableRoom, parts_of
 from mmlang3d.io.annotations.boxes import BoxRow, box_rows, read_boxes_of_scan
 from mmlang3d.preparation.labelled_scans import place_boxes

@@ -70,7 +70,7 @@ def _check_out(out: Path, source: Path) -> None:
 
 
 def _import(options: argparse.Namespace) -> None:
-    from mmlang3d.zoo.importers.peers import import_mvt, import_vote2cap
+    from mmlang3d.zoo.importers.baselines import import_mvt, import_vote2cap
 
     _check_out(options.out, options.file)
     if options.kind == "mvt":

@@ -12,10 +12,10 @@ from torch.utils.data import Dataset
 
 from mmlang3d.structures.cloud import GRAY
 from mmlang3d.structures.reference import plain_sentence
-from mmlang3d.synthetic.furnished.catalog import LABELS
-from mmlang3d.synthetic.furnished.kinds import COLORS
-from mmlang3d.synthetic.furnished.sentences import Narrator, Sentence
-from mmlang3d.synthetic.furnished.sketch import RoomSketch, sketch_room
+from mmlang3d.synthetic.assets.catalog import LABELS
+from mmlang3d.synthetic.assets.kinds import COLORS
+from mmlang3d.synthetic.sentences.templates import Narrator, Sentence
+from mmlang3d.synthetic.sketch import RoomSketch, sketch_room
 
 from .candidates import Candidates
 

@@ -15,8 +15,8 @@ from mmengine.dist import is_main_process
 from mmengine.hooks import Hook
 
 from mmlang3d.compat.runner import bare_model, is_training
-from mmlang3d.models.attention import recorded_attention
-from mmlang3d.models.attention_probes import entropy_share
+from mmlang3d.models.layers.attention import recorded_attention
+from mmlang3d.models.layers.attention_probes import entropy_share
 
 HISTORY_FILE, HISTORY_VERSION = "history.jsonl", 1
 _LOSS_POINTS, _PROBED_QUERIES = 200, 64

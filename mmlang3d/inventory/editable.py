@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mmlang3d.geometry.turned_boxes import TurnedBox, level_axes
+from mmlang3d.geometry.oriented_boxes import TurnedBox, level_axes
 from mmlang3d.io.annotations.boxes import finite_array
 from mmlang3d.io.saved_room import read_room, write_room
 from mmlang3d.structures.frame import UPRIGHT

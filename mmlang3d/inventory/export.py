@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from plyfile import PlyData, PlyElement
 
-from mmlang3d.geometry.turned_boxes import TurnedBox, box_around, level_axes
+from mmlang3d.geometry.oriented_boxes import TurnedBox, box_around, level_axes
 from mmlang3d.io.spreadsheet import write_csv
 from mmlang3d.language.sentences import shown_caption
 from mmlang3d.structures.room import Instance, Room

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from mmlang3d.geometry.turned_boxes import TurnedBox
+from mmlang3d.geometry.oriented_boxes import TurnedBox
 from mmlang3d.structures import Scan, ScanObject
 from mmlang3d.structures.cloud import NO_IMAGE, Cloud, Textures
 from mmlang3d.structures.frame import METRES_PER_UNIT, UPRIGHT, Frame

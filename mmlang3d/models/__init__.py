@@ -1,23 +1,23 @@
 """Layers that any model may use."""
 
-from .attention import (
+from .data_preprocessors.uploads import BatchUploader
+from .layers.attention import (
     DotProductAttention,
     LorentzAttention,
     ObliqueAttention,
     ProjectedAttention,
     build_attention,
 )
+from .layers.pooling_stage import PoolingStage
+from .layers.set_abstraction import SetAbstraction
 from .object_encoders import (
     BackboneObjectEncoder,
     DetectorFeatureEncoder,
     LabelObjectEncoder,
     PointNetObjectEncoder,
 )
-from .pooling_stage import PoolingStage
-from .set_abstraction import SetAbstraction
-from .text_encoder import HuggingFaceTextEncoder
-from .uploads import BatchUploader
-from .word_encoder import WordVectorTextEncoder
+from .text_encoders.hugging_face import HuggingFaceTextEncoder
+from .text_encoders.word_embeddings import WordVectorTextEncoder
 
 __all__ = [
     "BackboneObjectEncoder",

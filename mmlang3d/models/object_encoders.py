@@ -10,9 +10,9 @@ from mmdet3d.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
-from .box_pooling import pool_in_boxes
 from .contracts import ClassRows
-from .mlp import BatchNormMLP
+from .layers.box_pooling import pool_in_boxes
+from .layers.mlp import BatchNormMLP
 
 _MIN_SIDE = 0.01  # metres
 

@@ -11,7 +11,7 @@ import numpy as np
 from mmlang3d.structures.cloud import Cloud
 from mmlang3d.utils.errors import DataError
 
-from .strays import is_among_clumps, is_floater, is_stray
+from .outliers import is_among_clumps, is_floater, is_stray
 from .surface import areas_of, points_by_area
 from .thinning import even_sample, thinned
 

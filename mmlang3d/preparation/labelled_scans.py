@@ -17,7 +17,7 @@ from mmlang3d.structures.room import Room
 from mmlang3d.utils.errors import DataError, abridged
 from mmlang3d.utils.log import logger
 
-from .placing import log_preparation, read_own_scan
+from .canonical_frame import log_preparation, read_own_scan
 
 _LARGEST_BOX = 1000  # metres
 

@@ -16,7 +16,7 @@ from scipy.special import softmax
 from mmlang3d.structures.frame import METRES_PER_UNIT, UPRIGHT
 
 from .facets import UPRIGHT_WITHIN, Facets, room_axes, shares_along
-from .likeness import SIZES, likeness
+from .frame_prior import SIZES, likeness
 from .profiles import STEP, directions_of, profiles_of
 
 

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from mmlang3d.geometry.boxes import box_of_points, points_in_box
 from mmlang3d.geometry.floor import floor_height, storey_of
-from mmlang3d.geometry.turned_boxes import TurnedBox
+from mmlang3d.geometry.oriented_boxes import TurnedBox
 from mmlang3d.utils.errors import UserError
 
 from .cloud import Cloud

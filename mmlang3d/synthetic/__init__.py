@@ -1,5 +1,5 @@
 """Seeded, furnished rooms with sentences, written in the real data sets' formats."""
 
-from .furnished.export import write_rooms
+from .export import write_rooms
 
 __all__ = ["write_rooms"]

@@ -11,7 +11,7 @@ import numpy as np
 
 from mmlang3d.geometry.boxes import iou_matrix
 from mmlang3d.geometry.floor import storey_of
-from mmlang3d.geometry.turned_boxes import TurnedBox
+from mmlang3d.geometry.oriented_boxes import TurnedBox
 from mmlang3d.structures.cloud import Cloud
 
 from .cutaway import is_shown

@@ -20,6 +20,7 @@ from mmlang3d.utils.log import logger
 from .download import downloaded
 from .format import FORMAT_KEY, FORMAT_VERSION, SAFETENSORS
 from .index import ENTRIES
+from .migration import migrate
 from .named import named_checkpoint
 from .tensor_files import load_plain
 
@@ -116,6 +117,7 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
             f"{path}: checkpoint format {version} is newer than this release's {FORMAT_VERSION}. "
             "Upgrade mmlang3d."
         )
+    migrate(checkpoint)
     return checkpoint
 
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from mmlang3d.utils.errors import DataError, abridged
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FORMAT_KEY = "mmlang3d_format"
 SAFETENSORS = ".safetensors"  # any other name stands for torch's own kind of file
 

@@ -25,7 +25,7 @@ def named_checkpoint(name: str) -> Path:
 
 
 def _download_and_import(entry: index.Entry, path: Path) -> None:
-    from .importers.peers import import_vote2cap  # late: it imports MMDetection3D
+    from .importers.baselines import import_vote2cap  # late: it imports MMDetection3D
 
     has_words = entry.task == "captioning"
     try:

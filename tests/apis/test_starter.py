@@ -10,8 +10,8 @@ import torch
 from mmlang3d.apis import CaptionInferencer, GroundingInferencer
 from mmlang3d.geometry.boxes import box_of_points, iou_matrix
 from mmlang3d.io.formats.ply import write_ply
-from mmlang3d.synthetic.furnished.export import generate_furnished_room
-from mmlang3d.synthetic.furnished.sentences import Narrator
+from mmlang3d.synthetic.export import generate_furnished_room
+from mmlang3d.synthetic.sentences.templates import Narrator
 from mmlang3d.utils.errors import DataError, UserError
 
 pytestmark = pytest.mark.slow

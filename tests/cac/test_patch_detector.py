@@ -13,7 +13,7 @@ from simulated_cuda import CUDA, simulated_cuda
 from support import load_config, losses_and_gradients
 
 from mmlang3d.compat.depth_boxes import from_depth_boxes
-from mmlang3d.synthetic.furnished.export import generate_furnished_room
+from mmlang3d.synthetic.export import generate_furnished_room
 
 
 @pytest.fixture(scope="module")

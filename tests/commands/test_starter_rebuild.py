@@ -7,7 +7,7 @@ from support import weights_of
 
 from mmlang3d.apis import GroundingInferencer
 from mmlang3d.commands.jobs.starter import rebuild_starter
-from mmlang3d.synthetic.furnished.export import generate_furnished_room
+from mmlang3d.synthetic.export import generate_furnished_room
 from mmlang3d.zoo.index import SHIPPED_FOLDER
 
 pytestmark = pytest.mark.slow

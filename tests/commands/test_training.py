@@ -43,7 +43,7 @@ def test_demo_metrics_equal_those_of_its_submission(cac_run, capsys):
 
 def test_checkpoint_is_plain_and_carries_vocabulary_and_classes(cac_run):
     checkpoint = torch.load(cac_run / "cac/model.pth", weights_only=True)
-    assert checkpoint["meta"]["mmlang3d_format"] == 1
+    assert checkpoint["meta"]["mmlang3d_format"] == 2
     assert tuple(checkpoint["meta"]["dataset_meta"]["classes"]) == CLASSES
     words = bytes(checkpoint["state_dict"]["caption_head.language_model.words"].tolist()).decode()
     assert {"eos", "chair", "wall"} <= set(words.split("\n"))
@@ -120,7 +120,7 @@ def test_damaged_unsafe_and_newer_checkpoints_are_refused(cac_run, tmp_path):
         read_checkpoint(path)
     for content, message in (
         ({"a": MakesAFolder()}, "run code"),
-        ({"meta": {"mmlang3d_format": 2}}, "Upgrade"),
+        ({"meta": {"mmlang3d_format": 3}}, "Upgrade"),
     ):
         torch.save(content, path)
         with pytest.raises(DataError, match=message):

@@ -10,8 +10,8 @@ from support import batch_of, build, load_config, losses_and_gradients
 
 from mmlang3d.compat.precision import full_precision
 from mmlang3d.engine.gpu_step import GpuStepHook
-from mmlang3d.models import set_abstraction
-from mmlang3d.models.attention import recorded_attention
+from mmlang3d.models.layers import set_abstraction
+from mmlang3d.models.layers.attention import recorded_attention
 from mmlang3d.utils.errors import UserError
 
 matmul = torch.backends.cuda.matmul

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from small_room import small_room
 
-from mmlang3d.geometry.turned_boxes import TurnedBox, box_with_corners, level_axes
+from mmlang3d.geometry.oriented_boxes import TurnedBox, box_with_corners, level_axes
 from mmlang3d.utils.errors import UserError
 
 

@@ -8,7 +8,7 @@ from plyfile import PlyData
 from small_room import small_room
 
 from mmlang3d.geometry.boxes import box_of_points
-from mmlang3d.geometry.turned_boxes import TurnedBox, level_axes
+from mmlang3d.geometry.oriented_boxes import TurnedBox, level_axes
 from mmlang3d.io.formats.ply import write_ply
 from mmlang3d.utils.errors import UserError
 

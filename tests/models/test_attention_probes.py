@@ -10,8 +10,8 @@ from torch.nn import functional as F
 
 from mmlang3d import ops
 from mmlang3d.models import LorentzAttention, ObliqueAttention, ProjectedAttention
-from mmlang3d.models.attention import DotProductAttention, recorded_attention
-from mmlang3d.models.attention_probes import Heads, entropy_share
+from mmlang3d.models.layers.attention import DotProductAttention, recorded_attention
+from mmlang3d.models.layers.attention_probes import Heads, entropy_share
 from mmlang3d.ops.attention import lorentz, oblique
 
 

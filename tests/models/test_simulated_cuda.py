@@ -17,9 +17,9 @@ from mmlang3d import ops
 from mmlang3d.apis import CaptionInferencer
 from mmlang3d.engine.hooks import FiniteStateHook
 from mmlang3d.models import ProjectedAttention
-from mmlang3d.models.uploads import upload
+from mmlang3d.models.data_preprocessors.uploads import upload
 from mmlang3d.ops import backends
-from mmlang3d.synthetic.furnished.export import generate_furnished_room
+from mmlang3d.synthetic.export import generate_furnished_room
 
 WORDS = 8
 FEW_WORDS = {

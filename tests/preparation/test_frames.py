@@ -13,8 +13,8 @@ from mmlang3d.geometry.floor import storey_of
 from mmlang3d.io.annotations.boxes import BoxRow
 from mmlang3d.io.sources import ScanSource
 from mmlang3d.preparation import read_own_scan
+from mmlang3d.preparation.canonical_frame import prepare
 from mmlang3d.preparation.labelled_scans import place_boxes
-from mmlang3d.preparation.placing import prepare
 from mmlang3d.structures.cloud import Cloud
 from mmlang3d.structures.room import Instance
 from mmlang3d.utils.errors import DataError

@@ -6,10 +6,10 @@ import pytest
 from mmlang3d.commands.cli import main
 from mmlang3d.io import read_references
 from mmlang3d.structures import CLASSES
-from mmlang3d.synthetic.furnished.catalog import LABELS
-from mmlang3d.synthetic.furnished.export import generate_furnished_room
-from mmlang3d.synthetic.furnished.facts import RoomFacts
-from mmlang3d.synthetic.furnished.sentences import Narrator
+from mmlang3d.synthetic.assets.catalog import LABELS
+from mmlang3d.synthetic.export import generate_furnished_room
+from mmlang3d.synthetic.sentences.facts import RoomFacts
+from mmlang3d.synthetic.sentences.templates import Narrator
 from mmlang3d.utils.files import DEBIAN_FURNITURE
 
 

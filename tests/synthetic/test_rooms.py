@@ -5,7 +5,7 @@ import numpy as np
 
 from mmlang3d.commands.cli import main
 from mmlang3d.io import read_references, read_scan
-from mmlang3d.synthetic.furnished.layout import FurnishedRoom, footprint
+from mmlang3d.synthetic.layouts.room import FurnishedRoom, footprint
 
 
 def generate(root, *options):

@@ -110,7 +110,7 @@ def test_of_several_ranks_one_fetches_and_converts(web, monkeypatch):
         conversions.append(out.write_bytes(original.read_bytes()))
 
     conversions = []
-    monkeypatch.setattr("mmlang3d.zoo.importers.peers.import_vote2cap", convert)
+    monkeypatch.setattr("mmlang3d.zoo.importers.baselines.import_vote2cap", convert)
     monkeypatch.setitem(index.ENTRIES, "peer", index.Entry("detection", "", "", "", "", web.url))
     with ThreadPoolExecutor(4) as pool:
         (path,) = set(pool.map(named.named_checkpoint, ["peer"] * 4))

@@ -16,7 +16,7 @@ from mmlang3d.commands.cli import main
 from mmlang3d.geometry.boxes import pair_iou
 from mmlang3d.io.formats.ply import write_ply
 from mmlang3d.io.spreadsheet import write_csv
-from mmlang3d.synthetic.furnished.export import generate_furnished_room
+from mmlang3d.synthetic.export import generate_furnished_room
 from mmlang3d.zoo.fine_tuning import adapt_to_classes
 
 PAGE = (ROOT / "docs/fine-tuning.md").read_text()

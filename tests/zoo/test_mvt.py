@@ -8,7 +8,7 @@ from mmengine.structures import InstanceData
 from zoo.peer_files import peer_weights, save_as_peer
 
 from mmlang3d.apis.loading import load_model
-from mmlang3d.zoo.importers.peers import import_mvt
+from mmlang3d.zoo.importers.baselines import import_mvt
 
 DROPPED_BIAS = -0.08451182
 

@@ -26,7 +26,7 @@ from mmlang3d.datasets.transforms import LoadStoredScan
 from mmlang3d.io.store import read_stored_scan, write_stored_scan
 from mmlang3d.utils.errors import DataError, MissingDataError
 from mmlang3d.zoo import index
-from mmlang3d.zoo.importers.peers import import_vote2cap
+from mmlang3d.zoo.importers.baselines import import_vote2cap
 from mmlang3d.zoo.named import named_checkpoint
 
 EOS = 3

@@ -15,8 +15,8 @@ from torch import Tensor
 
 from mmlang3d.apis.loading import load_model
 from mmlang3d.io.store import read_stored_scan
-from mmlang3d.models.attention import recorded_attention
-from mmlang3d.models.attention_probes import Heads, entropy_share
+from mmlang3d.models.layers.attention import recorded_attention
+from mmlang3d.models.layers.attention_probes import Heads, entropy_share
 from mmlang3d.structures import boxes_of
 from mmlang3d.utils.errors import UserError, abridged
 from mmlang3d.utils.files import PathLike

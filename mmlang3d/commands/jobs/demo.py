@@ -18,8 +18,8 @@ from mmlang3d.evaluation.functional.captioning import CaptionedScan
 from mmlang3d.evaluation.submissions.captioning import join_submission
 from mmlang3d.io.annotations.descriptions import references_by_scan
 from mmlang3d.io.formats.ply import write_ply
-from mmlang3d.synthetic.furnished.export import generate_furnished_room
-from mmlang3d.synthetic.furnished.sentences import Narrator
+from mmlang3d.synthetic.export import generate_furnished_room
+from mmlang3d.synthetic.sentences.templates import Narrator
 from mmlang3d.utils.files import DEBIAN_FURNITURE, shipped
 
 from .tool_runs import run_side_by_side, run_tool_in

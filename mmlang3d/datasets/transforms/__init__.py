@@ -8,7 +8,7 @@ from .augmentation import (
     RandomScanRotation,
     SampleScanPoints,
 )
-from .cells import CropOrRepeatScan, PoolScanCells
+from .detector_noise import ImitateDetector, LoadPredictedLabels
 from .grounding import (
     DisturbCandidates,
     LoadCandidates,
@@ -18,10 +18,10 @@ from .grounding import (
     SampleObjectPoints,
     SelectContext,
 )
-from .imitation import ImitateDetector, LoadPredictedLabels
 from .loading import LoadStoredScan, PackScanInputs
-from .patches import PackScanPatches, ReuseSteps
-from .roughening import RoughenScan
+from .sensor_noise import RoughenScan
+from .superpoints import PackScanPatches, ReuseSteps
+from .voxels import CropOrRepeatScan, PoolScanCells
 
 __all__ = [
     "CropOrRepeatScan",

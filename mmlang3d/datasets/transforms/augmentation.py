@@ -16,8 +16,8 @@ from torch.nn import functional as F
 from mmlang3d.compat.depth_boxes import from_depth_boxes, to_depth_boxes
 from mmlang3d.language.sides import with_sides_swapped
 
-from .cells import fit_boxes_to_points, points_per_box
 from .loading import Results, keep_boxes, keep_points
+from .voxels import fit_boxes_to_points, points_per_box
 
 
 @TRANSFORMS.register_module()

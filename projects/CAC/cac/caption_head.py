@@ -11,7 +11,7 @@ from mmengine.model import BaseModule
 from torch import Tensor
 
 from mmlang3d.datasets.wrappers import inner_datasets
-from mmlang3d.models.uploads import upload
+from mmlang3d.models.data_preprocessors.uploads import upload
 from mmlang3d.utils.errors import UserError
 
 from .beam_search import beam_search

@@ -8,7 +8,7 @@ from mmdet3d.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
-from mmlang3d.models.attention import build_attention, joint_map
+from mmlang3d.models.layers.attention import build_attention, joint_map
 from mmlang3d.ops import Neighbors, radius_neighbors
 
 from .layers import Config, feed_forward

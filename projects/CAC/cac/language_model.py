@@ -14,9 +14,9 @@ from mmdet3d.registry import MODELS
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mmlang3d.models.dropout import LeanDropout
+from mmlang3d.models.data_preprocessors.uploads import upload
+from mmlang3d.models.layers.dropout import LeanDropout
 from mmlang3d.models.stored_text import stored_text, text_to_tensor
-from mmlang3d.models.uploads import upload
 from mmlang3d.utils.errors import abridged
 from mmlang3d.utils.log import logger
 

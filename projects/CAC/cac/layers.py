@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from mmlang3d.models.dropout import LeanDropout
+from mmlang3d.models.layers.dropout import LeanDropout
 
 Config = dict[str, Any]
 

@@ -7,7 +7,7 @@ from mmdet3d.registry import MODELS
 from torch import Tensor
 from torch.nn import functional as F
 
-from mmlang3d.models.counted_loss import CountedLoss
+from mmlang3d.models.losses.counted_loss import CountedLoss
 from mmlang3d.ops import box_giou
 
 

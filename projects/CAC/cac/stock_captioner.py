@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from mmlang3d.compat.depth_boxes import from_depth_boxes
-from mmlang3d.models.box_pooling import pool_in_boxes
+from mmlang3d.models.layers.box_pooling import pool_in_boxes
 
 from .caption_head import SceneFeatures
 from .captioner import Inputs, Samples

@@ -9,7 +9,7 @@ from mmengine.model import BaseModule
 from torch import Tensor
 from torch.nn import functional as F
 
-from mmlang3d.models.mlp import BatchNormMLP
+from mmlang3d.models.layers.mlp import BatchNormMLP
 from mmlang3d.ops import gather_points
 
 from .layers import Config

@@ -15,9 +15,9 @@ from torch import Tensor, nn
 from mmlang3d.compat.depth_boxes import to_depth_boxes
 from mmlang3d.compat.precision import full_precision
 from mmlang3d.models.contracts import LimitsLength
+from mmlang3d.models.data_preprocessors.uploads import upload
+from mmlang3d.models.layers.padding import Padding
 from mmlang3d.models.object_encoders import Objects
-from mmlang3d.models.padding import Padding
-from mmlang3d.models.uploads import upload
 from mmlang3d.utils.errors import UserError
 
 from .class_names import ClassNames

@@ -23,7 +23,7 @@ from mmlang3d.language.parsing import parse
 from mmlang3d.language.placement import Placement
 from mmlang3d.language.request import Request
 from mmlang3d.language.sentence_cache import Decoupled
-from mmlang3d.synthetic.furnished.catalog import KINDS
+from mmlang3d.synthetic.assets.catalog import KINDS
 
 from .grounder import EncodedScenes, Samples, ViewSRD
 from .matching_head import MatchLogits

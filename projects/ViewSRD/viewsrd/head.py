@@ -9,7 +9,7 @@ from mmdet3d.registry import MODELS
 from torch import Tensor, nn
 
 from mmlang3d.models.contracts import ClassRows, layer_with_classes
-from mmlang3d.models.uploads import upload
+from mmlang3d.models.data_preprocessors.uploads import upload
 
 from .class_names import UNKNOWN
 from .layers import Config, perceptron

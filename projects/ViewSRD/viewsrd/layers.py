@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from mmlang3d.compat.torch_compile import is_compiling
-from mmlang3d.models.attention import build_attention, joint_map
+from mmlang3d.models.layers.attention import build_attention, joint_map
 
 Config = dict[str, Any]
 

@@ -9,7 +9,7 @@ from mmdet3d.registry import MODELS
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mmlang3d.models.counted_loss import CountedLoss
+from mmlang3d.models.losses.counted_loss import CountedLoss
 
 from .class_names import UNKNOWN
 from .layers import Config

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
-from mmlang3d.models.counted_loss import CountedLoss
+from mmlang3d.models.losses.counted_loss import CountedLoss
 
 from .class_names import UNKNOWN
 from .layers import perceptron

@@ -14,9 +14,9 @@ from mmlang3d.structures import NO_OBJECT, Scan
 from mmlang3d.structures.cloud import Cloud
 from mmlang3d.utils.files import write_json
 
+from .assets.solids import turn
 from .labelling import LabelledRoom
 from .scanner import SIMPLE_SPACING
-from .solids import turn
 
 _SHELL_SPACING = 0.14  # metres; ScanNet's meshes are also coarse where they are flat
 _LONGEST_EDGE = 2.6  # spacings

@@ -8,10 +8,11 @@ import numpy as np
 import shapely
 from shapely.affinity import translate
 
-from .catalog import KINDS
-from .items import Item
-from .labelling import SeenObject
-from .layout import FurnishedRoom, footprint
+from mmlang3d.synthetic.assets.catalog import KINDS
+from mmlang3d.synthetic.labelling import SeenObject
+
+from .layouts.items import Item
+from .layouts.room import FurnishedRoom, footprint
 
 
 class RoomSketch(NamedTuple):

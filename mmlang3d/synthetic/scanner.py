@@ -11,10 +11,10 @@ from numpy.random import Generator
 from mmlang3d.geometry.rays import cast_rays
 from mmlang3d.structures import NO_OBJECT
 
-from .catalog import KINDS
-from .kinds import COLORS
-from .layout import FurnishedRoom, Wall
-from .solids import GLASS, MAIN, MOTLEY, TRIM, Solid, cuboid
+from .assets.catalog import KINDS
+from .assets.kinds import COLORS
+from .assets.solids import GLASS, MAIN, MOTLEY, TRIM, Solid, cuboid
+from .layouts.room import FurnishedRoom, Wall
 
 _POINT_SPACING = 0.031  # metres
 SIMPLE_SPACING = 0.07

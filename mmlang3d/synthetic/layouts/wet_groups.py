@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from mmlang3d.synthetic.assets.solids import Solid, Span, cuboid
+
 from . import clutter
 from .items import Item, Workshop
-from .solids import Solid, Span, cuboid
 
 
 def kitchen(shop: Workshop, mess: float) -> list[Item]:

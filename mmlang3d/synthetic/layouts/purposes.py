@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from mmlang3d.synthetic.assets.solids import Span
+
 from . import clutter
 from .groups import (
     bins,
@@ -22,7 +24,6 @@ from .groups import (
     wall_table,
 )
 from .items import Item, Workshop
-from .solids import Span
 from .wet_groups import bathing, island, kitchen, toilets, urinals, washing
 
 Group = Callable[[Workshop, float], list[Item]]

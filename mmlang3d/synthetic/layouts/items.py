@@ -7,11 +7,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .casework import bare_shelves, plain_box, shelf_levels
-from .catalog import KINDS
+from mmlang3d.synthetic.assets.casework import bare_shelves, plain_box, shelf_levels
+from mmlang3d.synthetic.assets.catalog import KINDS
+from mmlang3d.synthetic.assets.library import Model, solids_of
+from mmlang3d.synthetic.assets.solids import Solid, stretched, turn
+
 from .clutter import ON_SHELVES
-from .library import Model, solids_of
-from .solids import Solid, stretched, turn
 
 _TRIM_COLORS = ("black", "black", "gray", "silver", "brown", "dark brown")
 

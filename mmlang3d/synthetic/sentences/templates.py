@@ -13,12 +13,12 @@ from inflection import pluralize
 from mmlang3d.language.kinds import BROAD, NAMES, lineage
 from mmlang3d.language.naming import is_a, name_of
 from mmlang3d.language.sentences import with_article
+from mmlang3d.synthetic.assets.catalog import LABELS
+from mmlang3d.synthetic.labelling import LabelledRoom
+from mmlang3d.synthetic.sketch import RoomSketch
 
 from . import phrases
-from .catalog import LABELS
 from .facts import UNNAMED, Fact, RoomFacts
-from .labelling import LabelledRoom
-from .sketch import RoomSketch
 
 Option = TypeVar("Option")
 

@@ -18,7 +18,7 @@ from mmlang3d.utils.files import PathLike
 from mmlang3d.utils.log import logger
 
 from .cleaning import Cleaned, cleaned
-from .locating import locate
+from .frame_estimation import locate
 from .smoothing import smoothed
 from .surface import is_coarse, normals_of, with_points_on_faces
 from .thinning import thinned, uncrowded

@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from mmlang3d.synthetic.data_root import Rows
-
-from .labelling import LabelledRoom
+from mmlang3d.synthetic.labelling import LabelledRoom
 
 _CLEAR_MARGIN = 0.4  # metres by which a closest or farthest object beats its runner-up
 _COMMANDS = ("the {} that is", "find the {} that is", "select the {} that is", "choose the {}")

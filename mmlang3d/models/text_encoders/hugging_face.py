@@ -13,12 +13,11 @@ from mmdet3d.registry import MODELS
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from mmlang3d.models.data_preprocessors.uploads import upload
+from mmlang3d.models.layers.padding import leading_mask
+from mmlang3d.models.stored_text import stored_text, text_to_tensor
 from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.hub import load_pretrained
-
-from .padding import leading_mask
-from .stored_text import stored_text, text_to_tensor
-from .uploads import upload
 
 # Keys with which a Hugging Face config can pull in code. None is needed to rebuild a BERT.
 _CODE_KEYS = ("auto_map", "implementation", "quantization", "_name_or_path")

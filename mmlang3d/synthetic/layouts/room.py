@@ -8,11 +8,12 @@ import numpy as np
 import shapely
 from shapely.geometry.polygon import orient
 
+from mmlang3d.synthetic.assets.library import Model
+from mmlang3d.synthetic.assets.solids import Span, turn
+
 from . import clutter
 from .items import Item, Workshop
-from .library import Model
 from .purposes import FREE_STANDING, PURPOSES, SIMPLE_CLUTTER, SIMPLE_FURNITURE, Group, Purpose
-from .solids import Span, turn
 
 _TRIES = 14
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2

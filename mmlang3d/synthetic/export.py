@@ -9,19 +9,19 @@ from pathlib import Path
 import numpy as np
 
 from mmlang3d.io import store
-from mmlang3d.synthetic import data_root
-from mmlang3d.synthetic.data_root import RoomKey, Rows
 from mmlang3d.utils.parallel import map_with_progress
 
-from .catalog import KINDS, LABELS
+from . import data_root
+from .assets.catalog import KINDS, LABELS
+from .assets.library import read_library
+from .data_root import RoomKey, Rows
 from .labelling import LabelledRoom, label_room
-from .layout import FurnishedRoom
-from .library import read_library
-from .purposes import SIMPLE_CLUTTER, SIMPLE_FURNITURE
+from .layouts.purposes import SIMPLE_CLUTTER, SIMPLE_FURNITURE
+from .layouts.room import FurnishedRoom
 from .raw_scannet import write_scannet_folder
 from .scanner import scan_room
-from .sentences import Narrator
-from .sr3d import sr3d_rows, write_sr3d
+from .sentences.sr3d import sr3d_rows, write_sr3d
+from .sentences.templates import Narrator
 
 _CAPTIONS_PER_OBJECT, _SIMPLE_CAPTIONS_PER_OBJECT = 2, 5
 

@@ -11,11 +11,11 @@ import shapely
 from mmlang3d.geometry.boxes import box_of_points
 from mmlang3d.structures import NO_OBJECT, Scan, ScanObject
 
-from .catalog import KINDS, LABELS, WITH_FRONT
-from .items import Item
-from .layout import FurnishedRoom, footprint
+from .assets.catalog import KINDS, LABELS, WITH_FRONT
+from .assets.solids import MAIN, MOTLEY, TRIM
+from .layouts.items import Item
+from .layouts.room import FurnishedRoom, footprint
 from .scanner import SeenPoints
-from .solids import MAIN, MOTLEY, TRIM
 
 _FEWEST_POINTS = 10
 # People who label a scan take in a little of what surrounds an object.

@@ -12,11 +12,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
+from mmlang3d.models.layers.padding import leading_mask
+from mmlang3d.models.stored_text import stored_text, text_to_tensor
 from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.hub import load_pretrained
-
-from .padding import leading_mask
-from .stored_text import stored_text, text_to_tensor
 
 _LEVELS = 127  # of a signed byte
 _COMMON_PIECES = 20_000  # BERT's vocabulary is in order of frequency, and ends in names

@@ -15,10 +15,9 @@ import numpy as np
 import shapely
 
 from mmlang3d.language.naming import is_a
-
-from .catalog import KINDS
-from .labelling import LabelledRoom
-from .sketch import RoomSketch
+from mmlang3d.synthetic.assets.catalog import KINDS
+from mmlang3d.synthetic.labelling import LabelledRoom
+from mmlang3d.synthetic.sketch import RoomSketch
 
 _SEATS = ("chair", "couch")
 UNNAMED = ("others", "object")

@@ -1,0 +1,1 @@
+"""What moves a batch to the device."""

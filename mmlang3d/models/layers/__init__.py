@@ -1,0 +1,1 @@
+"""Attention layers, set abstraction and other parts of networks."""

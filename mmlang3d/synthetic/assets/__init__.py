@@ -1,0 +1,1 @@
+"""The kinds of object, and their shapes: our own, and those of a furniture library."""

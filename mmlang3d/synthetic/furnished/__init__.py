@@ -1,1 +1,0 @@
-"""The furnished style: real furniture models in touching groups, seen as a scanner sees them."""

@@ -1,0 +1,1 @@
+"""Rooms, and furniture that stands in touching groups."""

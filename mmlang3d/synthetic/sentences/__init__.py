@@ -1,0 +1,1 @@
+"""Template captions and referring sentences about a generated room."""

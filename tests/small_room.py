@@ -39,7 +39,7 @@ def small_room(up="z", units="m", spacing=0.07):
             0.9 - 0.1 * row,
             number,
             rgb=(150.0, 150.0, 150.0),
-            label_chances={label: 0.8, "stool": 0.2},
+            label_probs={label: 0.8, "stool": 0.2},
             heading=np.pi / 2,
             own_points=points_in_box(points, box),
         )

@@ -161,8 +161,8 @@ def _candidates(room: Room) -> Candidates:
     storeys = [storey_of(item.box[2], room.floors) for item in items]
     return replace(
         found,
-        label_chances=[
-            item.label_chances or {label: 1.0}
+        label_probs=[
+            item.label_probs or {label: 1.0}
             for item, label in zip(items, found.labels, strict=True)
         ],
         headings=np.array([np.nan if item.heading is None else item.heading for item in items]),

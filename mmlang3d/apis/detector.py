@@ -125,7 +125,7 @@ class Detector:
         inside = points_in_box(scan.points[rows], item.box + np.repeat([0, 2 * _BOX_SLACK], 3))
         return replace(
             item,
-            label_chances=chances,
+            label_probs=chances,
             heading=float(np.arctan2(y, x)) if np.hypot(x, y) > _CLEAR_FRONT else None,
             own_points=rows[inside] if len(inside) else rows,
         )
@@ -133,15 +133,15 @@ class Detector:
 
 def _named(item: Instance, kinds: Mapping[str, Sequence[str]]) -> Instance:
     """With its likeliest label, and the chances of only a few others."""
-    if item.label_chances is None:
+    if item.label_probs is None:
         return item
-    chances = _with_doubtful_kinds_merged(item.label_chances, kinds)
+    chances = _with_doubtful_kinds_merged(item.label_probs, kinds)
     likeliest = sorted(chances, key=lambda name: -chances[name])[:_LIKELIEST]
     return replace(
         item,
         label=likeliest[0],
         caption=likeliest[0] if item.caption == item.label else item.caption,
-        label_chances={name: chances[name] for name in likeliest},
+        label_probs={name: chances[name] for name in likeliest},
     )
 
 

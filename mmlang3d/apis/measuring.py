@@ -57,7 +57,7 @@ def with_measured_captions(found: Sequence[Instance], scan: Scan) -> list[Instan
         Placement(boxes, None, scan.points),
         [item.label for item in found],
         [_color_word(item, light) if is_colored else "" for item in found],
-        np.array([item.score * (item.label_chances or {}).get(item.label, 1) for item in found]),
+        np.array([item.score * (item.label_probs or {}).get(item.label, 1) for item in found]),
     )
     return [replace(item, caption=text) for item, text in zip(found, captions, strict=True)]
 

@@ -201,7 +201,7 @@ def _averaged(group: list[Instance], view_of: dict[Instance, int], views: int) -
         best,
         box=box.astype(np.float32),
         score=support(best.label),
-        label_chances=_mean_chances(voters),
+        label_probs=_mean_chances(voters),
         own_points=_common_points(voters),
     )
 
@@ -212,7 +212,7 @@ def _shares(voters: list[Instance]) -> np.ndarray:
 
 
 def _mean_chances(voters: list[Instance]) -> dict[str, float] | None:
-    chances = [item.label_chances for item in voters if item.label_chances]
+    chances = [item.label_probs for item in voters if item.label_probs]
     if not chances:
         return None
     means = _shares(voters) @ [list(by_label.values()) for by_label in chances]

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from mmlang3d.geometry.boxes import iou_matrix
-from mmlang3d.geometry.oriented_boxes import TurnedBox, box_with_corners, level_axes
+from mmlang3d.geometry.oriented_boxes import OrientedBox, box_with_corners, level_axes
 from mmlang3d.inventory.editable import EditableRoom, parts_of
 from mmlang3d.io.annotations.boxes import BoxRow, box_rows, read_boxes_of_scan
 from mmlang3d.preparation.labelled_scans import place_boxes
@@ -106,23 +106,23 @@ def with_given_boxes(room: Room, boxes: Boxes) -> Room:
             min(max(row.score, 0.0), 1.0),
             row.id,
             row.rgb,
-            turned=_as_given(row, room.frame),
+            oriented=_as_given(row, room.frame),
         )
         for row, enclosing, label in zip(rows, placed, labels, strict=True)
     )
     return _warned(replace(room, instances=instances, origin=f"boxes from {place}"), *warnings)
 
 
-def _as_given(row: BoxRow, frame: Frame) -> TurnedBox | None:
+def _as_given(row: BoxRow, frame: Frame) -> OrientedBox | None:
     """The row's own box in the models' frame, unless that lies along the axes."""
     *size, yaw = row.turned or (*row.box[3:], 0.0)
     axes = level_axes(yaw) @ frame.alignment[:3, :3].T
-    box: TurnedBox | None
+    box: OrientedBox | None
     if row.corners:
         box = box_with_corners(frame.to_model(np.array(row.corners)), axes[0])
     else:
         lengths = np.abs(UPRIGHT[frame.up]) @ size * frame.metres
-        box = TurnedBox(frame.to_model(np.array(row.box[:3])), lengths, axes)
+        box = OrientedBox(frame.to_model(np.array(row.box[:3])), lengths, axes)
     return None if box is None or box.is_along_axes else box
 
 

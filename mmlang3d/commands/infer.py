@@ -120,7 +120,7 @@ def _answer_lines(options: argparse.Namespace) -> None:
 
 
 def _print_result(result: dict[str, Any]) -> None:
-    from mmlang3d.structures.room import SURE
+    from mmlang3d.structures.room import CONFIDENT_SCORE
     from mmlang3d.visualization.rooms import shown_answer
 
     print(result["scan"])
@@ -134,7 +134,7 @@ def _print_result(result: dict[str, Any]) -> None:
         for row in shown.rows:
             print(f"    {row.role + ':':<9}{object_line(by_id[row.id] | {'score': row.score})}")
     objects = [] if "queries" in result else result["objects"]
-    printed = [item for item in objects if item["score"] >= SURE] or objects
+    printed = [item for item in objects if item["score"] >= CONFIDENT_SCORE] or objects
     for item in printed:
         print(object_line(item))
     if len(printed) < len(objects):

@@ -26,7 +26,7 @@ class Candidates:
         colors: (M, 3) mean RGB, from 0 to 255; one grey throughout for a scan without colour.
         clouds: for each, its (points, 6) xyz and RGB; None if points were not asked for.
         scores: (M,) how sure a detector is of each; None where all are certain.
-        label_chances: for each, a detector's likeliest labels with their probabilities, given
+        label_probs: for each, a detector's likeliest labels with their probabilities, given
             that it is an object; None where ``labels`` is all that is known.
         headings: (M,) radians about z from +x to each one's front; NaN where it has none.
         floors: (M,) the height of the floor that each stands on; None for a single storey.
@@ -38,7 +38,7 @@ class Candidates:
     colors: np.ndarray
     clouds: list[np.ndarray] | None
     scores: np.ndarray | None = None
-    label_chances: list[dict[str, float]] | None = None
+    label_probs: list[dict[str, float]] | None = None
     headings: np.ndarray | None = None
     floors: np.ndarray | None = None
 

@@ -12,7 +12,7 @@ from .boxes import box_corners, box_of_points, points_in_box
 _ROUNDING = 0.005  # how far a given corner may lie from the box that is read from it
 
 
-class TurnedBox(NamedTuple):
+class OrientedBox(NamedTuple):
     """``size`` (3,) is along the rows of ``axes`` (3, 3), the last of which points up."""
 
     center: np.ndarray
@@ -20,7 +20,7 @@ class TurnedBox(NamedTuple):
     axes: np.ndarray
 
     @classmethod
-    def along_axes(cls, box: np.ndarray) -> TurnedBox:
+    def along_axes(cls, box: np.ndarray) -> OrientedBox:
         """From centre and size (6,)."""
         center, size = np.array(box, dtype=np.float64).reshape(2, 3)
         return cls(center, size, np.eye(3))
@@ -55,13 +55,13 @@ def level_axes(angle: float) -> np.ndarray:
     return np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
 
 
-def box_around(points: np.ndarray, axes: np.ndarray) -> TurnedBox:
+def box_around(points: np.ndarray, axes: np.ndarray) -> OrientedBox:
     """The tightest box with these ``axes`` around ``points`` (N, 3)."""
     center, size = box_of_points(points @ axes.T).reshape(2, 3)
-    return TurnedBox(center @ axes, size, axes)
+    return OrientedBox(center @ axes, size, axes)
 
 
-def box_with_corners(corners: np.ndarray, ahead: np.ndarray) -> TurnedBox | None:
+def box_with_corners(corners: np.ndarray, ahead: np.ndarray) -> OrientedBox | None:
     """From ``corners`` (8, 3) in any order; None unless they are a box.
 
     Its first axis is the one nearest to the direction ``ahead`` (3,).

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mmlang3d.geometry.oriented_boxes import TurnedBox, level_axes
+from mmlang3d.geometry.oriented_boxes import OrientedBox, level_axes
 from mmlang3d.io.annotations.boxes import finite_array
 from mmlang3d.io.saved_room import read_room, write_room
 from mmlang3d.structures.frame import UPRIGHT
@@ -50,7 +50,7 @@ class EditableRoom(Room):
         old, label = self.instance(object_id), _checked_label(label)
         self._keep(
             [
-                replace(item, label=label, score=1.0, label_chances=None)
+                replace(item, label=label, score=1.0, label_probs=None)
                 if item.id == old.id
                 else item
                 for item in after_renaming(self.instances, old, label)
@@ -61,8 +61,8 @@ class EditableRoom(Room):
         """Returns the new object's id. Without ``yaw``, in radians, it lies along the walls."""
         label = _checked_label(label)
         check_limit(len(self.instances) + 1, "objects", self.name)
-        box = TurnedBox(self._center(center), self._size(size), self._axes(yaw, np.eye(3)))
-        item = Instance(box.enclosing, label, label, id=self.free_id, turned=self._turned(box))
+        box = OrientedBox(self._center(center), self._size(size), self._axes(yaw, np.eye(3)))
+        item = Instance(box.enclosing, label, label, id=self.free_id, oriented=self._turned(box))
         self._keep([*self.instances, item])
         return item.id
 
@@ -75,7 +75,7 @@ class EditableRoom(Room):
     ) -> None:
         """What is not given stays. Its points are then those in the new box."""
         old = self.instance(object_id)
-        box = TurnedBox(
+        box = OrientedBox(
             old.outline.center if center is None else self._center(center),
             old.outline.size if size is None else self._size(size),
             self._axes(yaw, old.outline.axes),
@@ -83,7 +83,7 @@ class EditableRoom(Room):
         new = replace(
             old,
             box=box.enclosing,
-            turned=self._turned(box),
+            oriented=self._turned(box),
             score=1.0,
             own_points=None,
             rgb=old.rgb if old.own_points is None else None,  # it was measured on those points
@@ -130,8 +130,8 @@ class EditableRoom(Room):
             raise UserError(f"The yaw must be radians, from -2 pi to 2 pi, not {yaw!r:.60}.")
         return level_axes(float(angle) - self.angle_of(np.eye(3)[0]))
 
-    def _turned(self, box: TurnedBox) -> TurnedBox | None:
-        """Its ``Instance.turned``, once it is known to be in the room."""
+    def _turned(self, box: OrientedBox) -> OrientedBox | None:
+        """Its ``Instance.oriented``, once it is known to be in the room."""
         rule = "Give it in the scan's own frame and unit."
         if not box.size.max() <= _LARGEST_BOX:
             raise UserError(f"The box is {box.size.max():.3g} m across. {rule}")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from plyfile import PlyData, PlyElement
 
-from mmlang3d.geometry.oriented_boxes import TurnedBox, box_around, level_axes
+from mmlang3d.geometry.oriented_boxes import OrientedBox, box_around, level_axes
 from mmlang3d.io.spreadsheet import write_csv
 from mmlang3d.language.sentences import shown_caption
 from mmlang3d.structures.room import Instance, Room
@@ -117,9 +117,9 @@ def _write_boxes(room: Room, path: Path) -> None:
         scratch.write_bytes(trimesh.exchange.gltf.export_glb(scene, tree_postprocessor=signed))
 
 
-def _facing_box(room: Room, item: Instance) -> TurnedBox:
+def _facing_box(room: Room, item: Instance) -> OrientedBox:
     """A box that the user set stays. A detected one turns to its heading, about its points."""
-    if item.turned or item.heading is None or item.own_points is None:
+    if item.oriented or item.heading is None or item.own_points is None:
         return item.outline
     own = room.given_points[item.own_points]
     own = own[item.outline.rows_inside(own)]

@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from mmlang3d.geometry.oriented_boxes import TurnedBox
+from mmlang3d.geometry.oriented_boxes import OrientedBox
 from mmlang3d.structures import Scan, ScanObject
 from mmlang3d.structures.cloud import NO_IMAGE, Cloud, Textures
 from mmlang3d.structures.frame import METRES_PER_UNIT, UPRIGHT, Frame
@@ -121,7 +121,7 @@ def _header(room: Room) -> Json:
 
 
 def _object_entry(item: Instance) -> Json:
-    chances, turned = item.label_chances, item.turned
+    chances, turned = item.label_probs, item.oriented
     return {
         "id": int(item.id),
         "label": item.label,
@@ -296,11 +296,11 @@ def _instance(entry: Json, arrays: _Arrays, given: range) -> Instance:
         score=float(_numbers(entry, "score")),
         id=int(entry["id"]),
         rgb=entry["rgb"] and tuple(_numbers(entry, "rgb", 3).tolist()),
-        label_chances=chances and {label: float(share) for label, share in chances.items()},
+        label_probs=chances and {label: float(share) for label, share in chances.items()},
         heading=None if entry["heading"] is None else float(_numbers(entry, "heading")),
         own_points=arrays.indices(own, given, None) if own in arrays else None,
-        turned=turned
-        and TurnedBox(
+        oriented=turned
+        and OrientedBox(
             _numbers(turned, "center", 3),
             _numbers(turned, "size", 3),
             _numbers(turned, "axes", 3, 3),

@@ -64,7 +64,7 @@ class RoomEvidence:
     """One room's objects, ready for many sentences.
 
     Args:
-        label_chances: for each object, its labels with their probabilities.
+        label_probs: for each object, its labels with their probabilities.
         scores: (M,) how likely each is an object at all.
         colors: (M, 3) RGB, from 0 to 255.
         usual_sizes: by which a detector's guesses are checked.
@@ -72,7 +72,7 @@ class RoomEvidence:
 
     def __init__(
         self,
-        label_chances: Sequence[Mapping[str, float]],
+        label_probs: Sequence[Mapping[str, float]],
         scores: np.ndarray,
         colors: np.ndarray,
         placement: Placement,
@@ -80,7 +80,7 @@ class RoomEvidence:
         usual_sizes: Sequence[UsualSize] = (),
     ) -> None:
         sizes = Sizes(placement.sizes, usual_sizes)
-        self.presence, self.placement = Presence(label_chances, scores, sizes, meanings), placement
+        self.presence, self.placement = Presence(label_probs, scores, sizes, meanings), placement
         # People speak of what is large, and a small or faint detection is often a part or nothing.
         self._salience = np.log(self.presence.scores) + 0.25 * np.log(placement.sizes.prod(1))
         self.names, self._colors = self.presence.names, Colors(colors)

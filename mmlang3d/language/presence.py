@@ -26,22 +26,22 @@ class Presence:
     """Made once for a room.
 
     Args:
-        label_chances: for each object, its labels with their probabilities.
+        label_probs: for each object, its labels with their probabilities.
         scores: (M,) how likely each is an object at all.
     """
 
     def __init__(
         self,
-        label_chances: Sequence[Mapping[str, float]],
+        label_probs: Sequence[Mapping[str, float]],
         scores: np.ndarray,
         sizes: Sizes,
         meanings: WordMeanings,
     ) -> None:
-        labels = sorted({label for chances in label_chances for label in chances})
+        labels = sorted({label for chances in label_probs for label in chances})
         self.names, self.scores = RoomNames(labels, meanings), scores.clip(1e-3, 1)
         columns = {label: column for column, label in enumerate(labels)}
         chances = np.zeros((len(scores), len(labels)))
-        for row, own in zip(chances, label_chances, strict=True):
+        for row, own in zip(chances, label_probs, strict=True):
             row[[columns[label] for label in own]] = list(own.values())
         tempered = chances**_TEMPER
         self._chances = tempered / tempered.sum(1, keepdims=True).clip(1e-9)

@@ -67,13 +67,13 @@ def read_labelled_scan(path: Path, rows: list[BoxRow], place: str, **reading: An
 def read_labelled_room(path: Path) -> Scan:
     """A saved room's objects as the truth, but for the doubtful ones, which pictures hide too."""
     room = read_room(path)
-    if doubtful := [str(item.id) for item in room.instances if not item.is_sure]:
+    if doubtful := [str(item.id) for item in room.instances if not item.is_confident]:
         logger.info(
             "%s: the doubtful objects %s are left out. Rename one to confirm it.",
             path,
             abridged(doubtful),
         )
-    sure = {item.id: item for item in room.instances if item.is_sure}
+    sure = {item.id: item for item in room.instances if item.is_confident}
     if unnamed := [number for number, item in sure.items() if not item.label]:
         raise DataError(f"{path}: object {unnamed[0]} has no label")
     if not sure:

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from mmlang3d.geometry.boxes import box_of_points, points_in_box
 from mmlang3d.geometry.floor import floor_height, storey_of
-from mmlang3d.geometry.oriented_boxes import TurnedBox
+from mmlang3d.geometry.oriented_boxes import OrientedBox
 from mmlang3d.utils.errors import UserError
 
 from .cloud import Cloud
@@ -21,7 +21,7 @@ from .scan import NO_OBJECT, Scan
 
 FROM_LABELS = "labels"  # the origin of a labelled scan's own objects
 _FLOOR_THICKNESS = 0.04  # metres
-SURE = 0.5  # an object with a lower score is doubtful
+CONFIDENT_SCORE = 0.5  # an object with a lower score is doubtful
 _CLAIMS_POINTS = 0.35  # a less sure box takes no points from a larger one
 _NEAR = 0.06  # metres, within which a given point speaks for another
 
@@ -35,10 +35,10 @@ class Instance:
         caption: the label again, where no model has described it.
         score: how sure its detector is.
         rgb: from 0 to 255, if it was given or measured; otherwise the points in its box say.
-        label_chances: its likeliest labels, each with its probability, if its detector gave them.
+        label_probs: its likeliest labels, each with its probability, if its detector gave them.
         heading: the way that its front faces, in radians from +x towards +y, if it has one.
         own_points: sorted indices into the points that were given, if its detector knows them.
-        turned: the box as the user gave it, if that is not along the axes. ``box`` encloses it.
+        oriented: the box as the user gave it, if that is not along the axes. ``box`` encloses it.
     """
 
     box: np.ndarray
@@ -47,19 +47,19 @@ class Instance:
     score: float = 1.0
     id: int = 0
     rgb: tuple[float, ...] | None = None
-    label_chances: dict[str, float] | None = None
+    label_probs: dict[str, float] | None = None
     heading: float | None = None
     own_points: np.ndarray | None = None
-    turned: TurnedBox | None = None
+    oriented: OrientedBox | None = None
 
     @property
-    def is_sure(self) -> bool:
-        return self.score >= SURE
+    def is_confident(self) -> bool:
+        return self.score >= CONFIDENT_SCORE
 
     @property
-    def outline(self) -> TurnedBox:
+    def outline(self) -> OrientedBox:
         """The box that users see."""
-        return self.turned or TurnedBox.along_axes(self.box)
+        return self.oriented or OrientedBox.along_axes(self.box)
 
 
 class RoomObject(InputBox):
@@ -134,7 +134,7 @@ class Room:
 
     @property
     def doubtful_ids(self) -> list[int]:
-        return [item.id for item in self.instances if not item.is_sure]
+        return [item.id for item in self.instances if not item.is_confident]
 
     @property
     def free_id(self) -> int:

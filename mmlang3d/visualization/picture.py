@@ -11,7 +11,7 @@ import numpy as np
 
 from mmlang3d.geometry.boxes import iou_matrix
 from mmlang3d.geometry.floor import storey_of
-from mmlang3d.geometry.oriented_boxes import TurnedBox
+from mmlang3d.geometry.oriented_boxes import OrientedBox
 from mmlang3d.structures.cloud import Cloud
 
 from .cutaway import is_shown
@@ -39,7 +39,7 @@ class DrawnBox:
         name: its label, where ``text`` is a caption.
         is_hidden: it is not drawn, until the page's user asks for it.
         is_doubtful: the page's list then leaves it out too.
-        turned: what is drawn, where ``box`` only encloses that.
+        oriented: what is drawn, where ``box`` only encloses that.
         rows_among: which of some points (N, 3) are its own; by default those in its box.
         given: its ``center``, ``size`` and ``yaw`` in the input's frame, if it can be corrected.
     """
@@ -54,13 +54,13 @@ class DrawnBox:
     name: str = ""
     is_hidden: bool = False
     is_doubtful: bool = False
-    turned: TurnedBox | None = None
+    oriented: OrientedBox | None = None
     rows_among: Callable[[np.ndarray], np.ndarray] | None = None
     given: dict[str, Any] | None = None
 
     @property
-    def outline(self) -> TurnedBox:
-        return self.turned or TurnedBox.along_axes(self.box)
+    def outline(self) -> OrientedBox:
+        return self.oriented or OrientedBox.along_axes(self.box)
 
     @property
     def corners(self) -> np.ndarray:

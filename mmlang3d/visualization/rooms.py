@@ -49,7 +49,7 @@ def _shown_at_first(room: Room) -> set[int]:
     shown, ranks = set(), Counter[int]()
     for item in sorted(room.instances, key=lambda item: -item.score):
         storey = int(storey_of(item.box[2], room.floors))
-        if item.score >= 1 or ranks[storey] < (_MOST_SHOWN if item.is_sure else _FEWEST_SHOWN):
+        if item.score >= 1 or ranks[storey] < (_MOST_SHOWN if item.is_confident else _FEWEST_SHOWN):
             shown.add(item.id)
         ranks[storey] += 1
     return shown
@@ -64,8 +64,8 @@ def _box(room: Room, item: Instance, is_hidden: bool) -> DrawnBox:
         number=item.id,
         name=item.label,
         is_hidden=is_hidden,
-        is_doubtful=not item.is_sure,
-        turned=item.turned,
+        is_doubtful=not item.is_confident,
+        oriented=item.oriented,
         rows_among=partial(room.rows_among, item),
         given={"center": described["center"], "size": described["size"], "yaw": described["yaw"]},
     )

@@ -211,7 +211,7 @@ def test_a_colour_rules_nothing_out_in_a_scan_without_any(ground):
 def test_a_detectors_second_guess_is_found(room):
     def guessed(item):
         chances = {"bed": 0.6, "table": 0.4} if item.label == "bed" else {item.label: 1.0}
-        return replace(item, label_chances=chances, score=0.8)
+        return replace(item, label_probs=chances, score=0.8)
 
     kept = (item for item in room.instances if item.label not in ("desk", "nightstand"))
     doubtful = replace(room, instances=tuple(map(guessed, kept)))
@@ -222,7 +222,7 @@ def test_a_detectors_second_guess_is_found(room):
 def test_a_faint_detection_needs_its_relation_to_hold(room):
     def guessed(item):
         chances = {"box": 0.97, "stool": 0.03} if item.id == NAMES.index("small box") else None
-        return replace(item, label_chances=chances, score=0.8)
+        return replace(item, label_probs=chances, score=0.8)
 
     doubtful = replace(room, instances=tuple(map(guessed, room.instances)))
     assert doubtful.ask("the stool")["matches"] == []
@@ -230,7 +230,7 @@ def test_a_faint_detection_needs_its_relation_to_hold(room):
 
 
 def test_a_second_guess_needs_its_anchors_to_be_there(room):
-    doubtful = detected(room, small_box={"label_chances": {"box": 0.9, "stool": 0.1}})
+    doubtful = detected(room, small_box={"label_probs": {"box": 0.9, "stool": 0.1}})
     assert meant(doubtful.ask("the stool")) == {"small box"}
     assert doubtful.ask("the stool between the stove and the bathtub")["matches"] == []
 
@@ -270,8 +270,8 @@ def test_a_count_leaves_doubtful_detections_out(room):
 def test_a_guess_is_checked_against_the_usual_size(room):
     doubtful = detected(
         room,
-        bed={"label_chances": {"bed": 0.6, "stool": 0.4}},
-        small_box={"label_chances": {"box": 0.7, "stool": 0.3}},
+        bed={"label_probs": {"bed": 0.6, "stool": 0.4}},
+        small_box={"label_probs": {"box": 0.7, "stool": 0.3}},
     )
     assert NAMES[doubtful.ask("the stool")["objects"][0]["id"]] == "small box"
 

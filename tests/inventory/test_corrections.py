@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from small_room import small_room
 
-from mmlang3d.geometry.oriented_boxes import TurnedBox, box_with_corners, level_axes
+from mmlang3d.geometry.oriented_boxes import OrientedBox, box_with_corners, level_axes
 from mmlang3d.utils.errors import UserError
 
 
@@ -22,7 +22,7 @@ def test_a_rename_mends_the_captions_that_mean_that_object():
         5: "this is a cabinet . it is by the wall .",
     }
     item = room.instance(3)
-    assert (item.score, item.label_chances) == (1, None) and item.own_points is not None
+    assert (item.score, item.label_probs) == (1, None) and item.own_points is not None
     room.rename(3, "stool")
     assert captions(room)[3] == "this is a red stool . it is next to a table ."
     assert captions(room)[7] == "this is a brown table . it is next to a stool ."
@@ -124,7 +124,7 @@ def test_other_points_go_to_the_object_of_the_nearest_given_one():
 
 @pytest.mark.parametrize("size", [(2.0, 0.5, 1), (4.4, 0.016, 2.3), (1, 1, 0.002), (1, 1, 1)])
 def test_a_box_is_read_from_corners_in_any_order(size):
-    box = TurnedBox(np.array([1.0, 2, 3]), np.array(size), level_axes(0.3))
+    box = OrientedBox(np.array([1.0, 2, 3]), np.array(size), level_axes(0.3))
     for seed in range(20):
         corners = np.random.default_rng(seed).permutation(box.corners.round(4))
         found = box_with_corners(corners, np.eye(3)[0])

@@ -8,7 +8,7 @@ from plyfile import PlyData
 from small_room import small_room
 
 from mmlang3d.geometry.boxes import box_of_points
-from mmlang3d.geometry.oriented_boxes import TurnedBox, level_axes
+from mmlang3d.geometry.oriented_boxes import OrientedBox, level_axes
 from mmlang3d.io.formats.ply import write_ply
 from mmlang3d.utils.errors import UserError
 
@@ -43,7 +43,7 @@ def test_the_ply_has_the_users_own_vertices_and_faces(tmp_path):
 def test_the_glb_has_named_boxes_that_turn_to_their_headings(tmp_path):
     room = small_room("y", "mm")
     table = room.instance(7)
-    true = TurnedBox(table.box[:3], np.array([1.2, 0.4, 0.7]), level_axes(0.5))
+    true = OrientedBox(table.box[:3], np.array([1.2, 0.4, 0.7]), level_axes(0.5))
     points = room.source.points.copy()
     points[table.own_points] = room.frame.to_input(
         np.resize(true.corners, (len(table.own_points), 3))

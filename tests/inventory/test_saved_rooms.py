@@ -29,7 +29,7 @@ def full_room(spacing=0.07):
     room.instances = tuple(replace(item, score=0.5) for item in room.instances)
     room.resize(5, yaw=0.3)
     room.instances = (
-        replace(room.instances[0], turned=room.instance(5).turned),
+        replace(room.instances[0], oriented=room.instance(5).oriented),
         *room.instances[1:],
     )
     image = np.arange(48, dtype=np.uint8).reshape(4, 4, 3)
@@ -85,7 +85,7 @@ def test_a_file_of_version_1_opens_whole():
     np.testing.assert_allclose(np.multiply(chair["center"], 1.5), [11_100, 1500, -20_000])
     np.testing.assert_allclose(np.multiply(chair["size"], 1.5), [500, 900, 500])
     assert (chair["heading"], cabinet["yaw"]) == pytest.approx((np.pi / 2, 0.3))
-    assert room.instance(3).label_chances == {"chair": 0.8, "stool": 0.2}
+    assert room.instance(3).label_probs == {"chair": 0.8, "stool": 0.2}
     assert room.points_of(3).tolist() == list(range(13, 19))
     assert room.mesh.textures.images[0][3, 3].tolist() == [45, 46, 47]
     assert room.is_corrected and room.floors == (0, 2.4) and room.free_id == 13

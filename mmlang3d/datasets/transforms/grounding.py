@@ -301,7 +301,7 @@ class PackGroundingInputs(BaseTransform):
     ``sentences``, the query first. ``answer_rows`` and ``answer_labels`` give each anchor's row and
     class, and then the target's; a row is -1 where no candidate fits. ``match_count`` is how many
     candidates the sentence means, or -1. Where they are known, the candidates also have
-    ``label_chances``, ``headings`` and ``floors``, and the sample has the room's ``scan_points``.
+    ``label_probs``, ``headings`` and ``floors``, and the sample has the room's ``scan_points``.
 
     Of a group, it packs the room once, as if with the first sentence. That sample's ``queries``
     are those of all the sentences, and the ``room_rows`` of each say which candidates it has.
@@ -351,8 +351,8 @@ class PackGroundingInputs(BaseTransform):
                 if candidates.scores is None
                 else torch.from_numpy(candidates.scores),
             )
-            if candidates.label_chances is not None:
-                sample.candidates.label_chances = candidates.label_chances
+            if candidates.label_probs is not None:
+                sample.candidates.label_probs = candidates.label_probs
             for name in ("headings", "floors"):
                 if (values := getattr(candidates, name)) is not None:
                     sample.candidates.set_field(torch.as_tensor(values, dtype=torch.float32), name)

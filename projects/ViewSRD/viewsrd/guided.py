@@ -81,7 +81,7 @@ class GuidedViewSRD(ViewSRD):
             for name in ("headings", "floors")
         )
         return RoomEvidence(
-            found.get("label_chances") or [{label: 1.0} for label in found.labels],
+            found.get("label_probs") or [{label: 1.0} for label in found.labels],
             found.scores.cpu().numpy(),
             256 * found.colors.cpu().numpy() + MEAN_COLOR,
             Placement(found.boxes.cpu().numpy(), headings, sample.get("scan_points"), floors),

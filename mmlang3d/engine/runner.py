@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from mmdet3d.registry import RUNNERS
+from mmengine.device import get_device
 from mmengine.dist import master_only
 from torch import nn
 
 from mmlang3d.compat.plain_checkpoint import restore_log_buffers
+from mmlang3d.compat.precision import fast_cpu_matmul
 from mmlang3d.compat.resume_start import cleared_load_from
 from mmlang3d.compat.runner import OpenRunner
 from mmlang3d.evaluation.functional.captioning import METEOR_TIMEOUT
@@ -54,6 +56,7 @@ class Lang3DRunner(OpenRunner):
     - Training writes ``history.jsonl`` to the work folder; testing, ``metrics.json`` and
       ``rows.csv``.
     - The config's ``gpu_step`` turns on TF32 or ``torch.compile`` for the training steps.
+    - On an AMD processor, float32 matrix products run on oneDNN.
     """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -75,11 +78,16 @@ class Lang3DRunner(OpenRunner):
 
     def train(self) -> nn.Module:
         try:
-            return super().train()
+            with fast_cpu_matmul(get_device()):
+                return super().train()
         except FloatingPointError as error:  # a layer noticed before the loss could
             raise divergence(self, str(error).rstrip(".")) from error
         finally:
             self._gpu_step.end_step()  # which an error may have cut short
+
+    def test(self) -> dict[str, Any]:
+        with fast_cpu_matmul(get_device()):
+            return super().test()
 
     def load_or_resume(self) -> None:
         if self.resumes_from_work_dir:

@@ -12,6 +12,7 @@ PROJECTS = {
     "mmlang3d.cac": "projects/CAC/cac",
     "mmlang3d.viewsrd": "projects/ViewSRD/viewsrd",
     "mmlang3d.viewsrd.srd": "projects/ViewSRD/viewsrd/srd",
+    "mmlang3d.zeroshot": "projects/ZeroShot/zeroshot",
 }
 NATIVE = runpy.run_path("mmlang3d/ops/native_build.py")
 
@@ -43,9 +44,12 @@ setup(
     packages=[*find_namespace_packages(include=["mmlang3d*"], exclude=["*__pycache__"]), *PROJECTS],
     package_dir={"mmlang3d": "mmlang3d", **PROJECTS},
     package_data={
+        "mmlang3d.explorer": ["web/*"],
+        "mmlang3d.language": ["*.ini"],
         "mmlang3d.ops": ["csrc/*"],
         "mmlang3d.preparation": ["*.npz"],
         "mmlang3d.visualization": ["web/*"],
+        "mmlang3d.zeroshot": ["words/*"],
         "mmlang3d.zoo": ["weights/*"],
     },
     ext_modules=[

@@ -14,7 +14,11 @@ from mmlang3d.utils.files import shipped
 from mmlang3d.visualization import visualizer
 
 # Each project's model and module. No other shared code that runs a model names a project.
-_PROJECTS = {"CAC": "mmlang3d.cac", "ViewSRD": "mmlang3d.viewsrd"}
+_PROJECTS = {
+    "CAC": "mmlang3d.cac",
+    "ViewSRD": "mmlang3d.viewsrd",
+    "RuleBasedGrounder": "mmlang3d.zeroshot",
+}
 
 serve_our_configs(shipped)
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from mmlang3d.language.naming import is_a
+from mmlang3d.language.kinds import is_a
 from mmlang3d.structures import Scan, boxes_of
 from mmlang3d.structures.classes import plain_label
 from mmlang3d.synthetic.labelling import SeenObject

@@ -28,7 +28,7 @@ from real_rooms import (
 from mmlang3d.apis import GroundingInferencer
 from mmlang3d.apis.room import GroundedRoom
 from mmlang3d.geometry.boxes import box_of_points, iou_matrix
-from mmlang3d.language.looks import has_color
+from mmlang3d.language.colors import has_color
 
 HIT = 0.25  # IoU
 _COLORS = "black white gray brown beige red orange yellow green blue purple pink"

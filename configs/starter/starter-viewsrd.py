@@ -1,14 +1,15 @@
-# The starter grounder: a small ViewSRD among labelled boxes, with sentences decoupled by rules.
+# The starter grounder. It is mostly rules; this trains the small ViewSRD that votes beside them.
 # It generates its own rooms, and so needs no data. docs/sentences.md describes it.
 _base_ = ["../_base_/viewsrd_runtime.py"]
 
+custom_imports = dict(imports=["mmlang3d.zeroshot"])
+
 layer = dict(num_heads=4, feedforward_channels=64)
-model = dict(
-    type="GuidedViewSRD",
+network = dict(
+    type="ViewSRD",
     channels=32,
     num_classes=160,
     num_views=4,
-    network_weight=0.2,
     text_encoder=dict(type="WordVectorTextEncoder", name="sentence-transformers/all-MiniLM-L6-v2"),
     object_encoder=dict(type="LabelObjectEncoder", channels=32, num_classes=160),
     aggregation=dict(type="TextualAggregation", train_alphas=(0.3, 0.5)),
@@ -24,6 +25,7 @@ model = dict(
         loss_sentence=dict(type="RowCrossEntropyLoss", loss_weight=0.05),
     ),
 )
+model = dict(type="RuleBasedGrounder", network=network, network_weight=0.3)
 
 train_steps = [
     dict(type="SelectContext", max_objects=12, keep_named=True),

@@ -126,7 +126,7 @@ class Grounder:
         return MentionFinder(self.classifier.class_names.names)
 
     def _note_other_decoupling(self, by_checkpoint: bool) -> None:
-        trained, used = self.loaded.decoupled_by, self.decoupler and self.decoupler.llm.name
+        trained, used = self.loaded.decoupled_by, self.decoupler and self.decoupler.name
         if by_checkpoint and self.loaded.decoupler_note:
             self._note(self.loaded.decoupler_note)
         elif trained and used not in trained:

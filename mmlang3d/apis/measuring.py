@@ -10,10 +10,9 @@ from scipy.spatial import cKDTree
 
 from mmlang3d.geometry.boxes import points_in_box
 from mmlang3d.geometry.floor import floor_height
-from mmlang3d.language.colors import color_name, light_correction, measured_color
-from mmlang3d.language.describing import describe_objects
-from mmlang3d.language.looks import has_color
-from mmlang3d.language.placement import Placement
+from mmlang3d.geometry.placement import Placement
+from mmlang3d.inventory.templates import describe_objects
+from mmlang3d.language.colors import color_name, has_color, light_correction, measured_color
 from mmlang3d.structures import Scan
 from mmlang3d.structures.cloud import GRAY
 from mmlang3d.structures.room import Instance, Room

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from mmdet3d.registry import DATASETS
@@ -12,12 +12,13 @@ from torch.utils.data import Dataset
 
 from mmlang3d.structures.cloud import GRAY
 from mmlang3d.structures.reference import plain_sentence
-from mmlang3d.synthetic.assets.catalog import LABELS
-from mmlang3d.synthetic.assets.kinds import COLORS
-from mmlang3d.synthetic.sentences.templates import Narrator, Sentence
-from mmlang3d.synthetic.sketch import RoomSketch, sketch_room
 
 from .candidates import Candidates
+
+# The generator is imported where it is used, so that inference does not load it.
+if TYPE_CHECKING:
+    from mmlang3d.synthetic.sentences.templates import Narrator, Sentence
+    from mmlang3d.synthetic.sketch import RoomSketch
 
 _LENGTH = 10**6
 
@@ -43,6 +44,8 @@ class GeneratedLayoutDataset(Dataset):
         gray_rate: float = 0.3,
         seed: int = 0,
     ) -> None:
+        from mmlang3d.synthetic.assets.catalog import LABELS
+
         self.pipeline, self.num_rooms = Compose(pipeline), num_rooms
         self.sentences_per_room, self.gray_rate, self.seed = sentences_per_room, gray_rate, seed
         self._rooms: dict[int, tuple[Candidates, Narrator]] = {}
@@ -67,6 +70,9 @@ class GeneratedLayoutDataset(Dataset):
         }
 
     def _room(self, number: int) -> tuple[Candidates, Narrator]:
+        from mmlang3d.synthetic.sentences.templates import Narrator
+        from mmlang3d.synthetic.sketch import sketch_room
+
         if number not in self._rooms:
             rng = np.random.default_rng([self.seed, 0, number])
             room = sketch_room(rng, has_color=rng.random() >= self.gray_rate)
@@ -75,6 +81,8 @@ class GeneratedLayoutDataset(Dataset):
 
 
 def _candidates(room: RoomSketch) -> Candidates:
+    from mmlang3d.synthetic.assets.kinds import COLORS
+
     return Candidates(
         np.arange(len(room.objects)),
         np.array([item.box for item in room.objects], np.float32),

@@ -1,1 +1,1 @@
-"""Words, the classes that a sentence mentions, and the sentence cache. Needs no torch."""
+"""Kinds of things, colour names, mentioned classes and the sentence cache. Needs no torch."""

@@ -10,6 +10,11 @@ _USUAL_LIGHT = np.array([176.0, 165.0, 145.0])  # of the brighter surfaces in an
 _EXPOSURE, _TINT = 0.8, 0.5
 
 
+def has_color(colors: np.ndarray) -> bool:
+    """False for a scan that is one grey throughout."""
+    return bool(np.ptp(colors) > 2)
+
+
 def measured_color(colors: np.ndarray) -> np.ndarray:
     """(3,) of an object's points (N, 3). Its shadowed part counts for nothing."""
     brightness = colors.sum(1, dtype=np.float32)

@@ -17,7 +17,6 @@ from .object_encoders import (
     PointNetObjectEncoder,
 )
 from .text_encoders.hugging_face import HuggingFaceTextEncoder
-from .text_encoders.word_embeddings import WordVectorTextEncoder
 
 __all__ = [
     "BackboneObjectEncoder",
@@ -32,6 +31,5 @@ __all__ = [
     "PoolingStage",
     "ProjectedAttention",
     "SetAbstraction",
-    "WordVectorTextEncoder",
     "build_attention",
 ]

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from mmlang3d.language.naming import is_a
+from mmlang3d.language.kinds import is_a
 from mmlang3d.synthetic.assets.catalog import KINDS
 from mmlang3d.synthetic.labelling import LabelledRoom
 from mmlang3d.synthetic.sketch import RoomSketch

@@ -10,8 +10,7 @@ from typing import TypeVar
 import numpy as np
 from inflection import pluralize
 
-from mmlang3d.language.kinds import BROAD, NAMES, lineage
-from mmlang3d.language.naming import is_a, name_of
+from mmlang3d.language.kinds import BROAD, NAMES, is_a, kind_of, lineage
 from mmlang3d.language.sentences import with_article
 from mmlang3d.synthetic.assets.catalog import LABELS
 from mmlang3d.synthetic.labelling import LabelledRoom
@@ -158,7 +157,7 @@ class Narrator:
     def _about_none(self, index: int) -> Sentence | None:
         """One object's description, with the name of something that the room lacks."""
         label = self._pick([name for name in LABELS if name not in UNNAMED])
-        noun = self._pick(NAMES.get(name_of(label).kind, (label,)))
+        noun = self._pick(NAMES.get(kind_of(label), (label,)))
         if self._called(noun) or self._rng.random() < 0.1:
             label, noun = "others", self._pick(phrases.STRANGERS)
         options = self._facts[index]
@@ -214,9 +213,7 @@ class Narrator:
         parts += [self._clause(index, noun, fact) for fact in places[len(inline) :]]
         parts += [f"{self._subject(noun)} is {word}" for word in afterwards]
         if is_real and rng.random() < 0.2:
-            asides = phrases.ASIDES[""] + 2 * phrases.ASIDES.get(
-                name_of(item.label).kind or "?", ()
-            )
+            asides = phrases.ASIDES[""] + 2 * phrases.ASIDES.get(kind_of(item.label) or "?", ())
             parts.insert(rng.integers(1, len(parts) + 1), self._pick(asides))
         text = parts[0] + "".join(
             self._pick((". ", ". ", ". ", ", ", " and ")) + part for part in parts[1:]
@@ -254,7 +251,7 @@ class Narrator:
     def _noun(self, index: int) -> str:
         """Its label, another name for that, or the name of a wider kind."""
         label = self._objects[index].label
-        named = [kind for kind in lineage(name_of(label).kind) if kind not in BROAD][:2]
+        named = [kind for kind in lineage(kind_of(label)) if kind not in BROAD][:2]
         return self._pick((label, label, *named, *(self._pick(NAMES[kind]) for kind in named[:1])))
 
     def _called(self, noun: str) -> list[int]:
@@ -308,5 +305,5 @@ class Narrator:
 
 @cache
 def _may_mean(noun: str, label: str) -> bool:
-    kind = name_of(noun).kind
+    kind = kind_of(noun)
     return noun == label or bool(kind and is_a(label, kind))

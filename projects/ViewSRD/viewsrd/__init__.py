@@ -6,7 +6,6 @@ from .aggregation import TextualAggregation
 from .classifier import TargetClassifier, TargetClassMetric
 from .contracts import Fusion, GroundingHead, ObjectEncoder, RowLoss
 from .grounder import ViewSRD
-from .guided import GuidedViewSRD
 from .head import AnchorTargetHead
 from .losses import RowCrossEntropyLoss, StockRowLoss
 from .matching_head import MatchHead
@@ -28,7 +27,6 @@ __all__ = [
     "ClauseRewriter",
     "Fusion",
     "GroundingHead",
-    "GuidedViewSRD",
     "LocalLanguageModel",
     "MatchHead",
     "ObjectEncoder",

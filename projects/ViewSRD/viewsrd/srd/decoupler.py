@@ -79,6 +79,11 @@ class RelationDecoupler:
         self.llm: LanguageModel = TASK_UTILS.build(llm)
         self.min_anchors, self.max_anchors = min_anchors, max_anchors
 
+    @property
+    def name(self) -> str:
+        """What caches and checkpoints record as the sentences' writer."""
+        return self.llm.name
+
     @staticmethod
     def config_behind(decoupled_by: Sequence[str]) -> Path | None:
         is_rules = list(decoupled_by) == [ClauseRewriter.name]

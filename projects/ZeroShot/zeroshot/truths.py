@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from mmlang3d.geometry.placement import Placement, unit
+
 from . import grammar, looks, rankings
 from .looks import Colors
-from .placement import Placement, unit
 from .presence import Presence
 from .request import PLACES, Constraint, Phrase, Request
 

@@ -2,17 +2,21 @@
 
 import pytest
 from mmdet3d.registry import MODELS
-from support import batch_of, build, load_config, losses_and_gradients, weights_of
+from support import batch_of, build, load_config, losses_and_gradients
 
 from mmlang3d.utils.errors import UserError
+from mmlang3d.zoo.checkpoints import read_checkpoint
 from mmlang3d.zoo.index import SHIPPED_FOLDER
 
 
 @pytest.fixture(scope="module")
 def starter(tmp_path_factory):
-    few = {"train_dataloader.dataset.sentences_per_room": 8, "model.text_encoder.name": None}
+    few = {
+        "train_dataloader.dataset.sentences_per_room": 8,
+        "model.network.text_encoder.name": None,
+    }
     model, dataset = build(load_config("starter-viewsrd", tmp_path_factory.mktemp("none"), **few))
-    weights = weights_of(SHIPPED_FOLDER / "starter-viewsrd.pth")
+    weights = read_checkpoint(SHIPPED_FOLDER / "starter-viewsrd.pth")["state_dict"]
     model.load_state_dict({k: v for k, v in weights.items() if "class_names" not in k}, False)
     return model, dataset
 
@@ -20,8 +24,9 @@ def starter(tmp_path_factory):
 def test_each_of_the_papers_parts_learns(starter):
     model, dataset = starter
     _, gradients = losses_and_gradients(model.train(), batch_of(dataset, 0))
-    assert model.view_tokens.tokens.shape[0] == model.num_views == 4
-    for part in ("view_tokens", "text_module", "scene_module", "fusion", "text_encoder", "cues"):
+    assert model.network.view_tokens.tokens.shape[0] == model.network.num_views == 4
+    parts = ("view_tokens", "text_module", "scene_module", "fusion", "text_encoder")
+    for part in ("hints", *(f"network.{name}" for name in parts)):
         assert all(value.any() for name, value in gradients.items() if name.startswith(part))
         assert any(name.startswith(part) for name in gradients)
 
@@ -35,7 +40,7 @@ def test_a_generated_room_comes_back_with_new_sentences(starter):
 
 
 def test_like_words_lie_close(starter):
-    kitten, cat, sink = starter[0].text_encoder.meanings(["kitten", "cat", "sink"])
+    kitten, cat, sink = starter[0].network.text_encoder.meanings(["kitten", "cat", "sink"])
     assert kitten @ cat > 0.68 > 0.3 > kitten @ sink
 
 

@@ -7,8 +7,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from mmlang3d.language.kinds import SURFACES
+
 from . import naming
-from .kinds import SURFACES
 from .naming import RoomNames, WordMeanings
 from .request import Phrase
 from .sizes import Sizes

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from mmlang3d.geometry.placement import Placement
+from mmlang3d.inventory.templates import describe_objects
 from mmlang3d.language.colors import color_name, light_correction, measured_color
-from mmlang3d.language.describing import describe_objects
-from mmlang3d.language.placement import Placement
 
 # A room of 6 by 6 m. All but the bin stand at its wall y = 6, where x grows to a viewer's right.
 ROOM = {

@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import expit
 
-from .placement import Placement, rightward, unit
+from mmlang3d.geometry.placement import Placement, rightward, unit
 
 _LIKELIEST_ANCHORS = 4
 _PER_PLACE = 1.5  # the log that is lost for each place from the wanted one

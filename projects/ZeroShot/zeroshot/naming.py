@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from inflection import singularize
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from . import grammar, kinds
+from mmlang3d.language import kinds
+from mmlang3d.language.kinds import KIND_OF_KEY, key_of, singular
+from mmlang3d.language.word_lists import read_word_lists
+
+from . import grammar
 
 # How readily a noun is said of a label, by how the two are related.
 SAME, SAME_WORD, SYNONYM, NARROWER, WIDER, INTERCHANGEABLE = 1.0, 0.95, 0.9, 0.7, 0.4, 0.25
 _SIBLING, _ALIKE, _UNRELATED = 0.15, 0.04, 0.001
 _SYNONYM_COSINE = 0.68
 _STEM = 5  # letters
-_IRREGULAR = ("mice", "people", "feet", "children", "men", "women")
-_PLAIN_PLURAL = re.compile(
-    r"(?:(?<![lr])(?<!kni|lea|loa)ves|ases|kies)$"
-)  # inflection mangles "stoves"
+
+NOUNS = read_word_lists(Path(__file__).parent / "words/nouns.ini")
+PARTS, COVERINGS = NOUNS["parts"]["parts"], NOUNS["parts"]["coverings"]
+_INTERCHANGEABLE_KINDS = [{a, b} for a, others in NOUNS["interchangeable"].items() for b in others]
+_ALIKE_KINDS = [{first, *others} for first, others in NOUNS["alike"].items()]
 
 
 class WordMeanings(Protocol):
@@ -43,19 +47,6 @@ class Name(NamedTuple):
     kind: str  # of the longest known ending, or ""
 
 
-@lru_cache(maxsize=2**14)
-def singular(word: str) -> str:
-    if _PLAIN_PLURAL.search(word):
-        return word[:-1]
-    return singularize(word) if word in _IRREGULAR or (len(word) > 2 and word[-1] == "s") else word
-
-
-def key_of(words: Sequence[str]) -> str:
-    """The same for "night stands" and "nightstand"."""
-    return "".join(map(singular, words))
-
-
-_KIND_OF = {key_of(name.split()): kind for kind, names in kinds.NAMES.items() for name in names}
 _KNOWN_WORDS = sorted({w for names in kinds.NAMES.values() for name in names for w in name.split()})
 
 
@@ -63,14 +54,9 @@ _KNOWN_WORDS = sorted({w for names in kinds.NAMES.values() for name in names for
 def name_of(text: str) -> Name:
     words = [singular(word) for word in grammar.split_sentence(text) if word.isalnum()]
     marks: list[str] = []
-    while len(words) > 1 and key_of(words[-1:]) not in _KIND_OF and _is_mark(words[-1]):
+    while len(words) > 1 and key_of(words[-1:]) not in KIND_OF_KEY and _is_mark(words[-1]):
         marks.insert(0, words.pop().lstrip("0") or "0")
-    endings = (key_of(words[start:]) for start in range(len(words)))
-    kind = next((_KIND_OF[key] for key in endings if key in _KIND_OF), "")
-    if words and words[-1] in kinds.VAGUE and key_of(words) not in _KIND_OF:
-        is_longer = any(key_of(words[start:]) in _KIND_OF for start in range(len(words) - 1))
-        kind *= is_longer
-    return Name(tuple(words), " ".join(marks), kind)
+    return Name(tuple(words), " ".join(marks), kinds.kind_of(" ".join(words)))
 
 
 def _is_mark(word: str) -> bool:
@@ -87,26 +73,22 @@ def kinship(said: str, found: str) -> float:
         return NARROWER
     if found in of_said:
         return _SIBLING if found in kinds.BROAD else WIDER
-    if any(said in group and found in group for group in kinds.INTERCHANGEABLE):
+    if any(said in group and found in group for group in _INTERCHANGEABLE_KINDS):
         return INTERCHANGEABLE
     if set(of_said) & set(of_found) - kinds.BROAD:
         return _SIBLING
-    is_alike = any(group & set(of_said) and group & set(of_found) for group in kinds.ALIKE)
+    is_alike = any(group & set(of_said) and group & set(of_found) for group in _ALIKE_KINDS)
     return _ALIKE if is_alike else 0.0
-
-
-def is_a(label: str, *wider: str) -> bool:
-    """Whether a label names one of these kinds, or a kind of one: an office chair is a seat."""
-    return not set(wider).isdisjoint(kinds.lineage(name_of(label).kind))
 
 
 class RoomNames:
     """The labels of one room, with the nouns that any room may be asked for."""
 
-    def __init__(self, labels: Iterable[str], meanings: WordMeanings) -> None:
+    def __init__(self, labels: Iterable[str] = (), meanings: WordMeanings | None = None) -> None:
         self.labels = list(labels)
         self._meanings, self._names = meanings, [name_of(label) for label in self.labels]
-        self._vectors = meanings.meanings([" ".join(name.words) for name in self._names])
+        if meanings is not None:
+            self._vectors = meanings.meanings([" ".join(name.words) for name in self._names])
         spelled = [grammar.split_sentence(label) for label in self.labels]
         self._own_words = sorted({word for words in spelled for word in words})
         self._own_keys = {key_of(words) for words in spelled}
@@ -120,13 +102,13 @@ class RoomNames:
         return key_of(words) in self._own_keys
 
     def is_noun(self, words: Sequence[str]) -> bool:
-        return self.is_label(words) or key_of(words) in _KIND_OF
+        return self.is_label(words) or key_of(words) in KIND_OF_KEY
 
     def _mended(self, word: str) -> str:
         """``word``, or the one that it is a slip of the keys for. The room's own come first."""
         if len(word) < 3 or not word.isalpha() or self.is_noun([word]) or word in self._own_words:
             return word
-        if word in _KNOWN_WORDS or grammar.pattern_at(word, 0)[2]:
+        if self._meanings is None or word in _KNOWN_WORDS or grammar.pattern_at(word, 0)[2]:
             return word
         is_english = self._meanings.is_word(word) or self._meanings.is_word(singular(word))
         choices = self._own_words + ([] if is_english else [*grammar.VOCABULARY, *_KNOWN_WORDS])
@@ -142,6 +124,8 @@ class RoomNames:
     def _fits(self, noun: str) -> np.ndarray:
         """(labels,) from 0 to 1: how readily ``noun`` is said of each label."""
         said = name_of(noun)
+        if self._meanings is None:
+            return np.array([self._fit(said, name, 0.0) for name in self._names])
         cosines = self._vectors @ self._meanings.meanings([" ".join(said.words)])[0]
         fits = [self._fit(said, *pair) for pair in zip(self._names, cosines, strict=True)]
         return np.maximum(fits, _UNRELATED * np.exp(3 * cosines.clip(0, 1)))
@@ -154,7 +138,7 @@ class RoomNames:
         if said.words and label.words[-len(said.words) :] == said.words:
             return SAME_WORD
         is_wider = bool(label.words) and said.words[-len(label.words) :] == label.words
-        if is_wider and key_of(said.words) not in _KIND_OF:
+        if is_wider and key_of(said.words) not in KIND_OF_KEY:
             return NARROWER if said.kind == label.kind else WIDER  # "old chairs" for a chair
         if said.kind and label.kind:
             return kinship(said.kind, label.kind)

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from .placement import Placement, rightward, unit
-from .sentences import with_article
+from mmlang3d.geometry.placement import Placement, rightward, unit
+from mmlang3d.language.sentences import with_article
 
 _PLURAL = ("books", "shoes", "clothes", "blinds", "stairs")
 _TABLES = ("table", "desk")

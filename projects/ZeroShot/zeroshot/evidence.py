@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mmlang3d.geometry.placement import Placement
+
 from .looks import Colors
 from .naming import WordMeanings
-from .placement import Placement
 from .presence import Presence
 from .request import Request
-from .sizes import Sizes, UsualSize
+from .sizes import Sizes
 from .truths import Reading
 
 _MAX_ANCHORS = 12
@@ -67,7 +68,6 @@ class RoomEvidence:
         label_probs: for each object, its labels with their probabilities.
         scores: (M,) how likely each is an object at all.
         colors: (M, 3) RGB, from 0 to 255.
-        usual_sizes: by which a detector's guesses are checked.
     """
 
     def __init__(
@@ -77,9 +77,8 @@ class RoomEvidence:
         colors: np.ndarray,
         placement: Placement,
         meanings: WordMeanings,
-        usual_sizes: Sequence[UsualSize] = (),
     ) -> None:
-        sizes = Sizes(placement.sizes, usual_sizes)
+        sizes = Sizes(placement.sizes)
         self.presence, self.placement = Presence(label_probs, scores, sizes, meanings), placement
         # People speak of what is large, and a small or faint detection is often a part or nothing.
         self._salience = np.log(self.presence.scores) + 0.25 * np.log(placement.sizes.prod(1))

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 from scipy.special import expit
 
-from .colors import color_name
+from mmlang3d.language.colors import color_name, has_color
 
 # Shade and the scanner's exposure change an object's brightness, and the lamps its tint.
 _EXPOSURES = (1.0, 0.7, 0.85, 1.2, 1.45)
@@ -30,11 +30,6 @@ _ALSO_CALLED = {
     "green": ("blue", "gray"),
 }
 _LOOSELY = 0.25
-
-
-def has_color(colors: np.ndarray) -> bool:
-    """False for a scan that is one grey throughout."""
-    return bool(np.ptp(colors) > 2)
 
 
 class Colors:

@@ -1,10 +1,11 @@
-"""ViewSRD with its sentences decoupled by rules, which also weigh in on the answer.
+"""The zero-shot grounder: rules parse a sentence and score it, and a small ViewSRD votes too.
 
 Shapes: B queries, N views, M objects, K of them in a context, C channels.
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -12,32 +13,33 @@ import numpy as np
 import torch
 from mmdet3d.registry import MODELS
 from mmdet3d.structures import Det3DDataSample
+from mmengine.model import BaseModel
 from mmengine.structures import InstanceData
+from mmlang3d.viewsrd.class_names import ClassNames
+from mmlang3d.viewsrd.grounder import EncodedScenes, Samples, ViewSRD
+from mmlang3d.viewsrd.grouping import sentences_of
 from torch import Tensor, nn
 
 from mmlang3d.compat.depth_boxes import to_depth_boxes
 from mmlang3d.datasets.transforms.loading import MEAN_COLOR
-from mmlang3d.language.evidence import Evidence, RoomEvidence
-from mmlang3d.language.naming import RoomNames
-from mmlang3d.language.parsing import parse
-from mmlang3d.language.placement import Placement
-from mmlang3d.language.request import Request
+from mmlang3d.geometry.placement import Placement
 from mmlang3d.language.sentence_cache import Decoupled
-from mmlang3d.synthetic.assets.catalog import KINDS
+from mmlang3d.models.data_preprocessors.uploads import upload
 
-from .grounder import EncodedScenes, Samples, ViewSRD
-from .matching_head import MatchLogits
+from .evidence import Evidence, RoomEvidence
+from .naming import RoomNames
+from .parsing import parse
+from .request import Request
 
-_NUM_CUES = 4  # the target, two anchors, and any further one
+_NUM_HINTS = 4  # the target, two anchors, and any further one
 _MAX_REWRITES = 7
-_USUAL_SIZES = [(kind.label, (kind.width, kind.depth, kind.height)) for kind in KINDS.values()]
 _NOT_OF_THE_KIND, _SLIGHTLY = 20.0, 0.01  # as logits
 
 
 @MODELS.register_module()
-class GuidedViewSRD(ViewSRD):
+class RuleBasedGrounder(BaseModel):
     """Rules parse the sentence, and its nouns say which objects it can mean. Among those, the
-    network and the rules' own geometry vote. It needs no LLM, and no list of classes.
+    rules' own geometry and a small ViewSRD vote. It needs no LLM, and no list of classes.
 
     The network is told which objects each noun fits, and learns without the rules' vote.
     Predictions are ViewSRD's, with a column of ``anchor_scores`` for each anchor of the sample's
@@ -45,34 +47,74 @@ class GuidedViewSRD(ViewSRD):
     to report if there is no match.
 
     Args:
-        channels: the width of all tokens.
+        network: the config of a ``ViewSRD`` whose text encoder is a ``WordVectorTextEncoder``.
         network_weight: of the network's vote.
         rule_weight: of the rules' vote.
         test_context: how many objects the network reads for one sentence, the likeliest first.
-        parts: ViewSRD's other arguments. The text encoder must be a ``WordVectorTextEncoder``.
+        data_preprocessor: the config of what moves a batch to the device.
+        init_cfg: mmengine's initialisation.
+        train_cfg: unused; MMDetection3D's ``init_model`` passes it.
+        test_cfg: unused, like ``train_cfg``.
     """
 
     decouples_by_rules = True
 
     def __init__(
         self,
-        channels: int,
+        network: dict[str, Any],
         network_weight: float = 1.0,
         rule_weight: float = 1.0,
         test_context: int = 24,
-        **parts: Any,
+        data_preprocessor: dict[str, Any] | None = None,
+        init_cfg: dict[str, Any] | None = None,
+        train_cfg: None = None,
+        test_cfg: None = None,
     ) -> None:
-        super().__init__(channels, **parts)
+        super().__init__(data_preprocessor or {"type": "BatchUploader"}, init_cfg)
+        self.network: ViewSRD = MODELS.build(network)
         self.network_weight, self.rule_weight = network_weight, rule_weight
         self.test_context = test_context
-        self.cues = nn.Linear(_NUM_CUES, channels, bias=False)
-        nn.init.normal_(self.cues.weight)
+        self.hints = nn.Linear(_NUM_HINTS, network["channels"], bias=False)
+        nn.init.normal_(self.hints.weight)
+
+    def forward(self, inputs: dict[str, Any], data_samples: Samples, mode: str = "tensor") -> Any:
+        """Losses, the samples with predictions, or the network's logits (B, anchors + 1, M)."""
+        if mode not in ("loss", "predict", "tensor"):
+            raise ValueError(f"mode must be 'loss', 'predict' or 'tensor', not {mode!r}")
+        features = self.object_features(inputs, data_samples)
+        if mode == "predict":
+            return self.answer(self.encode_scenes(features, data_samples), data_samples)
+        group = sentences_of(data_samples, features.device)
+        rows, context_of = upload([group.context_rows, group.context_of], features.device)
+        encoded = self.network.encode_scenes(features.index_select(0, rows), group.contexts)
+        scenes = EncodedScenes(*(part.index_select(0, context_of) for part in encoded))
+        picks, classes = self._training_logits(scenes, group.samples)
+        if mode == "tensor":
+            return picks
+        answers = [sample.answer_rows for sample in group.samples]
+        named = [self.class_names.numbers(sample.answer_labels) for sample in group.samples]
+        return self.network.head.loss(picks, classes, answers, named)
+
+    @property
+    def class_names(self) -> ClassNames:
+        return self.network.class_names
+
+    def classify(self, sentences: Sequence[str]) -> list[str]:
+        return self.network.classify(sentences)
+
+    def check_length(self, sentence: str, place: str) -> None:
+        self.network.check_length(sentence, place)
+
+    def fixed_shape_parts(self) -> list[nn.Module]:
+        return self.network.fixed_shape_parts()
+
+    def object_features(self, inputs: dict[str, Any], samples: Samples) -> Tensor:
+        return self.network.object_features(inputs, samples)
 
     def encode_scenes(self, features: Tensor, samples: Samples) -> EncodedScenes:
-        if not self.training:
-            for sample in samples:
-                sample.room_evidence = self._room_evidence(sample)
-        return super().encode_scenes(features, samples)
+        for sample in samples:
+            sample.room_evidence = self._room_evidence(sample)
+        return self.network.encode_scenes(features, samples)
 
     def _room_evidence(self, sample: Det3DDataSample) -> RoomEvidence:
         found = sample.candidates
@@ -85,37 +127,36 @@ class GuidedViewSRD(ViewSRD):
             found.scores.cpu().numpy(),
             256 * found.colors.cpu().numpy() + MEAN_COLOR,
             Placement(found.boxes.cpu().numpy(), headings, sample.get("scan_points"), floors),
-            self.text_encoder,
-            _USUAL_SIZES,
+            self.network.text_encoder,
         )
 
-    def _sample_logits(
-        self, scenes: EncodedScenes, samples: Samples
-    ) -> tuple[Tensor, Tensor, MatchLogits | None]:
-        """For training, in which each object has one label."""
+    def _training_logits(self, scenes: EncodedScenes, samples: Samples) -> tuple[Tensor, Tensor]:
+        """Here each object has one label."""
         labels = {label for sample in samples for label in sample.candidates.labels}
-        names = _names_of(frozenset(labels.union(self.class_names.names)), self.text_encoder)
+        names = _names_of(
+            frozenset(labels.union(self.class_names.names)), self.network.text_encoder
+        )
         columns = {label: column for column, label in enumerate(names.labels)}
-        cues, sentences = np.zeros((*scenes.is_object.shape, _NUM_CUES), np.float32), []
-        for own, sample in zip(cues, samples, strict=True):
+        hints, sentences = np.zeros((*scenes.is_object.shape, _NUM_HINTS), np.float32), []
+        for own, sample in zip(hints, samples, strict=True):
             request = parse(sample.sentences[0], names)
             rows = [columns[label] for label in sample.candidates.labels]
             phrases = [request.target, *(anchor for _, anchor in request.relations())]
             fits = [
                 names.fits(p.nouns[0])[rows] if p.nouns else np.ones(len(rows)) for p in phrases
             ]
-            own[: len(rows)] = _cues_of(np.array(fits))
+            own[: len(rows)] = _hints_of(np.array(fits))
             sentences.append(_with_rewrites(sample.sentences, request))
-        cued = torch.from_numpy(cues).to(scenes.objects.device, non_blocking=True)
-        picks, classes = self._cued_logits(scenes, cued, sentences)
-        naming = cued[..., 0].clamp_min(1e-3).log()
-        return torch.cat([picks[:, :-1], picks[:, -1:] + naming[:, None]], dim=1), classes, None
+        hinted = torch.from_numpy(hints).to(scenes.objects.device, non_blocking=True)
+        picks, classes = self._hinted_logits(scenes, hinted, sentences)
+        naming = hinted[..., 0].clamp_min(1e-3).log()
+        return torch.cat([picks[:, :-1], picks[:, -1:] + naming[:, None]], dim=1), classes
 
-    def _cued_logits(
-        self, scenes: EncodedScenes, cues: Tensor, sentences: list[list[str]]
+    def _hinted_logits(
+        self, scenes: EncodedScenes, hints: Tensor, sentences: list[list[str]]
     ) -> tuple[Tensor, Tensor]:
-        objects = scenes.objects + self.cues(cues)[:, None]
-        return self._logits(scenes._replace(objects=objects), sentences)[:2]
+        objects = scenes.objects + self.hints(hints)[:, None]
+        return self.network._logits(scenes._replace(objects=objects), sentences)[:2]
 
     def answer(self, scenes: EncodedScenes, samples: Samples) -> Samples:
         for row, sample in enumerate(samples):
@@ -140,8 +181,8 @@ class GuidedViewSRD(ViewSRD):
     ) -> np.ndarray:
         """(M,) logits, which are 0 for its favourite and bounded below."""
         named = np.vstack([np.exp(evidence.naming - evidence.naming.max()), evidence.anchors])
-        cues = _cues_of(named)
-        relevance = np.maximum(2 * cues[:, 0], cues.max(1))
+        hints = _hints_of(named)
+        relevance = np.maximum(2 * hints[:, 0], hints.max(1))
         relevance[room.placement.outermost] += 0.3  # from them the network tells the walls
         kept = np.sort(np.argsort(-relevance, kind="stable")[: self.test_context])
         rows = torch.from_numpy(kept).to(scene.objects.device)
@@ -151,12 +192,12 @@ class GuidedViewSRD(ViewSRD):
             scene.centers[:, :, rows],
             scene.boxes[:, rows],
         )
-        cued = torch.from_numpy(cues[None, kept]).to(scene.objects.device)
-        logits = self._cued_logits(context, cued, [sentences])[0][0, -1].float().cpu().numpy()
+        hinted = torch.from_numpy(hints[None, kept]).to(scene.objects.device)
+        logits = self._hinted_logits(context, hinted, [sentences])[0][0, -1].float().cpu().numpy()
         favourite = logits[np.argmax(logits + evidence.naming[kept])]
-        chances = np.zeros(len(cues))
-        chances[kept] = np.exp((logits - favourite).clip(max=0))
-        return np.log(0.05 + chances)
+        probs = np.zeros(len(hints))
+        probs[kept] = np.exp((logits - favourite).clip(max=0))
+        return np.log(0.05 + probs)
 
 
 @lru_cache(maxsize=1)
@@ -169,12 +210,12 @@ def _with_rewrites(sentences: list[str], request: Request) -> list[str]:
     return sentences if len(sentences) > 1 else sentences + request.decoupled()[:_MAX_REWRITES]
 
 
-def _cues_of(fits: np.ndarray) -> np.ndarray:
-    """(M, cues), from how well the target and then each anchor (phrases, M) fit each object."""
-    scaled = np.zeros((max(len(fits), _NUM_CUES), fits.shape[1]), np.float32)
+def _hints_of(fits: np.ndarray) -> np.ndarray:
+    """(M, hints), from how well the target and then each anchor (phrases, M) fit each object."""
+    scaled = np.zeros((max(len(fits), _NUM_HINTS), fits.shape[1]), np.float32)
     scaled[: len(fits)] = fits / fits.max(1, keepdims=True).clip(0.05)
-    scaled[_NUM_CUES - 1] = scaled[_NUM_CUES - 1 :].max(0)
-    return scaled[:_NUM_CUES].T
+    scaled[_NUM_HINTS - 1] = scaled[_NUM_HINTS - 1 :].max(0)
+    return scaled[:_NUM_HINTS].T
 
 
 def _ranked(

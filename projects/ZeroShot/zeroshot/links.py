@@ -8,8 +8,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from .kinds import COVERINGS, PARTS
-from .naming import singular
+from mmlang3d.language.kinds import singular
+
+from .naming import COVERINGS, PARTS
 from .noun_phrases import NounPhrase
 from .request import inverse_of
 from .tokens import Token

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from .kinds import PARTS, SURFACES
-from .naming import WIDER, RoomNames, name_of, singular
+from mmlang3d.language.kinds import SURFACES, singular
+
+from .naming import PARTS, WIDER, RoomNames, name_of
 from .request import Constraint, Phrase
 from .tokens import Token
 
@@ -207,7 +208,7 @@ def _note_heads(found: NounPhrase, heads: list[Token], names: RoomNames) -> None
         found.means_all |= spoken == "everything"
     elif heads:
         phrase.nouns, spoken = [" ".join(token.text for token in heads[-3:])], heads[-1].text
-        found.is_known = names.fits(phrase.name).max() >= WIDER
+        found.is_known = names.fits(phrase.name).max(initial=0) >= WIDER
     else:
         return
     is_many = found.generic == "everything" or found.means_all or spoken == "furniture"

@@ -2,26 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import csv
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 
 from .naming import NARROWER, kinship, name_of
-
-# A label, with the least and the most (3, 2) of its width, depth and height in metres.
-UsualSize = tuple[str, Sequence[tuple[float, float]]]
 
 _BLUR = 0.08  # metres by which a scan thickens things
 _SPREAD = 0.25  # as the log of a ratio
 _ODD = 0.05  # the share of things that have no usual size, or are seen only in part
 
 
-class Sizes:
-    """The ``sizes`` (M, 3) of a room's boxes, beside the ``usual`` ones."""
+@cache
+def usual_sizes() -> tuple[list[str], np.ndarray]:
+    """Kinds, each with the least and the most (kinds, 3, 2) of its width, depth and height."""
+    _, *rows = csv.reader((Path(__file__).parent / "words/sizes.csv").read_text().splitlines())
+    bounds = np.array([row[1:] for row in rows], float).reshape(-1, 3, 2)
+    return [name_of(row[0]).kind for row in rows], bounds
 
-    def __init__(self, sizes: np.ndarray, usual: Sequence[UsualSize]) -> None:
-        self._kinds = [name_of(label).kind for label, _ in usual]
-        ranges = np.log(np.reshape([bounds for _, bounds in usual], (-1, 3, 2)) + _BLUR)
+
+class Sizes:
+    """The ``sizes`` (M, 3) of a room's boxes, beside the usual ones."""
+
+    def __init__(self, sizes: np.ndarray) -> None:
+        self._kinds, bounds = usual_sizes()
+        ranges = np.log(bounds + _BLUR)
         # A box may lie either way along the walls.
         logs = np.log(np.stack([sizes, sizes[:, [1, 0, 2]]]) + _BLUR)[:, :, None]
         beyond = np.maximum(ranges[..., 0] - logs, logs - ranges[..., 1]).clip(0)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from mmlang3d.language.kinds import SURFACES
+
 from . import grammar
-from .kinds import SURFACES
 from .naming import RoomNames
 
 _LEADS_TO_NOUN = ("determiner", "adjective", "all", "number", "ordinal", "group", "one of")

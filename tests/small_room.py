@@ -7,7 +7,7 @@ import numpy as np
 import trimesh
 
 from mmlang3d.geometry.boxes import points_in_box
-from mmlang3d.inventory.editable import EditableRoom, parts_of
+from mmlang3d.inventory import EditableRoom
 from mmlang3d.io.sources import ScanSource
 from mmlang3d.preparation.canonical_frame import prepare
 from mmlang3d.structures.frame import UPRIGHT
@@ -47,7 +47,7 @@ def small_room(up="z", units="m", spacing=0.07):
             zip(OBJECTS.items(), boxes, strict=True)
         )
     ]
-    return EditableRoom(**parts_of(replace(room, instances=tuple(instances), origin="detections")))
+    return EditableRoom.of(replace(room, instances=tuple(instances), origin="detections"))
 
 
 def _surface(box, spacing):

@@ -8,7 +8,7 @@ from typing import Any
 from mmdet3d.registry import INFERENCERS
 from mmengine import Config
 
-from mmlang3d.inventory.editable import EditableRoom, parts_of
+from mmlang3d.inventory import EditableRoom
 from mmlang3d.preparation.canonical_frame import log_preparation, prepare
 from mmlang3d.utils.files import PathLike
 
@@ -54,7 +54,7 @@ class CaptionInferencer:
         Args:
             inputs: a scan or saved room, a folder of them, an array of points, or a list of those.
             out_dir: where to write the results; by default nowhere.
-            pred_score_thr: less sure boxes are left out.
+            pred_score_thr: boxes with a lower score are left out.
             pictures: with ``out_dir``, draw them too.
             batch_size: how many views of a scan the model reads at once, where they are as large.
             return_datasamples: give ``Det3DDataSample`` objects as the predictions.
@@ -87,4 +87,4 @@ class CaptionInferencer:
             room = replace(room, instances=kept, next_id=room.free_id)
         else:
             room = self.detector.detect(room, batch_size, pred_score_thr)
-        return EditableRoom(**parts_of(room))
+        return EditableRoom.of(room)

@@ -9,6 +9,7 @@ from typing import Any
 from mmdet3d.registry import INFERENCERS
 from mmengine import Config
 
+from mmlang3d.inventory import EditableRoom
 from mmlang3d.io.annotations.boxes import check_boxes_serve
 from mmlang3d.preparation.canonical_frame import log_preparation, prepare
 from mmlang3d.utils.errors import UserError
@@ -18,7 +19,7 @@ from .answering import Grounder, query_of
 from .detector import Detector
 from .inputs import OneScan, Scans, one_source
 from .results import Results
-from .room import Boxes, GroundedRoom, with_given_boxes, with_labelled_objects, with_missing_labels
+from .room import Boxes, with_given_boxes, with_labelled_objects, with_missing_labels
 
 
 @INFERENCERS.register_module()
@@ -107,7 +108,7 @@ class GroundingInferencer:
         *,
         columns: str | None = None,
         **placing: Any,
-    ) -> GroundedRoom:
+    ) -> EditableRoom:
         """One scan, for many questions. A saved room keeps its objects, unless given ``boxes``."""
         self._check_one_source(boxes)
         source = one_source(scan)
@@ -119,14 +120,14 @@ class GroundingInferencer:
             if self.loaded.reads_labels and not all(item.label for item in room.instances):
                 room = with_missing_labels(room, self._starter_detector.detect(room).instances)
         elif room.is_saved:
-            return GroundedRoom.of(room, self.grounder)
+            return EditableRoom.of(room, self.grounder)
         elif room.scan.objects and not self.detector:
             room = with_labelled_objects(room)
         else:
             room = (self.detector or self._starter_detector).detect(room)
         if not room.instances:
             raise UserError(f"{room.path}: the {room.origin} hold no object to choose from.")
-        return GroundedRoom.of(room, self.grounder)
+        return EditableRoom.of(room, self.grounder)
 
     def _check_one_source(self, boxes: Boxes | None) -> None:
         if boxes is not None and self.detector:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from os import PathLike as OsPath
 from pathlib import Path
 from typing import Any
@@ -15,14 +15,13 @@ import torch
 from mmdet3d.structures import DepthInstance3DBoxes, Det3DDataSample
 from mmengine.structures import InstanceData
 
-from mmlang3d.inventory import open_room
 from mmlang3d.io.formats.ply import write_ply
-from mmlang3d.io.saved_room import SUFFIX, check_room_replaceable, is_saved_room, write_room
+from mmlang3d.io.saved_room import SUFFIX, check_room_replaceable, write_room
 from mmlang3d.io.sources import ScanSource
 from mmlang3d.structures.frame import UPRIGHT
 from mmlang3d.structures.room import Answer, Room
-from mmlang3d.utils.errors import DataError, UserError
-from mmlang3d.utils.files import PathLike, write_json
+from mmlang3d.utils.errors import UserError
+from mmlang3d.utils.files import PathLike, check_writable, write_json
 from mmlang3d.utils.log import logger
 from mmlang3d.visualization.page import save_html
 from mmlang3d.visualization.rooms import picture_of
@@ -98,15 +97,10 @@ class Results:
 
 def check_savable(path: Path, scan: Path) -> None:
     """A run may replace only a room that another run left, and that nobody has corrected."""
-    check_room_replaceable(path)
     if path.resolve() == scan.resolve():
         raise UserError(f"{path} is the input, and would be overwritten. Choose another name.")
-    with suppress(DataError):  # a damaged room holds nothing to lose
-        if is_saved_room(path) and open_room(path).is_corrected:
-            raise UserError(
-                f"{path} holds corrections, which would be lost. Choose another name, or give it "
-                "in place of the scan."
-            )
+    check_writable(path)
+    check_room_replaceable(path)
 
 
 def _result(

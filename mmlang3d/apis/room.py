@@ -1,77 +1,30 @@
-"""A room that answers questions, and the objects that it may be given."""
+"""The objects that a room may be given in place of detections: labels and boxes."""
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from os import PathLike as OsPath
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
 
 from mmlang3d.geometry.boxes import iou_matrix
 from mmlang3d.geometry.oriented_boxes import OrientedBox, box_with_corners, level_axes
-from mmlang3d.inventory.editable import EditableRoom, parts_of
+from mmlang3d.inventory import EditableRoom
 from mmlang3d.io.annotations.boxes import BoxRow, box_rows, read_boxes_of_scan
 from mmlang3d.preparation.labelled_scans import place_boxes
 from mmlang3d.structures import boxes_of
 from mmlang3d.structures.classes import plain_label
 from mmlang3d.structures.frame import UPRIGHT, Frame
-from mmlang3d.structures.room import FROM_LABELS, Answer, Instance, Room, RoomObject
-from mmlang3d.utils.errors import UserError
+from mmlang3d.structures.room import FROM_LABELS, Instance, Room
 from mmlang3d.utils.files import PathLike
 from mmlang3d.utils.log import logger
 
-from .answering import EncodedRoom, Grounder
-
 Boxes = PathLike | Sequence[Any] | np.ndarray
-
-
-class RankedObject(RoomObject):
-    """In an answer, ``score`` is how well it fits the sentence, so the room's own goes here."""
-
-    detection_score: float
-
-
-class AnswerWithPoints(Answer):
-    """``points`` has each match's :meth:`Room.points_of`, by its id."""
-
-    points: dict[int, list[int]]
-
-
-@dataclass(eq=False, kw_only=True)
-class GroundedRoom(EditableRoom):
-    """Made by ``GroundingInferencer.room``. It is encoded once, and again after a correction."""
-
-    grounder: Grounder
-    _encoded: tuple[tuple[Instance, ...], EncodedRoom] | None = field(default=None, init=False)
-
-    @classmethod
-    def of(cls, room: Room, grounder: Grounder) -> GroundedRoom:
-        return cls(**parts_of(room), grounder=grounder)
-
-    def ask(self, text: str) -> AnswerWithPoints:
-        """Plain data, which ``json.dumps`` takes."""
-        (answer,) = self.answers([text])
-        return {**answer, "points": {i: self.points_of(i).tolist() for i in answer["matches"]}}
-
-    def answers(self, texts: Sequence[str], batch_size: int = 1) -> list[Answer]:
-        """``result.json``'s ``queries``. The model reads ``batch_size`` sentences at once."""
-        if not self.instances:
-            raise UserError(f"{self.path}: the room has no object to choose from.")
-        if self._encoded is None or self._encoded[0] is not self.instances:
-            self._encoded = (self.instances, self.grounder.encode(self))
-        answers = self.grounder.answer(self, self._encoded[1], texts, batch_size)
-        sureness = {item.id: item.score for item in self.instances}
-        for answer in answers:
-            # An anchor would share its lists with its row of the ranking.
-            answer["anchors"] = [copy.deepcopy(anchor) for anchor in answer["anchors"]]
-            for item in (*answer["objects"], *answer["anchors"]):
-                cast(RankedObject, item)["detection_score"] = sureness[item["id"]]
-        return answers
+GroundedRoom = EditableRoom  # until benchmarks/accuracy/whole_rooms.py uses the new name
 
 
 def with_labelled_objects(room: Room) -> Room:
@@ -110,7 +63,9 @@ def with_given_boxes(room: Room, boxes: Boxes) -> Room:
         )
         for row, enclosing, label in zip(rows, placed, labels, strict=True)
     )
-    return _warned(replace(room, instances=instances, origin=f"boxes from {place}"), *warnings)
+    # A saved room's own objects go unseen, so saving this one must not take them for outdated.
+    room = replace(room, instances=instances, origin=f"boxes from {place}", ancestors=())
+    return _warned(room, *warnings)
 
 
 def _as_given(row: BoxRow, frame: Frame) -> OrientedBox | None:

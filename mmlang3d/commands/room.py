@@ -4,8 +4,12 @@ are in the scan's own frame and unit."""
 from __future__ import annotations
 
 import argparse
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mmlang3d.inventory import EditableRoom
 
 _ACTIONS = {
     "list": "print every object",
@@ -34,56 +38,67 @@ def _parser() -> argparse.ArgumentParser:
             )
         actions[name].add_argument("--yaw", type=float, help="radians about the up axis")
     actions["delete"].add_argument("ids", type=int, nargs="*", metavar="ID")
-    actions["delete"].add_argument("--doubtful", action="store_true", help="all doubtful ones too")
+    actions["delete"].add_argument(
+        "--doubtful", action="store_true", help="also all with a score under 0.5"
+    )
     actions["export"].add_argument("files", type=Path, nargs="+", metavar="FILE")
     return parser
 
 
-def main(arguments: list[str]) -> None:
+def main(arguments: list[str]) -> int:
     parser = _parser()
     options = parser.parse_args(arguments)
+    if options.action == "delete" and not options.ids and not options.doubtful:
+        parser.error("give an ID, or --doubtful")
+    if options.action == "resize" and (options.size, options.center, options.yaw) == (None,) * 3:
+        parser.error("give --size, --center or --yaw")
     from mmlang3d.inventory import open_room
-    from mmlang3d.inventory.export import check_export
+    from mmlang3d.io.saved_room import CorrectionsWouldBeLost
 
-    room = open_room(options.room)
     if options.action == "list":
-        for item in room.objects:
+        for item in open_room(options.room).objects:
             print(object_line(item))
-        return
+        return 0
     if options.action == "export":
-        for path in options.files:
-            check_export(path, room)
+        room = open_room(options.room)
         for path in options.files:
             room.export(path)
             print(f"Wrote {path}.")
-        return
+        return 0
+    while True:
+        room = open_room(options.room)
+        report = _correct(room, options)
+        with suppress(CorrectionsWouldBeLost):  # another writer was quicker, so start from its room
+            room.save(options.room)
+            print(report)
+            return 0
+
+
+def _correct(room: EditableRoom, options: argparse.Namespace) -> str:
+    """Returns the line that reports the correction."""
     if options.action == "delete":
-        if not options.ids and not options.doubtful:
-            parser.error("give an ID, or --doubtful")
         room.delete(*options.ids, *(room.doubtful_ids if options.doubtful else ()))
-    elif options.action == "rename":
+        return f"{options.room} now has {len(room.instances)} objects."
+    if options.action == "rename":
         room.rename(options.id, options.label)
     elif options.action == "add":
         options.id = room.add(options.label, options.center, options.size, options.yaw)
-    elif (options.size, options.center, options.yaw) == (None, None, None):
-        parser.error("give --size, --center or --yaw")
     else:
         room.resize(options.id, options.size, options.center, options.yaw)
-    room.save(options.room)
-    if options.action == "delete":
-        print(f"{options.room} now has {len(room.instances)} objects.")
-    else:
-        print(object_line(room.describe(room.instance(options.id))))
+    return object_line(*room.describe([room.instance(options.id)]))
 
 
 def object_line(item: Any) -> str:
-    """One line for an object of a result: its id, score, place, size and words."""
+    """One line for an object of a result: its id, score, place, size, labels and caption."""
     from mmlang3d.language.sentences import shown_caption
 
     center = ", ".join(f"{value:.2f}" for value in item["center"])
     size = " x ".join(f"{value:.2f}" for value in item["size"])
     words = item["label"]
-    if item["caption"] != words:
+    if item["next_labels"]:
+        guess = item["next_labels"][0]
+        words += f" ({item['label_score']:.2f}; or {guess['label']}, {guess['score']:.2f})"
+    if item["caption"] != item["label"]:
         words += f": {shown_caption(item['caption'], item['label'])}"
     words = "".join(letter if letter.isprintable() else " " for letter in words)
     return f"{item['id']:>3}  {item['score']:.2f} at ({center}), {size}  {words}"

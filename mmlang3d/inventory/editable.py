@@ -1,11 +1,12 @@
-"""A room whose objects the user corrects. Places and sizes are in the scan's own frame and unit."""
+"""The room that users get. Places and sizes are in the scan's own frame and unit."""
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from mmlang3d.geometry.oriented_boxes import OrientedBox, level_axes
 from mmlang3d.io.annotations.boxes import finite_array
 from mmlang3d.io.saved_room import read_room, write_room
 from mmlang3d.structures.frame import UPRIGHT
-from mmlang3d.structures.room import Instance, Room
+from mmlang3d.structures.room import CORRECTED, Answer, Instance, Room
 from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.files import PathLike
 from mmlang3d.utils.limits import check_limit, check_sentence
@@ -21,32 +22,67 @@ from mmlang3d.utils.limits import check_limit, check_sentence
 from .captions import after_deleting, after_moving, after_renaming
 from .export import export
 
-_CORRECTED = ", corrected"  # ends the origin of a room that the user has changed
 _LARGEST_BOX = 1000  # metres
 
 Numbers = Sequence[float] | np.ndarray
 
 
+class RoomGrounder(Protocol):
+    """Encodes a room once, and then answers sentences about it."""
+
+    def encode(self, room: Room) -> Any: ...
+
+    def answer(
+        self, room: Room, encoded: Any, texts: Sequence[str], batch_size: int = 1
+    ) -> list[Answer]: ...
+
+
 def open_room(path: PathLike) -> EditableRoom:
     """A saved room, without any model. To ask it questions, use ``GroundingInferencer.room``."""
-    return EditableRoom(**parts_of(read_room(Path(path))))
-
-
-def parts_of(room: Room) -> dict[str, Any]:
-    """The arguments that make it again, as a subclass of ``Room``."""
-    return {part.name: vars(room)[part.name] for part in fields(Room)}
+    return EditableRoom.of(read_room(Path(path)))
 
 
 @dataclass(eq=False)
 class EditableRoom(Room):
-    """Corrections change it in place. A corrected object has the score 1, and keeps its id."""
+    """A ``Room`` that can be corrected, saved and exported, and with a ``grounder`` asked.
 
-    @property
-    def is_corrected(self) -> bool:
-        return self.origin.endswith(_CORRECTED)
+    Corrections change it in place. A corrected object has the score 1, and keeps its id.
+    """
+
+    grounder: RoomGrounder | None = None
+    _encoded: tuple[tuple[Instance, ...], Any] | None = field(default=None, init=False)
+
+    @classmethod
+    def of(cls, room: Room, grounder: RoomGrounder | None = None) -> EditableRoom:
+        return cls(**{part.name: vars(room)[part.name] for part in fields(Room)}, grounder=grounder)
+
+    def ask(self, text: str) -> dict[str, Any]:
+        """An ``Answer``, and as ``points`` each match's :meth:`points_of` by its id.
+
+        It is plain data, which ``json.dumps`` takes.
+        """
+        (answer,) = self.answers([text])
+        return {**answer, "points": {i: self.points_of(i).tolist() for i in answer["matches"]}}
+
+    def answers(self, texts: Sequence[str], batch_size: int = 1) -> list[Answer]:
+        """One for each of the ``texts``, of which the model reads ``batch_size`` at once."""
+        if self.grounder is None:
+            raise UserError("This room takes no questions. Open it with GroundingInferencer.room.")
+        if not self.instances:
+            raise UserError(f"{self.path}: the room has no object to choose from.")
+        if self._encoded is None or self._encoded[0] is not self.instances:
+            self._encoded = (self.instances, self.grounder.encode(self))
+        answers = self.grounder.answer(self, self._encoded[1], texts, batch_size)
+        scores = {item.id: item.score for item in self.instances}
+        for answer in answers:
+            # An anchor would share its lists with its row of the ranking.
+            answer["anchors"] = [copy.deepcopy(anchor) for anchor in answer["anchors"]]
+            for item in (*answer["objects"], *answer["anchors"]):
+                item["detection_score"] = scores[item["id"]]
+        return answers
 
     def rename(self, object_id: int, label: str) -> None:
-        """``label`` is any text. Captions that name the object are mended."""
+        """``label`` is any text, and is certain. Captions that name the object are mended."""
         old, label = self.instance(object_id), _checked_label(label)
         self._keep(
             [
@@ -62,7 +98,7 @@ class EditableRoom(Room):
         label = _checked_label(label)
         check_limit(len(self.instances) + 1, "objects", self.name)
         box = OrientedBox(self._center(center), self._size(size), self._axes(yaw, np.eye(3)))
-        item = Instance(box.enclosing, label, label, id=self.free_id, oriented=self._turned(box))
+        item = Instance(box.enclosing, label, label, id=self.free_id, oriented=self._oriented(box))
         self._keep([*self.instances, item])
         return item.id
 
@@ -83,7 +119,7 @@ class EditableRoom(Room):
         new = replace(
             old,
             box=box.enclosing,
-            oriented=self._turned(box),
+            oriented=self._oriented(box),
             score=1.0,
             own_points=None,
             rgb=old.rgb if old.own_points is None else None,  # it was measured on those points
@@ -100,7 +136,7 @@ class EditableRoom(Room):
 
     def save(self, path: PathLike) -> None:
         """One file, usually ``NAME.room``, which stands in for the scan from then on."""
-        write_room(self, Path(path))
+        self.ancestors += (write_room(self, Path(path)),)
 
     def export(self, path: PathLike) -> None:
         """By its suffix: an inventory (.csv), each point's object (.ply) or named boxes (.glb)."""
@@ -108,7 +144,7 @@ class EditableRoom(Room):
 
     def _keep(self, instances: Sequence[Instance]) -> None:
         self.next_id, self.instances = self.free_id, tuple(instances)
-        self.origin = self.origin.removesuffix(_CORRECTED) + _CORRECTED
+        self.origin = self.origin.removesuffix(CORRECTED) + CORRECTED
 
     def _center(self, given: Numbers) -> np.ndarray:
         center = finite_array(given, (3,))
@@ -128,9 +164,9 @@ class EditableRoom(Room):
         angle = finite_array(yaw, ())
         if angle is None or abs(angle) > 2 * np.pi + 0.01:
             raise UserError(f"The yaw must be radians, from -2 pi to 2 pi, not {yaw!r:.60}.")
-        return level_axes(float(angle) - self.angle_of(np.eye(3)[0]))
+        return level_axes(float(angle) - float(self.angle_of(np.eye(3)[0])))
 
-    def _turned(self, box: OrientedBox) -> OrientedBox | None:
+    def _oriented(self, box: OrientedBox) -> OrientedBox | None:
         """Its ``Instance.oriented``, once it is known to be in the room."""
         rule = "Give it in the scan's own frame and unit."
         if not box.size.max() <= _LARGEST_BOX:

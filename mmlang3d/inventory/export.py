@@ -1,49 +1,44 @@
-"""A room's objects for other programs, all in the scan's own frame and unit."""
+"""A room's objects for other programs. The CSV and the PLY are in the scan's own frame and unit."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 from plyfile import PlyData, PlyElement
 
 from mmlang3d.geometry.oriented_boxes import OrientedBox, box_around, level_axes
+from mmlang3d.io.exported_files import exported_path
 from mmlang3d.io.spreadsheet import write_csv
 from mmlang3d.language.sentences import shown_caption
+from mmlang3d.structures.frame import UPRIGHT
 from mmlang3d.structures.room import Instance, Room
 from mmlang3d.utils.errors import UserError
-from mmlang3d.utils.files import atomic_path, check_replaceable
 
 _COLUMNS = (
     *("id", "label", "caption", "score"),
     *(f"{part}_{axis}" for part in ("center", "size") for axis in "xyz"),
-    *("yaw", "heading", "storey", "metres_per_unit"),
+    *("yaw", "heading", "storey", "metres_per_unit", "label_score", "next_labels"),
 )
-_PLY_MARK = "exported by mmlang3d; object_id is -1 outside every object"
-_GLB_MARK = "mmlang3d, with trimesh"
+_PLY_COMMENT = "exported by mmlang3d; object_id is -1 outside every object"
 _FEWEST_POINTS = 10  # to fit a box to
 _THINNEST = 0.001  # metres
 
 
 def export(room: Room, path: Path) -> None:
-    check_export(path, room)
-    FORMS[path.suffix.lower()].write(room, path)
+    """It replaces only an earlier export that nobody has edited."""
+    _check_name(path, room)
+    with exported_path(path) as scratch:
+        FORMS[path.suffix.lower()](room, scratch)
 
 
-def check_export(path: Path, room: Room) -> None:
-    """An export replaces only an earlier one, so never a scan of the same name."""
-    form = FORMS.get(path.suffix.lower())
-    if form is None:
+def _check_name(path: Path, room: Room) -> None:
+    if path.suffix.lower() not in FORMS:
         raise UserError(f"{path}: an export's name ends in {', '.join(FORMS)}")
-
-    def is_export(existing: Path) -> bool:
-        with existing.open("rb") as stream:
-            is_marked = form.mark.encode() in stream.read(512)
-        return is_marked and existing.resolve() != room.path.resolve()
-
-    check_replaceable(path, "an earlier export", is_export)
+    if path.exists() and path.resolve() == room.path.resolve():
+        raise UserError(f"{path} is the room's own scan, so it is left as it is.")
+    if path.suffix.lower() == ".glb" and not room.instances:
+        raise UserError(f"{path}: the room has no objects to export.")
 
 
 def _write_inventory(room: Room, path: Path) -> None:
@@ -54,7 +49,8 @@ def _write_inventory(room: Room, path: Path) -> None:
             round(item["score"], 4),
             *(round(value, digits) + 0.0 for value in (*item["center"], *item["size"])),
             *(angle and round(angle, 5) for angle in (item["yaw"], item["heading"])),
-            *(item["storey"], room.frame.metres),
+            *(item["storey"], room.frame.metres, round(item["label_score"], 4)),
+            "; ".join(f"{guess['label']} ({guess['score']:.2f})" for guess in item["next_labels"]),
         ]
         for item in room.objects
     ]
@@ -80,45 +76,39 @@ def _write_points(room: Room, path: Path) -> None:
     if len(faces):
         listed = np.zeros(len(faces), [("vertex_indices", "<i4", 3)])
         elements.append(PlyElement.describe(listed, "face"))
-    header = PlyData(elements, byte_order="<", comments=[_PLY_MARK]).header
-    with atomic_path(path) as scratch, scratch.open("wb") as stream:
+    header = PlyData(elements, byte_order="<", comments=[_PLY_COMMENT]).header
+    with path.open("wb") as stream:
         stream.write(f"{header}\n".encode())
         stream.write(vertices.tobytes())
         stream.write(faces.tobytes())
 
 
 def _write_boxes(room: Room, path: Path) -> None:
-    """A node for each object. Its own x axis is the way that it faces, and its z axis is up."""
+    """In metres with y up, as glTF demands. Each node's x axis is its object's heading."""
     import trimesh  # slow to import
 
-    if not room.instances:
-        raise UserError(f"{path}: the room has no objects to export.")
     glass = trimesh.visual.material.PBRMaterial(
         "box", baseColorFactor=(29, 78, 216, 90), metallicFactor=0, alphaMode="BLEND"
     )
+    frame, y_to_z = room.frame, UPRIGHT["y"]
+    to_gltf = y_to_z.T @ UPRIGHT[frame.up]  # from the input's directions
     scene = trimesh.Scene()
     for item in room.instances:
         box, name = _facing_box(room, item), f"{item.id} {item.label}"
-        mesh = trimesh.creation.box(box.size.clip(_THINNEST) / room.frame.metres)
+        mesh = trimesh.creation.box(box.size.clip(_THINNEST) @ np.abs(y_to_z))
         mesh.visual, mesh.metadata = trimesh.visual.TextureVisuals(material=glass), {}
         pose = np.eye(4)
-        pose[:3, :3] = (box.axes @ room.frame.rotation).T
-        pose[:3, 3] = room.frame.to_input(box.center)
+        pose[:3, :3] = to_gltf @ (box.axes @ frame.rotation).T @ y_to_z
+        pose[:3, 3] = to_gltf @ frame.to_input(box.center) * frame.metres
         facts = {"id": item.id, "label": item.label, "score": item.score}
+        facts["label_score"] = item.label_score
         facts["caption"] = shown_caption(item.caption, item.label)
         scene.add_geometry(mesh, name, name, transform=pose, metadata=facts)
-
-    def signed(tree: dict[str, Any]) -> None:
-        rest = {key: tree.pop(key) for key in list(tree) if key != "asset"}
-        tree["asset"]["generator"] = _GLB_MARK
-        tree |= rest  # after the asset, so that the mark is near the start
-
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(trimesh.exchange.gltf.export_glb(scene, tree_postprocessor=signed))
+    path.write_bytes(trimesh.exchange.gltf.export_glb(scene))
 
 
 def _facing_box(room: Room, item: Instance) -> OrientedBox:
-    """A box that the user set stays. A detected one turns to its heading, about its points."""
+    """A box that the user set stays. A detected one rotates to its heading, about its points."""
     if item.oriented or item.heading is None or item.own_points is None:
         return item.outline
     own = room.given_points[item.own_points]
@@ -130,13 +120,4 @@ def _facing_box(room: Room, item: Instance) -> OrientedBox:
     return box
 
 
-class _Form(NamedTuple):
-    write: Callable[[Room, Path], None]
-    mark: str  # near the start of each such file
-
-
-FORMS = {
-    ".csv": _Form(_write_inventory, "\ufeff" + ",".join(_COLUMNS) + "\r\n"),
-    ".ply": _Form(_write_points, _PLY_MARK),
-    ".glb": _Form(_write_boxes, _GLB_MARK),
-}
+FORMS = {".csv": _write_inventory, ".ply": _write_points, ".glb": _write_boxes}

@@ -5,13 +5,15 @@ Every key is spelled out here, so that a change to the classes cannot change the
 
 from __future__ import annotations
 
-import io
+import hashlib
 import json
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from itertools import count, takewhile
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -22,20 +24,26 @@ from mmlang3d.structures.cloud import NO_IMAGE, Cloud, Textures
 from mmlang3d.structures.frame import METRES_PER_UNIT, UPRIGHT, Frame
 from mmlang3d.structures.room import Instance, Room
 from mmlang3d.utils.errors import DataError, UserError
-from mmlang3d.utils.files import atomic_path, check_replaceable
+from mmlang3d.utils.files import atomic_path, check_replaceable, check_writable, folder_lock
 from mmlang3d.utils.limits import check_limit
 
 from .formats.png_images import PngImages
+from .room_archive import IMAGE, Archive, is_saved_room, require, write_archive
 from .text import parse_json, require_scan_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIX = ".room"
-_HEADER = "mmlang3d-room.json"
-_IMAGE = "mesh/images/{}.png"
-_NAME_OFFSET = 30  # in a zip file, of its first member's name
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, OSError)
+_ARRAY_HEADER = 128  # bytes at the start of a .npy file
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, MemoryError, RuntimeError),
+    *(LookupError, ValueError, TypeError, AttributeError),
+)
 
 Json = dict[str, Any]
+
+
+class CorrectionsWouldBeLost(UserError):
+    """The file has corrections that the room to be saved has never seen."""
 
 
 def names_room(path: Path) -> bool:
@@ -43,55 +51,92 @@ def names_room(path: Path) -> bool:
     return is_saved_room(path) or (path.suffix == SUFFIX and not path.is_dir())
 
 
-def is_saved_room(path: Path) -> bool:
-    """By its first bytes, so under any name, and even if it is cut short."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as stream:
-        start = stream.read(_NAME_OFFSET + len(_HEADER))
-    return start.startswith(b"PK") and start.endswith(_HEADER.encode())
+def write_room(room: Room, path: Path) -> str:
+    """Write atomically, unless that would lose something. Equal rooms give equal bytes.
 
-
-def write_room(room: Room, path: Path) -> None:
-    """Write atomically, over nothing but a saved room. Equal rooms give equal bytes."""
-    check_room_replaceable(path)
-    header, arrays = json.dumps(_header(room), allow_nan=False), _arrays(room)
-    textures = room.mesh and room.mesh.textures
+    Returns the checksum for ``Room.ancestors``.
+    """
+    check_limit(len(room.instances), "objects", path)
+    check_writable(path)
+    arrays, textures = _arrays(room), room.mesh and room.mesh.textures
     images = PngImages.of(textures.images, path).files if textures else []
+    members: Json = {f"{name}.npy": array for name, array in arrays.items()}
+    members |= {IMAGE.format(number): image for number, image in enumerate(images)}
+    header = json.dumps(_header(room) | {"members": list(members)}, allow_nan=False).encode()
+    check_limit(len(header), "bytes of text", path)
     size = sum(array.nbytes for array in arrays.values()) + sum(map(len, images))
-    check_limit(size, "bytes of scan", path)
-    # A bare ZipInfo is dated 1980, so the clock leaves no trace.
-    with atomic_path(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(_HEADER), header)
-        for name, array in arrays.items():
-            content = io.BytesIO()
-            np.save(content, np.ascontiguousarray(array, array.dtype.newbyteorder("<")))
-            method = zipfile.ZIP_STORED if array.dtype.kind == "f" else zipfile.ZIP_DEFLATED
-            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), content.getvalue(), method, 1)
-        for number, image in enumerate(images):
-            archive.writestr(zipfile.ZipInfo(_IMAGE.format(number)), image)
+    check_limit(len(header) + size + _ARRAY_HEADER * len(arrays), "bytes of scan", path)
+    with folder_lock(path):
+        check_room_replaceable(path, room)
+        with atomic_path(path) as scratch:
+            write_archive(scratch, header, members)
+    return _checksum(header)
 
 
-def check_room_replaceable(path: Path) -> None:
+def check_room_replaceable(path: Path, room: Room | None = None) -> None:
+    """Refuse all but a whole saved room, whose corrections the new ``room`` has too or has seen."""
     check_replaceable(path, "a saved room", is_saved_room)
-    if is_saved_room(path) and zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            _read_header(archive, path)  # a later release's room holds more than this one knows
+    if not is_saved_room(path):
+        return
+    try:
+        with _opened(path) as archive:
+            if room is not None and _checksum(archive.header) in room.ancestors:
+                return
+        old = read_room(path)
+    except DataError as error:
+        raise DataError(f"{error} It is left as it is. Choose another name, or move it.") from None
+    if old.is_corrected and (room is None or not _has_corrections_of(room, old)):
+        raise CorrectionsWouldBeLost(
+            f"{path} holds corrections, which would be lost. Choose another name, or open that "
+            "room and go on from there."
+        )
+
+
+def _has_corrections_of(room: Room, old: Room) -> bool:
+    """So a script that makes and corrects a room can be run again, and be added to."""
+    entries, free_id = {item.id: _object_entry(item) for item in room.instances}, old.free_id
+    deleted = {number for number in entries if number < free_id}
+    deleted -= {item.id for item in old.instances}
+    return not deleted and all(
+        entries.get(entry["id"], {}).get(key) == entry[key]
+        for entry in (_object_entry(item) for item in old.instances if item.score == 1)
+        for key in ("label", "label_chances", "score", "box", "turned")
+    )
 
 
 def read_room(path: Path) -> Room:
+    """The whole room, or else a ``DataError``."""
     if not is_saved_room(require_scan_file(path)):
         raise DataError(f"{path}: not a saved room. `mmlang3d infer ... --save FILE` writes one.")
+    with _opened(path) as archive:
+        header = parse_json(archive.header.decode(), path)
+        version = _typed(header, "format_version", int)
+        if version > FORMAT_VERSION:
+            raise DataError(
+                f"{path}: room format {version} is newer than this release's {FORMAT_VERSION}. "
+                "Upgrade mmlang3d."
+            )
+        room = _room(header, archive, path)
+        archive.check_all_were_read(header["members"] if version > 1 else None)
+        return room
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Archive]:
     try:
-        with zipfile.ZipFile(path) as archive:
-            check_limit(sum(item.file_size for item in archive.infolist()), "bytes of scan", path)
-            return _room(_read_header(archive, path), _Arrays(archive), path)
-    except UserError:
+        with path.open("rb") as stream:
+            yield Archive(stream, path)
+    except (UserError, PermissionError):
         raise
-    except (*_DAMAGE, MemoryError, AttributeError, RuntimeError) as error:
+    except _DAMAGE as error:
         raise DataError(
-            f"{path}: this saved room is cut short or damaged: {error!s:.200}"
+            f"{path}: this saved room is cut short or damaged: {error!s:.200}."
         ) from None
+
+
+def _checksum(header: bytes) -> str:
+    """Every correction is in the header."""
+    return hashlib.sha256(header).hexdigest()
 
 
 def _header(room: Room) -> Json:
@@ -115,28 +160,28 @@ def _header(room: Room) -> Json:
             "id": scan.id,
             "alignment": scan.alignment.tolist(),
             "lacks": scan.lacks,
-            "objects": [_truth_entry(item) for item in scan.objects],
+            "objects": [_labelled_entry(item) for item in scan.objects],
         },
     }
 
 
 def _object_entry(item: Instance) -> Json:
-    chances, turned = item.label_probs, item.oriented
+    probs, oriented = item.label_probs, item.oriented
     return {
         "id": int(item.id),
         "label": item.label,
         "caption": item.caption,
         "score": float(item.score),
         "box": _plain(item.box),
-        "turned": turned
-        and {"center": _plain(turned[0]), "size": _plain(turned[1]), "axes": _plain(turned[2])},
+        "turned": oriented
+        and dict(zip(("center", "size", "axes"), map(_plain, oriented), strict=True)),
         "heading": _plain(item.heading),
         "rgb": _plain(item.rgb),
-        "label_chances": chances and {label: float(share) for label, share in chances.items()},
+        "label_chances": probs and {label: float(share) for label, share in probs.items()},
     }
 
 
-def _truth_entry(item: ScanObject) -> Json:
+def _labelled_entry(item: ScanObject) -> Json:
     return {
         "id": int(item.id),
         "label": item.label,
@@ -164,7 +209,7 @@ def _arrays(room: Room) -> dict[str, np.ndarray]:
             arrays[f"{name}/points"], arrays[f"{name}/colors"] = cloud.points, cloud.colors
             arrays[f"{name}/triangles"] = cloud.triangles.astype(np.int32)
     if mesh is not None and mesh.textures is not None:
-        arrays["mesh/uv"] = mesh.textures.uv
+        arrays["mesh/uv"], arrays["mesh/tints"] = mesh.textures.uv, mesh.textures.tints
         arrays["mesh/image_of_face"] = mesh.textures.image_of_face.astype(np.int32)
     for item in room.instances:
         if item.own_points is not None:
@@ -172,148 +217,129 @@ def _arrays(room: Room) -> dict[str, np.ndarray]:
     return {name: array for name, array in arrays.items() if array is not None}
 
 
-class _Arrays:
-    """The archive's arrays, each checked as it is read. None in a shape stands for any length."""
-
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive, self._names = archive, set(archive.namelist())
-
-    def __contains__(self, name: str) -> bool:
-        return f"{name}.npy" in self._names
-
-    def read(self, name: str, kinds: str, *shape: int | None) -> np.ndarray:
-        # Read whole, since only then is its checksum compared.
-        array = np.lib.format.read_array(io.BytesIO(self._archive.read(f"{name}.npy")))
-        fits = array.ndim == len(shape) and all(
-            wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True)
-        )
-        _require(fits and array.dtype.kind in kinds, f"{name} is {array.dtype} {array.shape}")
-        return array
-
-    def optional(self, name: str, kinds: str, *shape: int | None) -> np.ndarray | None:
-        return self.read(name, kinds, *shape) if name in self else None
-
-    def images(self) -> PngImages:
-        names = takewhile(self._names.__contains__, map(_IMAGE.format, count()))
-        return PngImages(list(map(self._archive.read, names)), Path(str(self._archive.filename)))
-
-    def indices(self, name: str, valid: range, *shape: int | None) -> np.ndarray:
-        array = self.read(name, "i", *shape).astype(np.int64)
-        is_valid = (array >= valid.start) & (array < valid.stop)
-        _require(is_valid.all(), f"{name} has an index outside {valid}")
-        return array
-
-
-def _read_header(archive: zipfile.ZipFile, path: Path) -> Json:
-    try:
-        check_limit(archive.getinfo(_HEADER).file_size, "bytes of text", path)
-        header = parse_json(archive.read(_HEADER).decode(), path)
-        is_newer = header["format_version"] > FORMAT_VERSION
-    except _DAMAGE as error:
-        raise DataError(f"{path}: this saved room's header is damaged: {error!s:.200}") from None
-    if is_newer:
-        raise DataError(
-            f"{path}: room format {header['format_version']} is newer than this release's "
-            f"{FORMAT_VERSION}. Upgrade mmlang3d."
-        )
-    return header
-
-
-def _room(header: Json, arrays: _Arrays, path: Path) -> Room:
-    scan, source = _scan(header["scan"], arrays), _cloud("source", arrays)
-    check_limit(len(header["objects"]), "objects", path)
+def _room(header: Json, archive: Archive, path: Path) -> Room:
+    scan, source = _scan(header["scan"], archive), _cloud("source", archive)
+    check_limit(len(_typed(header, "objects", list)), "objects", path)
     given = range(len((source or scan).points))
-    instances = tuple(_instance(entry, arrays, given) for entry in header["objects"])
-    _require(len({item.id for item in instances}) == len(instances), "an id is used twice")
+    instances = tuple(_instance(entry, archive, given) for entry in header["objects"])
+    require(len({item.id for item in instances}) == len(instances), "an id is used twice")
+    floors = _numbers(header, "floors", len(header["floors"]))
+    require((np.diff(floors) > 0).all(), "its floors are out of order")
     return Room(
         path=path,
-        name=str(header["name"]),
+        name=_typed(header, "name", str),
         scan=scan,
         frame=_frame(header["frame"]),
-        warnings=tuple(map(str, header["warnings"])),
-        steps=tuple(map(str, header["steps"])),
+        warnings=_texts(header, "warnings"),
+        steps=_texts(header, "steps"),
         source=source,
-        mesh=_cloud("mesh", arrays),
+        mesh=_cloud("mesh", archive),
         instances=instances,
-        origin=str(header["origin"]),
-        floors=tuple(_numbers(header, "floors", len(header["floors"])).tolist()),
-        next_id=int(header["next_id"]),
+        origin=_typed(header, "origin", str),
+        floors=tuple(floors.tolist()),
+        next_id=_id(header, "next_id"),
         is_saved=True,
+        ancestors=(_checksum(archive.header),),
     )
 
 
 def _frame(entry: Json) -> Frame:
-    _require(entry["up"] in UPRIGHT and entry["units"] in METRES_PER_UNIT, "unknown up or units")
+    require(entry["up"] in UPRIGHT and entry["units"] in METRES_PER_UNIT, "unknown up or units")
     alignment, scale = _numbers(entry, "alignment", 4, 4), float(_numbers(entry, "scale"))
-    _require(scale > 0 and np.linalg.det(alignment) > 0, "its frame has no inverse")
+    require(scale > 0 and np.linalg.det(alignment) > 0, "its frame has no inverse")
     return Frame(entry["up"], entry["units"], alignment, scale)
 
 
-def _scan(entry: Json, arrays: _Arrays) -> Scan:
-    points = arrays.read("scan/points", "f", None, 3)
-    _require(len(points) and np.isfinite(points).all(), "scan/points is empty or not finite")
+def _scan(entry: Json, archive: Archive) -> Scan:
+    points = archive.read("scan/points", "f", None, 3)
+    require(len(points) and np.isfinite(points).all(), "scan/points is empty or not finite")
     return Scan(
-        id=str(entry["id"]),
+        id=_typed(entry, "id", str),
         points=points,
-        colors=arrays.read("scan/colors", "u", len(points), 3),
-        normals=arrays.read("scan/normals", "f", len(points), 3),
-        object_ids=arrays.read("scan/object_ids", "i", len(points)),
-        objects=tuple(map(_truth, entry["objects"])),
+        colors=archive.read("scan/colors", "u", len(points), 3),
+        normals=archive.read("scan/normals", "f", len(points), 3),
+        object_ids=archive.read("scan/object_ids", "i", len(points)),
+        objects=tuple(map(_labelled_object, _typed(entry, "objects", list))),
         alignment=_numbers(entry, "alignment", 4, 4),
-        lacks=tuple(map(str, entry["lacks"])),
-        vote2cap_normals=arrays.optional("scan/vote2cap_normals", "f", len(points), 3),
+        lacks=_texts(entry, "lacks"),
+        vote2cap_normals=archive.optional("scan/vote2cap_normals", "f", len(points), 3),
     )
 
 
-def _truth(entry: Json) -> ScanObject:
+def _labelled_object(entry: Json) -> ScanObject:
     has_box = entry["box"] is not None
-    center, size = (_numbers(entry, "box", 6) if has_box else np.zeros(6)).reshape(2, 3)
-    return ScanObject(
-        int(entry["id"]), entry["label"], entry["nyu40id"], center, size, has_box, entry["heading"]
-    )
+    center, size = (_box(entry) if has_box else np.zeros(6)).reshape(2, 3)
+    label, nyu40id = _typed(entry, "label", str, NoneType), _typed(entry, "nyu40id", int, NoneType)
+    return ScanObject(_id(entry, "id"), label, nyu40id, center, size, has_box, _heading(entry))
 
 
-def _cloud(name: str, arrays: _Arrays) -> Cloud | None:
-    points = arrays.optional(f"{name}/points", "fiu", None, 3)
+def _cloud(name: str, archive: Archive) -> Cloud | None:
+    points = archive.optional(f"{name}/points", "fiu", None, 3)
     if points is None:
         return None
-    triangles = arrays.indices(f"{name}/triangles", range(len(points)), None, 3)
-    cloud = Cloud(points, arrays.optional(f"{name}/colors", "u", len(points), 3), None, triangles)
-    if f"{name}/uv" not in arrays:
+    triangles = archive.indices(f"{name}/triangles", range(len(points)), None, 3)
+    cloud = Cloud(points, archive.optional(f"{name}/colors", "u", len(points), 3), None, triangles)
+    if f"{name}/uv" not in archive:
         return cloud
-    images = arrays.images()
-    numbers = arrays.indices(f"{name}/image_of_face", range(NO_IMAGE, len(images)), len(triangles))
-    uv = arrays.read(f"{name}/uv", "f", len(triangles), 3, 2)
-    return replace(cloud, textures=Textures(images, numbers, uv))
+    images, faces = archive.images(), len(triangles)
+    numbers = archive.indices(f"{name}/image_of_face", range(NO_IMAGE, len(images)), faces)
+    uv = archive.read(f"{name}/uv", "f", faces, 3, 2)
+    tints = archive.optional(f"{name}/tints", "f", faces, 3, 3)
+    return replace(cloud, textures=Textures(images, numbers, uv, tints))
 
 
-def _instance(entry: Json, arrays: _Arrays, given: range) -> Instance:
-    own, turned, chances = f"objects/{entry['id']}", entry["turned"], entry["label_chances"]
+def _instance(entry: Json, archive: Archive, given: range) -> Instance:
+    own, probs = f"objects/{_id(entry, 'id')}", _typed(entry, "label_chances", dict, NoneType)
     return Instance(
-        box=_numbers(entry, "box", 6),
-        label=str(entry["label"]),
-        caption=str(entry["caption"]),
+        box=_box(entry),
+        label=_typed(entry, "label", str),
+        caption=_typed(entry, "caption", str),
         score=float(_numbers(entry, "score")),
-        id=int(entry["id"]),
-        rgb=entry["rgb"] and tuple(_numbers(entry, "rgb", 3).tolist()),
-        label_probs=chances and {label: float(share) for label, share in chances.items()},
-        heading=None if entry["heading"] is None else float(_numbers(entry, "heading")),
-        own_points=arrays.indices(own, given, None) if own in arrays else None,
-        oriented=turned
-        and OrientedBox(
-            _numbers(turned, "center", 3),
-            _numbers(turned, "size", 3),
-            _numbers(turned, "axes", 3, 3),
-        ),
+        id=entry["id"],
+        rgb=None if entry["rgb"] is None else tuple(_numbers(entry, "rgb", 3).tolist()),
+        label_probs=probs and {label: float(_numbers(probs, label)) for label in probs},
+        heading=_heading(entry),
+        own_points=archive.indices(own, given, None) if own in archive else None,
+        oriented=None if entry["turned"] is None else _oriented_box(entry["turned"]),
     )
+
+
+def _oriented_box(entry: Json) -> OrientedBox:
+    size, axes = _numbers(entry, "size", 3), _numbers(entry, "axes", 3, 3)
+    is_box = (size >= 0).all() and np.allclose(axes @ axes.T, np.eye(3), atol=0.01)
+    require(is_box, f"turned is {entry!r:.60}")
+    return OrientedBox(_numbers(entry, "center", 3), size, axes)
+
+
+def _box(entry: Json) -> np.ndarray:
+    box = _numbers(entry, "box", 6)
+    require((box[3:] >= 0).all(), f"box is {entry['box']!r:.60}")
+    return box
+
+
+def _heading(entry: Json) -> float | None:
+    return None if entry["heading"] is None else float(_numbers(entry, "heading"))
+
+
+def _id(entry: Json, key: str) -> int:
+    require(0 <= _typed(entry, key, int) < 2**31, f"{key} is {entry[key]!r:.60}")
+    return entry[key]
+
+
+def _texts(entry: Json, key: str) -> tuple[str, ...]:
+    texts = _typed(entry, key, list)
+    require(all(isinstance(text, str) for text in texts), f"{key} is {texts!r:.60}")
+    return tuple(texts)
+
+
+def _typed(entry: Json, key: str, *kinds: type) -> Any:
+    require(type(entry[key]) in kinds, f"{key} is {entry[key]!r:.60}")
+    return entry[key]
 
 
 def _numbers(entry: Json, key: str, *shape: int) -> np.ndarray:
-    array = np.array(entry[key], dtype=np.float64)
-    _require(array.shape == shape and np.isfinite(array).all(), f"{key} is {entry[key]!r:.60}")
-    return array
-
-
-def _require(holds: Any, fault: str) -> None:
-    if not holds:
-        raise ValueError(fault)
+    array = np.array(entry[key])
+    fits = array.shape == shape and array.dtype.kind in "fi" and np.isfinite(array).all()
+    if not fits:
+        raise ValueError(f"{key} is {entry[key]!r:.60}")
+    return array.astype(np.float64)

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import errno
+import hashlib
 import json
 import os
 import secrets
+import shutil
+import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -33,21 +37,78 @@ def shipped(relative: str) -> Path:
 
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path that replaces ``path`` if the block ends without an error."""
-    target = Path(path)
+    """Yield a scratch path that replaces ``path`` if the block ends without an error.
+
+    A symbolic link is followed, and a file that is replaced keeps its owner and permissions.
+    """
+    target = Path(os.path.realpath(path))
+    _check_not_protected(target)
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".{target.name}.{secrets.token_hex(8)}.partial")
+    scratch = target.with_name(f".{target.name[:50]}.{secrets.token_hex(8)}.partial")
     try:
+        if target.exists():
+            scratch.touch(0o600)  # so that a private file is private while it is written too
         yield scratch
         with scratch.open("rb+") as stream:
             os.fsync(stream.fileno())
+        with suppress(FileNotFoundError):
+            _copy_permissions(target, scratch)
         scratch.replace(target)
     except OSError as error:
-        if error.errno and error.filename is None:  # as when the disk is full
-            error.filename = str(target)
+        if error.errno and error.filename in (None, str(scratch)):  # None if the disk is full
+            error.filename = str(path)
         raise
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _check_not_protected(path: Path) -> None:
+    """Renaming a file over it would ask only the folder."""
+    if path.exists() and not path.is_file():
+        raise UserError(f"{path} exists and is not a file. Choose another name.")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    status = old.stat()
+    for owner in ((-1, status.st_gid), (status.st_uid, -1)):
+        with suppress(OSError):  # only root may give a file away
+            os.chown(new, *owner)
+    with suppress(PermissionError):  # some mounted drives have no permissions
+        shutil.copystat(old, new)  # with any access control list
+        os.utime(new)
+
+
+def check_writable(path: PathLike) -> None:
+    """Refuse, before any work is done, a path that :func:`atomic_path` could not write."""
+    target = Path(os.path.realpath(path))
+    try:
+        _check_not_protected(target)
+        folder = next(parent for parent in target.parents if parent.exists())
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise UserError(f"{path} cannot be written: {error.strerror}.") from None
+
+
+@contextmanager
+def folder_lock(path: PathLike) -> Iterator[Path]:
+    """Yield the real folder of ``path``, in which no other process holds this lock meanwhile."""
+    from filelock import FileLock  # late: set-up imports this module in an incomplete environment
+
+    folder = Path(os.path.realpath(path)).parent
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".mmlang3d.lock", mode=0o666):  # accounts may share the folder
+        yield folder
+
+
+def file_digest(path: Path) -> str:
+    """Its SHA-256, in hexadecimal."""
+    digest = hashlib.sha256()
+    with path.open("rb") as stream:
+        while block := stream.read(2**20):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def check_replaceable(path: PathLike, kind: str, is_of_kind: Callable[[Path], bool]) -> None:

@@ -8,7 +8,8 @@ LIMITS = {
     "points": 50_000_000,
     "faces": 100_000_000,
     "pixels in a texture": 170_000_000,
-    "objects": 2_000,
+    "objects": 100_000,
+    "predicted boxes": 2_000,  # of one scan in a submission, whose scoring compares them in pairs
     "characters in a sentence": 5_000,
     "levels of nesting": 32,
     "bytes of text": 2**29,

@@ -18,6 +18,7 @@ from scipy.spatial import KDTree
 
 from mmlang3d.geometry.floor import storey_of
 from mmlang3d.geometry.normals import vertex_normals
+from mmlang3d.geometry.point_grid import PointGrid
 from mmlang3d.structures.cloud import GRAY, Cloud
 from mmlang3d.utils.files import atomic_path
 
@@ -44,7 +45,8 @@ class Page:
     def __init__(self, picture: Picture) -> None:
         storeys = picture.storeys()
         surfaces = [_surface(storey, len(storeys)) for storey in storeys]
-        self._vertices = np.asfortranarray(np.concatenate([part.points for part in surfaces]))
+        self._vertices = np.concatenate([part.points for part in surfaces])
+        self._grid = PointGrid(self._vertices)
         self._floors, self._content = picture.floors, _surface_content(storeys, surfaces)
 
     def html(self, picture: Picture, state: Json | None = None) -> bytes:
@@ -88,7 +90,7 @@ class Page:
 
     def _rows(self, item: DrawnBox) -> np.ndarray:
         if item.rows_among:
-            return item.rows_among(self._vertices)
+            return item.rows_among(self._grid)
         rows = item.outline.rows_inside(self._vertices)
         is_raised = self._vertices[rows, 2] > item.corners[:, 2].min() + _ABOVE_FLOOR
         return rows[is_raised] if is_raised.any() else rows

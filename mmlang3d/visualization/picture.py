@@ -12,6 +12,7 @@ import numpy as np
 from mmlang3d.geometry.boxes import iou_matrix
 from mmlang3d.geometry.floor import storey_of
 from mmlang3d.geometry.oriented_boxes import OrientedBox
+from mmlang3d.geometry.point_grid import PointGrid
 from mmlang3d.structures.cloud import Cloud
 
 from .cutaway import is_shown
@@ -40,7 +41,7 @@ class DrawnBox:
         is_hidden: it is not drawn, until the page's user asks for it.
         is_doubtful: the page's list then leaves it out too.
         oriented: what is drawn, where ``box`` only encloses that.
-        rows_among: which of some points (N, 3) are its own; by default those in its box.
+        rows_among: which of some points are its own; by default those in its box.
         given: its ``center``, ``size`` and ``yaw`` in the input's frame, if it can be corrected.
     """
 
@@ -55,7 +56,7 @@ class DrawnBox:
     is_hidden: bool = False
     is_doubtful: bool = False
     oriented: OrientedBox | None = None
-    rows_among: Callable[[np.ndarray], np.ndarray] | None = None
+    rows_among: Callable[[PointGrid], np.ndarray] | None = None
     given: dict[str, Any] | None = None
 
     @property

@@ -56,7 +56,7 @@ def _shown_at_first(room: Room) -> set[int]:
 
 
 def _box(room: Room, item: Instance, is_hidden: bool) -> DrawnBox:
-    described = room.describe(item)
+    described = room.describe([item])[0]
     return DrawnBox(
         item.box,
         shown_caption(item.caption, item.label),

@@ -28,6 +28,27 @@ def test_a_rename_mends_the_captions_that_mean_that_object():
     assert captions(room)[7] == "this is a brown table . it is next to a stool ."
 
 
+def test_a_label_has_its_probability_and_next_guesses_until_it_is_corrected():
+    room = small_room(spacing=0.3)
+    probs = {"bin": 0.005, "stool": 0.1, "table": 0.6, "desk": 0.25}
+    room.instances = (replace(room.instance(7), label_probs=probs),)
+    guesses = [{"label": "desk", "score": 0.25}, {"label": "stool", "score": 0.1}]
+    room.resize(7, size=[1, 1, 1])  # which says nothing of the label
+    assert (room.objects[0]["label_score"], room.objects[0]["next_labels"]) == (0.6, guesses)
+    room.rename(7, "table")
+    assert (room.objects[0]["label_score"], room.objects[0]["next_labels"]) == (1, [])
+
+
+def test_a_box_leaves_its_points_to_a_much_smaller_one_in_it():
+    room = small_room()
+    large = room.add("desk", [10, 20, 1.4], [1.3, 0.9, 0.8])
+    room.delete(7)
+    before = set(room.points_of(large))
+    small = room.add("drawer", [10.7, 20, 1.4], [0.4, 0.4, 0.4])  # its centre lies outside
+    taken = before & set(room.points_of(small))
+    assert taken and set(room.points_of(large)) == before - taken
+
+
 def test_a_caption_that_means_a_nearer_object_stays():
     room = small_room()
     room.rename(12, "armchair")

@@ -9,7 +9,6 @@ from small_room import small_room
 
 from mmlang3d.geometry.boxes import box_of_points
 from mmlang3d.geometry.oriented_boxes import OrientedBox, level_axes
-from mmlang3d.io.formats.ply import write_ply
 from mmlang3d.utils.errors import UserError
 
 
@@ -23,7 +22,8 @@ def test_the_inventory_is_in_the_scans_unit_and_formulas_stay_text(tmp_path):
     assert table["caption"] == "This is a brown table. It is next to a chair."
     numbers = [float(table[f"{part}_{axis}"]) for part in ("center", "size") for axis in "xyz"]
     assert numbers == [10_000, 1400, -20_000, 1200, 700, 800]
-    assert cabinet["label"] == "'=1+1"
+    assert (table["label_score"], table["next_labels"]) == ("0.8", "stool (0.20)")
+    assert [cabinet[key] for key in ("label", "label_score", "next_labels")] == ["'=1+1", "1.0", ""]
 
 
 def test_the_ply_has_the_users_own_vertices_and_faces(tmp_path):
@@ -58,26 +58,34 @@ def test_the_glb_has_named_boxes_that_turn_to_their_headings(tmp_path):
     assert set(scene.graph.nodes_geometry) == {"7 table", "3 chair", "12 chair", "5 \u6905\u5b50"}
     pose, name = scene.graph["7 table"]
     corners = trimesh.transform_points(scene.geometry[name].vertices, pose)
-    apart = np.linalg.norm(corners[:, None] - room.frame.to_input(true.corners), axis=2)
-    assert apart.min(0).max() < 0.1
+    apart = np.linalg.norm(corners[:, None] - room.frame.to_input(true.corners) / 1000, axis=2)
+    assert apart.min(0).max() < 1e-4
     np.testing.assert_allclose(pose[:3, 0], [np.cos(0.5), 0, -np.sin(0.5)], atol=1e-6)
 
 
+@pytest.mark.parametrize(("up", "units"), [("z", "m"), ("y", "mm"), ("-x", "mm")])
+def test_the_glb_is_in_metres_with_y_up(tmp_path, up, units):
+    room = small_room(up, units, spacing=0.3)
+    room.instances = (replace(room.instance(7), heading=None),)
+    room.export(tmp_path / "a.glb")
+    bounds = trimesh.load(tmp_path / "a.glb").bounds
+    np.testing.assert_allclose(bounds, [[9.4, 1.05, -20.4], [10.6, 1.75, -19.6]], atol=1e-4)
+
+
 @pytest.mark.parametrize("name", ["a.csv", "a.ply", "a.glb"])
-def test_an_export_replaces_only_an_earlier_export(tmp_path, name):
-    room, path = small_room(), tmp_path / name
+def test_an_export_replaces_only_an_earlier_one_that_nobody_has_edited(tmp_path, name):
+    room, path = small_room(spacing=0.3), tmp_path / name
     room.export(path)
     first = path.read_bytes()
     room.delete(7)
     room.export(path)
-    assert path.read_bytes() != first
-    if name == "a.ply":
-        write_ply(path, room.scan.points, room.scan.colors)
-    else:
-        path.write_bytes(
-            b"id,label\r\n" if name == "a.csv" else trimesh.creation.box().export(file_type="glb")
-        )
-    before = path.read_bytes()
-    with pytest.raises(UserError, match="left as it is"):
-        room.export(path)
-    assert path.read_bytes() == before
+    second = path.read_bytes()
+    assert second != first
+    for theirs in (second + b"99,safe\r\n", second[:-1] + b"?", b"of another program"):
+        path.write_bytes(theirs)
+        with pytest.raises(UserError, match="left as it is"):
+            room.export(path)
+        assert path.read_bytes() == theirs
+    (copy := tmp_path / "elsewhere" / name).parent.mkdir()
+    copy.write_bytes(second)
+    room.export(copy)  # nothing is lost, though that folder has no record

@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import signal
@@ -5,11 +6,14 @@ import subprocess
 import sys
 import zipfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import MISSING, fields, is_dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from small_room import small_room
 
 from mmlang3d.commands.cli import main
@@ -18,7 +22,9 @@ from mmlang3d.io import read_scan
 from mmlang3d.preparation import read_own_scan
 from mmlang3d.structures import ScanObject
 from mmlang3d.structures.cloud import Cloud, Textures
+from mmlang3d.structures.room import Instance, Room
 from mmlang3d.utils.errors import DataError, UserError
+from mmlang3d.utils.limits import LIMITS
 
 VERSION_1 = Path(__file__).with_name("version-1.room")
 
@@ -34,6 +40,7 @@ def full_room(spacing=0.07):
     )
     image = np.arange(48, dtype=np.uint8).reshape(4, 4, 3)
     textures = Textures([image, image[:2]], np.array([1, -1]), np.full((2, 3, 2), 0.25))
+    textures = replace(textures, tints=np.full((2, 3, 3), 0.5))
     faces = np.array([[0, 1, 2], [1, 2, 3]])
     room.source = Cloud(room.source.points, room.source.colors, triangles=faces)
     room.mesh = Cloud(room.scan.points[:4], room.scan.colors[:4], None, faces, textures)
@@ -62,11 +69,12 @@ def run(*words):
 
 def test_every_field_is_kept(tmp_path):
     room = replace(full_room(), path=tmp_path / "any name", is_saved=True)
+    room.save(room.path)
+    kept = (*fields(Room), *fields(Instance), *fields(room.frame), *fields(room.scan))
     for holder in (room, room.instances[0], room.frame, room.scan):
-        for part in (part for part in fields(holder) if part.default is not MISSING):
+        for part in (p for p in fields(holder) if p in kept and p.default is not MISSING):
             is_default = repr(getattr(holder, part.name)) == repr(part.default)
             assert not is_default, f"set {part.name} in full_room, and save it"
-    room.save(room.path)
     assert_same(room, open_room(room.path))
     open_room(room.path).save(tmp_path / "again.room")
     assert room.path.read_bytes() == (tmp_path / "again.room").read_bytes()
@@ -122,6 +130,9 @@ def with_header(path, change):
         (lambda header: header["objects"][1].update(box=[1, 2]), r"box is \[1, 2\]"),
         (lambda header: header["frame"].update(up="w"), "unknown up"),
         (lambda header: header.pop("objects"), "objects"),
+        (lambda header: header["objects"][1].update(rgb=""), "rgb is ''"),
+        (lambda header: header["objects"][1].update(label=None), "label is None"),
+        (lambda header: header["objects"].pop(0), "unknown member 'objects/7.npy'"),
     ],
 )
 def test_a_wrong_header_is_refused(tmp_path, change, message):
@@ -129,8 +140,151 @@ def test_a_wrong_header_is_refused(tmp_path, change, message):
         open_room(with_header(tmp_path / "a.room", change))
 
 
+@pytest.fixture(scope="module", params=[1, 2], ids="version {}".format)
+def whole(request, tmp_path_factory):
+    """A room's path and bytes."""
+    path = tmp_path_factory.mktemp("damage") / "a.room"
+    if request.param == 1:
+        return path, VERSION_1.read_bytes()
+    full_room(spacing=0.3).save(path)
+    return path, path.read_bytes()
+
+
+def opened_or_none(path, content):
+    path.write_bytes(content)
+    try:
+        return open_room(path)
+    except DataError as error:
+        assert str(error).startswith(str(path))
+        return None
+
+
+def assert_whole_or_refused(path, content, damaged):
+    """And what is refused is not written over."""
+    expected, room = opened_or_none(path, content), opened_or_none(path, damaged)
+    assert expected is not None
+    if room is not None:
+        assert_same(expected, room)
+        return
+    with pytest.raises(UserError, match="left as it is"):
+        replace(expected, ancestors=()).save(path)
+    assert path.read_bytes() == damaged
+
+
+@settings(max_examples=300)
+@given(data=st.data())
+def test_damaged_bytes_give_the_whole_room_or_a_clear_error(whole, data):
+    path, content = whole
+    directory = content.index(b"PK\x01\x02")  # it has no checksum, so it gets half of the damage
+    start = data.draw(st.integers(1, directory) | st.integers(directory, len(content) - 1))
+    flipped = bytes([content[start] ^ 1 << data.draw(st.integers(0, 7))])
+    noise = data.draw(st.binary(max_size=40))
+    damaged = [
+        flipped + content[start + 1 :],
+        noise + content[start + len(noise) :],
+        bytes(512) + content[start + 512 :],
+        noise + content[start:],
+        content[start + len(noise) :],
+        b"",
+    ]
+    assert_whole_or_refused(path, content, content[:start] + data.draw(st.sampled_from(damaged)))
+
+
+def rezipped(content, change):
+    """``change`` gets each member's bytes by its name. The checksums are then right."""
+    with zipfile.ZipFile(io.BytesIO(content)) as old:
+        members = {name: old.read(name) for name in old.namelist()}
+    change(members)
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as new:
+        for name, member in members.items():
+            new.writestr(name, member)
+    return stream.getvalue()
+
+
+def test_a_room_that_lost_any_member_in_a_repair_is_refused(tmp_path):
+    full_room(spacing=0.3).save(path := tmp_path / "a.room")
+    content, names = path.read_bytes(), zipfile.ZipFile(path).namelist()
+    assert len(names) > 15 and opened_or_none(path, rezipped(content, lambda members: None))
+    for name in names:
+        assert not opened_or_none(path, rezipped(content, lambda m, name=name: m.pop(name))), name
+
+
+@settings(max_examples=150)
+@given(data=st.data())
+def test_any_value_in_the_header_gives_a_usable_room_or_a_clear_error(whole, data):
+    def change(members):
+        holder = header = json.loads(members["mmlang3d-room.json"])
+        while True:
+            keys = list(holder) if isinstance(holder, dict) else range(len(holder))
+            key = data.draw(st.sampled_from(keys))
+            goes_on = holder[key] and isinstance(holder[key], dict | list)
+            if not goes_on or not data.draw(st.integers(0, 3)):
+                break
+            holder = holder[key]
+        odd = [None, "", "1", True, -1, 0, 0.5, 10**30, [], [1], [[]], {}, {"a": "b"}]
+        holder[key] = data.draw(st.sampled_from(odd))
+        members["mmlang3d-room.json"] = json.dumps(header)
+
+    path, content = whole
+    if room := opened_or_none(path, rezipped(content, change)):
+        json.dumps(room.objects, allow_nan=False)
+        room.rename(room.instances[0].id, "piano")
+        room.save(path)
+        assert open_room(path).instances[0].label == "piano"
+
+
+def test_a_floor_of_thousands_of_objects_opens_and_one_past_the_limit_is_not_saved(
+    tmp_path, monkeypatch
+):
+    room = small_room(spacing=0.3)
+    room.instances = tuple(replace(room.instances[0], id=number) for number in range(4500))
+    room.save(tmp_path / "a.room")
+    assert len(open_room(tmp_path / "a.room").objects) == 4500
+    monkeypatch.setitem(LIMITS, "objects", 4499)
+    with pytest.raises(DataError, match="4,500 objects"):
+        room.save(tmp_path / "b.room")
+    assert not (tmp_path / "b.room").exists()
+
+
+CORRECTIONS = {
+    "rename": lambda room: room.rename(3, "piano"),
+    "confirm": lambda room: room.rename(3, "chair"),
+    "resize": lambda room: room.resize(3, yaw=0.5),
+    "add": lambda room: room.add("lamp", [10, 20, 2], [0.2, 0.2, 0.4]),
+    "delete": lambda room: room.delete(3),
+}
+
+
+@pytest.mark.parametrize("correct", CORRECTIONS.values(), ids=CORRECTIONS)
+def test_a_save_loses_no_correction_that_its_room_has_not_seen(tmp_path, correct):
+    small_room(spacing=0.3).save(path := tmp_path / "a.room")
+    stale, other = open_room(path), open_room(path)
+    correct(other)
+    other.save(path)
+    before = path.read_bytes()
+    for room in (stale, small_room(spacing=0.3)):
+        room.rename(7, "harp")
+        with pytest.raises(UserError, match="holds corrections"):
+            room.save(path)
+    assert path.read_bytes() == before
+    correct(stale)  # as when a script is run again, with one more correction
+    stale.save(path)
+    stale.rename(7, "altar")
+    stale.save(path)
+    assert open_room(path).instance(7).label == "altar"
+
+
+def test_writers_at_once_keep_all_their_corrections(tmp_path):
+    small_room().save(path := tmp_path / "a.room")
+    labels = {number: f"new {number}" for number in (7, 3, 12, 5)}
+    with ThreadPoolExecutor(4) as pool:
+        statuses = list(pool.map(lambda pair: run("room", "rename", path, *pair), labels.items()))
+    assert statuses == [0] * 4
+    assert {item.id: item.label for item in open_room(path).instances} == labels
+
+
 def test_saving_replaces_no_scan_and_no_newer_room(tmp_path):
-    newer = with_header(tmp_path / "a.room", lambda header: header.update(format_version=2))
+    newer = with_header(tmp_path / "a.room", lambda header: header.update(format_version=3))
     (scan := tmp_path / "scan.ply").write_text("ply")
     for path, message in ((newer, "Upgrade"), (scan, "not a saved room")):
         before = path.read_bytes()

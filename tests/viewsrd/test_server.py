@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -33,6 +34,8 @@ class Faulty(BaseHTTPRequestHandler):
         with server.lock:
             step = server.script.pop(0) if server.script else GOOD
             server.keys.append(self.headers["Authorization"])
+            server.headers.append(self.headers)
+            server.paths.append(self.path)
             server.running += 1
             server.most = max(server.most, server.running)
         time.sleep(3 if step == "slow" else 0.05)
@@ -65,6 +68,7 @@ def server(monkeypatch):
         vars(httpd).update(
             script=[], requests=[], keys=[], running=0, most=0, lock=threading.Lock()
         )
+        httpd.headers, httpd.paths = [], []
         threading.Thread(target=httpd.serve_forever, daemon=True).start()
         yield httpd
         httpd.shutdown()
@@ -240,3 +244,25 @@ def test_a_real_server(decouple, tmp_path):
         child.kill()
         child.wait()
     assert len(result.rewrites) == 2 and all("chair" in text for text in result.rewrites)
+
+
+@pytest.mark.parametrize("key_variable", ["TEST_LLM_KEY", None])
+def test_openais_variables_reach_no_other_server(server, decouple, monkeypatch, key_variable):
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", "private")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "authorization: private\nX-Gateway-Key: private")
+    decouple(server.server_port, key_variable=key_variable)
+    assert set(server.keys) == {f"Bearer {KEY if key_variable else 'none'}"}
+    assert not any("private" in str(headers) for headers in server.headers)
+
+
+@pytest.mark.parametrize("variable", ["http_proxy", "ALL_PROXY"])
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_a_server_on_this_machine_is_reached_without_the_proxy(
+    server, decouple, monkeypatch, variable, host
+):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv(variable, f"http://127.0.0.1:{server.server_port}")
+    decouple(None, base_url=f"http://{host}:{server.server_port}/v1")
+    assert set(server.paths) == {"/v1/chat/completions"}  # a proxy is sent the whole address

@@ -10,6 +10,7 @@ from collections.abc import Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from functools import partial
+from ipaddress import ip_address
 from itertools import islice
 from typing import Any
 from urllib.parse import urlsplit
@@ -24,6 +25,10 @@ from .questions import Question
 _REFUSALS = (400, 413, 422)
 _HARMLESS_PROMPT = "Reply with the word yes."
 _LONGEST_PAUSE = 60  # seconds that the client waits between tries
+_NEEDED_HEADERS = {
+    *("accept", "accept-encoding", "authorization", "connection", "content-length"),
+    *("content-type", "host", "user-agent", "x-stainless-raw-response"),
+}
 _UNFINISHED = ("length", "content_filter", "error", "insufficient_system_resource")
 
 
@@ -87,14 +92,7 @@ class ServedLanguageModel:
 
         After any other failure no call is started, but the replies in flight are still handed over.
         """
-        import openai
-
-        client = openai.AsyncOpenAI(
-            base_url=self.base_url,
-            api_key=self._key() or "none",  # or the client would send OPENAI_API_KEY
-            timeout=self.timeout,
-            max_retries=self.retries,
-        )
+        client = self._client()
         waiting = iter(questions)
         failure: BaseException | None = None
         refusals: dict[str, BaseException] = {}
@@ -122,6 +120,23 @@ class ServedLanguageModel:
             logger.warning(
                 "%s refused %r, which is left whole: %s", self.name, query, self._cause(error)
             )
+
+    def _client(self) -> Any:
+        import openai
+
+        address, key = urlsplit(self.base_url), self._key() or "none"
+        is_local = _is_this_machine(address.hostname or "")
+        return openai.AsyncOpenAI(
+            base_url=self.base_url,
+            api_key=key,  # or the client would send OPENAI_API_KEY
+            default_headers={"Authorization": f"Bearer {key}"},  # over OPENAI_CUSTOM_HEADERS's
+            timeout=self.timeout,
+            max_retries=self.retries,
+            http_client=openai.DefaultAsyncHttpxClient(
+                event_hooks={"request": [_drop_openai_headers]},
+                mounts={f"all://{address.netloc}": None} if is_local else None,  # no proxy
+            ),
+        )
 
     async def _reply(self, client: Any, prompt: str) -> str:
         """Some servers report an unpaid account or a wrong field as they do a bad prompt. Those
@@ -171,6 +186,21 @@ class ServedLanguageModel:
         """Servers quote a refused key. A short one is a placeholder, and may be a common word."""
         key = self._key()
         return text.replace(key, "[key]") if len(key) >= 8 else text
+
+
+async def _drop_openai_headers(request: Any) -> None:
+    """The client adds headers from OPENAI_* variables, which are for OpenAI's server alone."""
+    if not f".{request.url.host}".endswith(".api.openai.com"):
+        for name in set(request.headers) - _NEEDED_HEADERS:
+            del request.headers[name]
+
+
+def _is_this_machine(host: str) -> bool:
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return f".{host}".rstrip(".").endswith(".localhost")
+    return address.is_loopback or address.is_unspecified
 
 
 def _reply_in(body: Any) -> str:

@@ -47,6 +47,19 @@ def test_a_layer_that_loses_a_mask_is_an_error(kind, lost):
         layer.attend(*inputs())
 
 
+@pytest.mark.parametrize("fill", [-torch.inf, -1e9])
+@pytest.mark.parametrize("lengths", [(11, 7), (9, 7), (11, 11)])
+def test_a_mask_read_in_the_opposite_sense_is_named(fill, lengths):
+    class Inverted(ProjectedAttention):
+        def mix(self, q, k, v, attn_mask=None, **options):
+            return (q @ k.mT).masked_fill(attn_mask, fill).softmax(-1) @ v
+
+    layer, tokens = Inverted(8, 2), inputs()[:3]
+    with pytest.raises(ValueError, match=r"opposite sense.*True means attend"):
+        for batch in (lengths, (11, 7)):  # with a finite fill, only padding shows it
+            layer.attend(*tokens, torch.arange(11) < torch.tensor(batch).view(2, 1, 1, 1))
+
+
 def test_the_check_changes_nothing_for_a_layer_that_obeys():
     layer, arguments, results = Obedient(8, 2), inputs(), []
     for _ in range(2):

@@ -78,7 +78,10 @@ class ProjectedAttention(BaseModule):
             nn.init.zeros_(linear.bias)
 
     def mix(self, q: Tensor, k: Tensor, v: Tensor, **options: Any) -> Tensor:
-        """Attend on (B, H, tokens, C / H); ``options`` are the masks and dropout of the ops."""
+        """Attend on (B, H, tokens, C / H); ``options`` are the masks and dropout of the ops.
+
+        Here a True mask entry attends, which is the opposite of :meth:`forward`'s masks.
+        """
         raise NotImplementedError
 
     def weights(self, heads: Heads, scene: int, queries: Tensor) -> Tensor:

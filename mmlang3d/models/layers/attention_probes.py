@@ -13,6 +13,11 @@ from torch import Tensor
 
 from mmlang3d.ops import Neighbors
 
+_SENSE = (
+    "In `mix`, True means attend, as in torch's scaled_dot_product_attention, whereas in the "
+    "layer's `forward`, as in mmcv, True blocks."
+)
+
 
 class Heads(NamedTuple):
     """What a layer's ``mix`` is given."""
@@ -75,13 +80,14 @@ def entropy_share(weights: Tensor, is_open: Tensor) -> float:
 
 
 class MaskCheck:
-    """Refuses a ``mix`` whose result for a query changes with the values of its masked keys.
+    """Refuses a ``mix`` that reads a mask in the opposite sense, or that lets masked keys through.
 
-    It tries each kind of mask once, on the first call in which that mask blocks something.
+    It tries each kind of mask on its first call, and on the first in which it blocks something.
     """
 
     def __init__(self) -> None:
         self._passed: set[tuple[str, bool]] = set()
+        self._finite: set[tuple[str, bool]] = set()
 
     @torch.no_grad()
     def __call__(self, layer: Any, heads: Heads) -> None:
@@ -93,6 +99,9 @@ class MaskCheck:
             for name, mask in heads.masks()
         }
         has_open_key = ~torch.stack(list(blocked.values())).any(0).all(-1)
+        if not given <= self._finite:
+            _check_finite(layer, heads, has_open_key)
+            self._finite |= given
         for name, is_blocked in blocked.items():
             counts = is_blocked.sum(-1) * has_open_key
             if (name, layer.training) in self._passed or not counts.any():
@@ -104,11 +113,21 @@ class MaskCheck:
             )
             if not torch.allclose(before, after, rtol=1e-3, atol=1e-5, equal_nan=True):
                 raise ValueError(
-                    f"{type(layer).__name__}.mix ignores `{name}`: a query reads keys that it "
-                    "masks. Pass `**options` on to the attention op, or apply both `attn_mask` "
-                    "and `neighbors.to_mask()` yourself."
+                    f"{type(layer).__name__}.mix ignores `{name}`, or reads it in the opposite "
+                    f"sense: a query attends to masked keys. {_SENSE} Pass `**options` on to the "
+                    "attention op, or apply both `attn_mask` and `neighbors.to_mask()` yourself."
                 )
             self._passed.add((name, layer.training))
+
+
+def _check_finite(layer: Any, heads: Heads, has_open_key: Tensor) -> None:
+    """Read in the opposite sense, a mask that blocks nothing leaves softmax no key."""
+    is_nan = _mixed(layer.mix, heads, heads.v).isnan().any(-1).any(1)
+    if (is_nan & has_open_key).any() and all(part.isfinite().all() for part in heads[:3]):
+        raise ValueError(
+            f"{type(layer).__name__}.mix gives NaN for finite inputs, most likely because it reads "
+            f"a mask in the opposite sense. {_SENSE}"
+        )
 
 
 @torch.no_grad()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import filecmp
 import inspect
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -64,12 +65,17 @@ class LoadedModel:
     @property
     def notes(self) -> list[str]:
         """What a user should know before running it on a scan."""
-        if not self.knows_only_generated_rooms or self.path.parent == SHIPPED_FOLDER:
+        if not self.knows_only_generated_rooms or _is_shipped(self.path):
             return []
         return [
             f"{self.name} has only seen generated rooms. On a real scan, expect it to be mostly "
             "wrong."
         ]
+
+
+def _is_shipped(path: Path) -> bool:
+    """By its content, so also through a link or as a copy."""
+    return any(filecmp.cmp(path, own, shallow=False) for own in SHIPPED_FOLDER.glob("*.pth"))
 
 
 def load_chosen_model(

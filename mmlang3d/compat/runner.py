@@ -15,6 +15,7 @@ from torch import nn
 
 from .cpu_amp import CpuAmpOptimWrapper
 from .cpu_distributed import start_gloo, wrap_without_devices
+from .resuming import load_moments, load_plateaus, move_to, replay_schedule
 
 
 class OpenRunner(Runner):
@@ -39,19 +40,27 @@ class OpenRunner(Runner):
     def start_from(self, checkpoint: str | None, resume: bool) -> None:
         self._load_from, self._resume = checkpoint, resume
 
+    def go_on_from(self, checkpoint: dict[str, Any]) -> bool:
+        """Take up the config's run at the checkpoint's point. False if its moments do not fit."""
+        meta, loop, schedulers = checkpoint["meta"], self.train_loop, self.param_schedulers or []
+        move_to(loop, meta["epoch"], meta["iter"])
+        if self._randomness_cfg.get("seed") is None and "seed" in meta:
+            self.set_randomness(**{**self._randomness_cfg, "seed": meta["seed"]})
+        if "message_hub" in checkpoint:
+            self.message_hub.load_state_dict(checkpoint["message_hub"])
+        has_moments = load_moments(self.optim_wrapper, checkpoint)
+        replay_schedule(schedulers, loop)
+        load_plateaus(schedulers, checkpoint)
+        self.logger.info(f"resumed epoch: {self.epoch}, iter: {self.iter}")
+        return has_moments
+
     def load_weights(self, checkpoint: dict[str, Any], strict: bool, **options: Any) -> None:
         known = set(self.model.parameters())
         _load_checkpoint_to_model(bare_model(self), checkpoint, strict, **options)
         self._has_loaded = True
-        if set(self.model.parameters()) - known and self._can_renew_optimizer(checkpoint):
+        is_built = isinstance(self.optim_wrapper, OptimWrapper) and self.cfg.get("optim_wrapper")
+        if set(self.model.parameters()) - known and is_built:
             self._renew_optimizer()
-
-    def _can_renew_optimizer(self, checkpoint: dict[str, Any]) -> bool:
-        """Not where a run resumes whose stored optimiser fits the present one."""
-        if not isinstance(self.optim_wrapper, OptimWrapper) or not self.cfg.get("optim_wrapper"):
-            return False
-        stored = checkpoint.get("optimizer", {}).get("param_groups", ()) if self._resume else ()
-        return _count(stored) != _count(self.optim_wrapper.optimizer.param_groups)
 
     def _renew_optimizer(self) -> None:
         """mmengine builds it before loading, and so without layers that a checkpoint brings."""
@@ -68,8 +77,7 @@ class OpenRunner(Runner):
     def wrap_model(self, model_wrapper_cfg: dict[str, Any] | None, model: nn.Module) -> nn.Module:
         return model.to(get_device())
 
-    def load_or_resume(self) -> None:
-        super().load_or_resume()
+    def wrap_for_processes(self) -> None:
         if self.distributed and get_device() == "cpu" and not is_model_wrapper(self.model):
             unused = self.cfg.get("find_unused_parameters", False)
             self.model = wrap_without_devices(self.model, unused)
@@ -89,16 +97,19 @@ class OpenRunner(Runner):
                 }
         return super().build_train_loop(loop)
 
+    def build_evaluator(self, evaluator: Any) -> Any:
+        """mmengine would gather the results in ``./.dist_test``, which nodes need not share."""
+        built = super().build_evaluator(evaluator)
+        for metric in built.metrics if self.distributed else ():
+            if metric.collect_device == "cpu" and metric.collect_dir is None:
+                metric.collect_device = "gpu"  # which means the process group, be it gloo's
+        return built
+
     def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
         is_amp = isinstance(optim_wrapper, dict) and optim_wrapper.get("type") == "AmpOptimWrapper"
         if is_amp and get_device() == "cpu":
             optim_wrapper = {**optim_wrapper, "type": CpuAmpOptimWrapper}
         return super().build_optim_wrapper(optim_wrapper)
-
-
-def _count(groups: Any) -> int:
-    """Of parameters. mmengine stores one more group for its log, which has no list of them."""
-    return sum(len(group["params"]) for group in groups if isinstance(group["params"], list))
 
 
 def _type_of(config: Any) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,12 @@ from mmdet3d.registry import HOOKS
 from mmengine.dist import is_main_process
 from mmengine.hooks import Hook
 from mmengine.runner import EpochBasedTrainLoop
+from torch import Tensor, nn
 
 from mmlang3d import __version__
 from mmlang3d.compat.checkpoint_order import LateRemovalCheckpointHook
 from mmlang3d.compat.plain_checkpoint import make_plain
+from mmlang3d.compat.resuming import OPTIMIZER_KEY
 from mmlang3d.compat.runner import bare_model, built_dataset, is_resuming, is_training, validates
 from mmlang3d.datasets.wrappers import data_roots, metainfo_of
 from mmlang3d.models.contracts import GrowsWhenFineTuned, SentenceClassifier
@@ -73,16 +76,14 @@ class CheckpointContentHook(Hook):
         if is_resuming(runner) or not is_training(runner):
             check_weights_fit(model, weights, path)
             check_same_model(meta, runner.cfg, path)
-        elif fresh := unfit_weights(model, weights):
+        elif fresh := _fresh_weights(model, weights):
             if len(fresh) == len(model.state_dict()):
                 raise DataError(
                     f"{path} has no weights that fit this model. `mmlang3d zoo import` converts "
                     "those of Vote2Cap-DETR++ and MVT."
                 )
-            parts = sorted({name.rpartition(".")[0] for name in fresh})
-            logger.info(
-                "%s has no weights that fit these, which start afresh: %s", path, ", ".join(parts)
-            )
+            parts = ", ".join(_whole_parts(fresh, list(model.state_dict())))
+            logger.info("%s has no weights that fit these, which start afresh: %s", path, parts)
 
     def before_save_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
         roots = data_roots(runner.train_dataloader.dataset)
@@ -91,10 +92,34 @@ class CheckpointContentHook(Hook):
         checkpoint["meta"] |= {
             FORMAT_KEY: FORMAT_VERSION,
             "mmlang3d_version": __version__,
+            OPTIMIZER_KEY: type(runner.optim_wrapper.optimizer).__name__,
             SETTINGS_KEY: as_plain_data(settings_of(runner.cfg)),
             GENERATED_KEY: is_generated and self._started_from_generated,
         }
         make_plain(checkpoint)
+
+
+def _fresh_weights(model: nn.Module, stored: dict[str, Tensor]) -> list[str]:
+    """Those that do not fit, but for a vocabulary's, which took the stored rows and said so."""
+
+    def has_grown(name: str) -> bool:
+        owner, _, own_name = name.rpartition(".")
+        module = model.get_submodule(owner)
+        if name not in stored or not isinstance(module, GrowsWhenFineTuned):
+            return False
+        return stored[name].shape[1:] == module.state_dict()[own_name].shape[1:]
+
+    return [name for name in unfit_weights(model, stored) if not has_grown(name)]
+
+
+def _whole_parts(some: list[str], names: list[str]) -> list[str]:
+    """The largest modules, or else tensors, that hold ``some`` of the ``names`` and no others."""
+
+    def holders(name: str) -> list[str]:
+        return list(accumulate(name.split("."), "{}.{}".format))
+
+    shared = {holder for name in set(names) - set(some) for holder in holders(name)}
+    return sorted({next(part for part in holders(name) if part not in shared) for name in some})
 
 
 class ResumedValidationHook(Hook):

@@ -14,10 +14,11 @@ from torch import nn
 from mmlang3d.compat.plain_checkpoint import restore_log_buffers
 from mmlang3d.compat.precision import fast_cpu_matmul
 from mmlang3d.compat.resume_start import cleared_load_from
-from mmlang3d.compat.runner import OpenRunner
+from mmlang3d.compat.runner import OpenRunner, is_training
 from mmlang3d.evaluation.functional.captioning import METEOR_TIMEOUT
-from mmlang3d.utils.errors import UserError
+from mmlang3d.utils.errors import DataError, UserError
 from mmlang3d.utils.files import atomic_path
+from mmlang3d.utils.log import logger
 from mmlang3d.zoo.checkpoints import (
     find_checkpoint,
     last_whole_checkpoint,
@@ -26,9 +27,11 @@ from mmlang3d.zoo.checkpoints import (
 )
 
 from .checkpoint_hooks import CheckpointContentHook, ResumedValidationHook
+from .dead_losses import DeadLossHook
 from .gpu_step import GpuStepHook
 from .hooks import EpochSeedHook, FiniteStateHook, ReportHook, TrainingDataHook, divergence
 from .logging_hooks import HistoryHook
+from .processes import join_processes, share_of_batch, sole_run_in
 
 _SECONDS_FOR_OTHER_SCORES = 1800
 
@@ -50,8 +53,10 @@ class Lang3DRunner(OpenRunner):
 
     - Checkpoints are plain data, written atomically and loaded without running code. A work
       folder stands for its best checkpoint, and a name from the zoo for its weights.
-    - A resumed run continues exactly, from the last whole checkpoint. A diverged one stops.
-    - Any other run moves an earlier one's checkpoints into a subfolder when it saves its first.
+    - A resumed run follows its config from the last whole checkpoint. A run that has diverged
+      stops, and so does one with a loss that is always zero.
+    - A folder takes one run at a time, which moves an earlier one's checkpoints into a subfolder.
+    - Several processes share the config's batch, and BatchNorm's statistics.
     - A model gets its vocabulary or class list from the training set.
     - Training writes ``history.jsonl`` to the work folder; testing, ``metrics.json`` and
       ``rows.csv``.
@@ -61,7 +66,8 @@ class Lang3DRunner(OpenRunner):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._own_folders: set[Path] = set()  # whose checkpoints are of this run
+        self._own_folders: set[Path] = set()  # whose checkpoints are all of this run
+        self._resumed_at: dict[Path, dict[str, int]] = {}
         self.register_hook(ReportHook())
         self.register_hook(HistoryHook())
         self.register_hook(TrainingDataHook())
@@ -69,6 +75,7 @@ class Lang3DRunner(OpenRunner):
         self.register_hook(FiniteStateHook())
         self.register_hook(CheckpointContentHook())
         self.register_hook(ResumedValidationHook())
+        self.register_hook(DeadLossHook(self.cfg.get("allow_zero_losses") or ()))
         self._gpu_step = GpuStepHook(**self.cfg.get("gpu_step") or {})
         self.register_hook(self._gpu_step)
 
@@ -76,29 +83,56 @@ class Lang3DRunner(OpenRunner):
         dist_cfg = {"timeout": seconds_to_wait_for_scores(self.cfg), **env_cfg.get("dist_cfg", {})}
         super().setup_env({**env_cfg, "dist_cfg": dist_cfg})
 
+    def dump_config(self) -> None:
+        """It waits for ``train`` or ``test``, since another run may be using the folder."""
+
     def train(self) -> nn.Module:
-        try:
-            with fast_cpu_matmul(get_device()):
+        with sole_run_in(Path(self.work_dir)), fast_cpu_matmul(get_device()):
+            super().dump_config()
+            try:
                 return super().train()
-        except FloatingPointError as error:  # a layer noticed before the loss could
-            raise divergence(self, str(error).rstrip(".")) from error
-        finally:
-            self._gpu_step.end_step()  # which an error may have cut short
+            except FloatingPointError as error:  # a layer noticed before the loss could
+                raise divergence(self, str(error).rstrip(".")) from error
+            finally:
+                self._gpu_step.end_step()  # which an error may have cut short
 
     def test(self) -> dict[str, Any]:
+        super().dump_config()
         with fast_cpu_matmul(get_device()):
             return super().test()
+
+    def build_train_loop(self, loop: Any) -> Any:
+        loader, scales_rate = self._train_dataloader, (self.auto_scale_lr or {}).get("enable")
+        if isinstance(loop, dict) and isinstance(loader, dict) and self.world_size > 1:
+            if not scales_rate:
+                self._train_dataloader = loader = share_of_batch(loader, self.world_size)
+            each = loader.get("batch_size", 1)
+            logger.info("A step has %d samples, %d in each process.", each * self.world_size, each)
+        return super().build_train_loop(loop)
 
     def load_or_resume(self) -> None:
         if self.resumes_from_work_dir:
             last = last_whole_checkpoint(Path(self.work_dir))
             self.start_from(str(last) if last else cleared_load_from(self.cfg), resume=bool(last))
         super().load_or_resume()
+        if self.world_size > 1:
+            join_processes(self.model)
+        self.wrap_for_processes()
 
     def resume(self, filename: str, *args: Any, **kwargs: Any) -> None:
         path = find_checkpoint(filename, latest=True)
-        self._own_folders.add(path.parent.resolve())
-        super().resume(str(path), *args, **kwargs)
+        checkpoint = self.load_checkpoint(str(path))
+        if not is_training(self):
+            return
+        meta = checkpoint.get("meta", {})
+        if not {"epoch", "iter"} <= meta.keys():
+            raise DataError(
+                f"{path} holds weights alone, and no point in a schedule to resume from. To start "
+                f"a run from them, leave out --resume and add `--cfg-options load_from={filename}`."
+            )
+        self._resumed_at[path.parent.resolve()] = {key: meta[key] for key in ("epoch", "iter")}
+        if not self.go_on_from(checkpoint):
+            logger.info("%s has no state for this optimiser, whose moments start at zero.", path)
 
     def load_checkpoint(
         self, filename: str, map_location: Any = "cpu", strict: bool = False, **kwargs: Any
@@ -119,7 +153,7 @@ class Lang3DRunner(OpenRunner):
     @master_only
     def save_checkpoint(self, out_dir: str, filename: str, *args: Any, **kwargs: Any) -> None:
         if (folder := Path(out_dir).resolve()) not in self._own_folders:
-            set_earlier_run_aside(folder)
+            set_earlier_run_aside(folder, self._resumed_at.get(folder))
             self._own_folders.add(folder)
         with atomic_path(Path(out_dir, filename)) as scratch:
             super().save_checkpoint(out_dir, scratch.name, *args, **kwargs)

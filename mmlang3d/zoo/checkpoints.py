@@ -5,8 +5,10 @@ from __future__ import annotations
 import json
 import os
 import pickle
+import re
 import tempfile
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -67,9 +69,15 @@ def last_whole_checkpoint(work_dir: Path) -> Path | None:
     return None
 
 
-def set_earlier_run_aside(work_dir: Path) -> None:
-    """Move its checkpoints and scores into a subfolder, so that none passes for a new run's."""
+def set_earlier_run_aside(work_dir: Path, resumed_at: Mapping[str, int] | None = None) -> None:
+    """Move its checkpoints and scores into a subfolder, so that none passes for a new run's.
+
+    Args:
+        resumed_at: the "epoch" and "iter" from which the new run goes on. Only later ones move.
+    """
     files = [path for pattern in _FILES_OF_A_RUN for path in work_dir.glob(pattern)]
+    if resumed_at:
+        files = [path for path in files if _is_later(path, resumed_at)]
     if not files:
         return
     aside = Path(tempfile.mkdtemp(prefix=time.strftime("before_%Y%m%d_%H%M%S_"), dir=work_dir))
@@ -78,6 +86,11 @@ def set_earlier_run_aside(work_dir: Path) -> None:
         if path.exists():
             path.rename(aside / path.name)
     logger.info("The checkpoints of an earlier run are now in %s.", aside)
+
+
+def _is_later(path: Path, point: Mapping[str, int]) -> bool:
+    named = re.search(r"(epoch|iter)_(\d+)$", path.stem)
+    return named is not None and int(named[2]) > point[named[1]]
 
 
 def _resumable(folder: Path) -> list[Path]:

@@ -46,7 +46,8 @@ def settings_of(config: Mapping[str, Any]) -> dict[str, Any]:
         "model": config.get("model"),
         "inference": config.get("inference"),
         "pipeline": dataset.get("pipeline"),
-        "decoupler": config.get("decoupler") if dataset.get("sentence_cache") else None,
+        "decoupler": dataset.get("decoupler")
+        or (config.get("decoupler") if dataset.get("sentence_cache") else None),
     }
 
 

@@ -1,11 +1,14 @@
 """What the runner gets right without being asked."""
 
+import shutil
+
 import pytest
 import torch
 from mmengine.dataset import InfiniteSampler
 from mmengine.registry import RUNNERS
 from support import build, epochs, load_config, weights_of
 
+from mmlang3d.apis.loading import load_model
 from mmlang3d.utils.errors import DataError
 from mmlang3d.zoo.checkpoints import find_checkpoint
 
@@ -24,14 +27,26 @@ def started(runner):
     return runner.model
 
 
-def test_training_keeps_the_words_that_its_checkpoint_lacks(rooms, tmp_path):
+def test_training_keeps_the_words_that_its_checkpoint_lacks(rooms, tmp_path, capsys):
     words = {"model.caption_head.vocabulary": ["wardrobe", "the"]}
     weights = build(load_config("cac-small_mle", rooms, **words))[0].state_dict()
+    del weights["caption_head.language_model.norm.weight"]
     torch.save({"state_dict": weights}, path := tmp_path / "two_words.pth")
     model = started(runner_of("cac-small_mle", rooms, tmp_path, load_from=str(path)))
     vocabulary = model.caption_head.vocabulary
     assert vocabulary.words[4:6] == ("wardrobe", "the") and "chair" in vocabulary.words
     assert torch.equal(model.state_dict()[EMBEDDING][:6], weights[EMBEDDING])
+    assert (
+        "which start afresh: caption_head.language_model.norm.weight\n" in capsys.readouterr().out
+    )
+
+
+def test_the_starters_own_file_is_not_called_mostly_wrong(tmp_path):
+    copy = shutil.copy(find_checkpoint("starter-viewsrd"), tmp_path / "mine.pth")
+    loaded = load_model(copy)
+    assert loaded.knows_only_generated_rooms and loaded.notes == []
+    torch.save(torch.load(copy, weights_only=True) | {"other": 1}, copy)
+    assert "only seen generated rooms" in loaded.notes[0]
 
 
 def test_weights_of_another_model_are_neither_scored_nor_trained_on(rooms, tmp_path):

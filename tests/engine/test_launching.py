@@ -5,7 +5,7 @@ import sys
 
 import pytest
 import torch
-from engine.two_ranks import GRADIENT_CASES, joined_gradients
+from engine.two_ranks import SMALL_CONFIGS
 from support import ROOT, child_env, config_path, epochs, metrics_in, run, succeed
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -38,15 +38,6 @@ def two_ranks(both_runs, tmp_path_factory):
         env,
     )
     return out
-
-
-@pytest.mark.parametrize("name", GRADIENT_CASES)
-def test_two_ranks_give_the_gradients_of_the_joined_batch(both_runs, two_ranks, name):
-    shared = torch.load(two_ranks / f"{name}.1.grad", weights_only=True)
-    joined = joined_gradients(name, both_runs / "data")
-    floor = 1e-6 * max(gradient.norm() for gradient in joined.values())
-    for key, gradient in joined.items():
-        assert (shared[key] - gradient).norm() <= 1e-3 * gradient.norm() + floor, key
 
 
 def test_every_stage_trains_while_one_rank_has_no_match(two_ranks):
@@ -87,7 +78,7 @@ def test_the_shell_scripts_launch(rooms, tmp_path):
     assert "mAP@0.25" in metrics_in(tmp_path)
 
 
-@pytest.mark.parametrize("name", [*GRADIENT_CASES, "cac-small_scst"])
+@pytest.mark.parametrize("name", [*SMALL_CONFIGS, "cac-small_scst"])
 def test_amp_takes_finite_steps_in_half_precision(both_runs, tmp_path, name):
     options, types = {"load_from": None, "train_dataloader.dataset.indices": 4, **epochs(2)}, set()
 

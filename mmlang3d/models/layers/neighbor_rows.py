@@ -15,6 +15,8 @@ from torch.utils.checkpoint import checkpoint
 
 from mmlang3d.ops.points.functions import neighbor_argmax
 
+from .sync_batch_norm import training_affine
+
 # The share of distinct members, above which leaving out the rest saves nothing.
 _WORTH_PACKING = 0.8
 
@@ -27,10 +29,12 @@ class NeighborRows:
 
     Attributes:
         points: (R,), each row's point.
+        count: G * K.
     """
 
     def __init__(self, groups: Tensor) -> None:
-        self.num_groups, self.size = groups.shape
+        self.size = groups.shape[1]
+        self.count = groups.numel()
         self.points = groups.flatten()
         self.members: Tensor | None = None  # (G, K), each member's row, if repeats are left out
         if groups.device.type == "cpu":
@@ -56,7 +60,7 @@ class NeighborRows:
             return F.linear(F.relu(norm(rows), inplace=True), weight)
         mean, variance, _ = _Moments.apply(rows, self, rows.new_empty(0, rows.shape[1]).long())
         # The activations are as large as the rows, and take one pass to compute again.
-        inputs = (rows, *self._affine(norm, mean, variance), weight)
+        inputs = (rows, *training_affine(norm, mean, variance, self.count), weight)
         return checkpoint(_scaled_layer, *inputs, use_reentrant=False, preserve_rng_state=False)
 
     def pooled(self, rows: Tensor, signs: Tensor, norm: nn.BatchNorm1d) -> Tensor:
@@ -70,7 +74,7 @@ class NeighborRows:
         if not norm.training:
             return norm(rows.gather(0, winners) * signs.to(rows.dtype))
         mean, variance, best = _Moments.apply(rows, self, winners)
-        scale, shift = self._affine(norm, mean * signs, variance)
+        scale, shift = training_affine(norm, mean * signs, variance, self.count)
         return torch.addcmul(shift, best, scale * signs).to(rows.dtype)
 
     def _winners(self, rows: Tensor) -> Tensor:
@@ -80,19 +84,6 @@ class NeighborRows:
         every_row = torch.arange(len(rows))
         members = every_row.view(-1, self.size) if self.members is None else self.members
         return neighbor_argmax(rows[None], members[None])[0]
-
-    def _affine(
-        self, norm: nn.BatchNorm1d, mean: Tensor, variance: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """The scale and the shift of a training step. It updates the running statistics."""
-        count = self.num_groups * self.size
-        with torch.no_grad():
-            steps = norm.get_buffer("num_batches_tracked").add_(1)
-            rate = 1 / steps if norm.momentum is None else norm.momentum
-            norm.get_buffer("running_mean").lerp_(mean, rate)
-            norm.get_buffer("running_var").lerp_(variance * (count / max(1, count - 1)), rate)
-        scale = norm.weight * (variance + norm.eps).rsqrt()
-        return scale, norm.bias - mean * scale
 
 
 def _scaled_layer(rows: Tensor, scale: Tensor, shift: Tensor, weight: Tensor) -> Tensor:
@@ -117,7 +108,7 @@ class _Moments(torch.autograd.Function):
         unused = rows.new_zeros(2, rows.shape[1], dtype=wide)
         mean, variance = torch.batch_norm_update_stats(rows, unused[0], unused[1], 0.0)
         if layout.members is not None:
-            count = layout.num_groups * layout.size
+            count = layout.count
             apart = rows[layout.members[:, 0]] - mean
             shift = (layout.repeats * apart).sum(0) / count
             squares = len(rows) * variance + (layout.repeats * apart.square()).sum(0)
@@ -132,7 +123,7 @@ class _Moments(torch.autograd.Function):
         context: Any, of_mean: Tensor, of_variance: Tensor, of_best: Tensor
     ) -> tuple[Tensor, None, None]:
         (rows, winners, mean), layout = context.saved_tensors, context.layout
-        count = layout.num_groups * layout.size
+        count = layout.count
         slope = 2 * of_variance / count
         gradient = torch.empty_like(rows)
         torch.addcmul(of_mean / count - slope * mean, rows, slope, out=gradient)

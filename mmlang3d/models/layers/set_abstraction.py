@@ -20,6 +20,9 @@ from mmlang3d.compat.torch_compile import is_compiling
 from mmlang3d.ops import ball_query, furthest_point_sample, gather_points
 
 from .neighbor_rows import NeighborRows
+from .sync_batch_norm import PortableSyncBatchNorm
+
+_FUSABLE_NORMS = (nn.BatchNorm1d, PortableSyncBatchNorm)
 
 
 @MODELS.register_module()
@@ -39,7 +42,7 @@ class SetAbstraction(BaseModule):
         skip_origin: never sample a point within 0.032 of the origin, as the CUDA kernel of the
             original PointNet++ does not. For imported weights.
         backend: "reference" runs the plain layers on every neighbour. They give the same results
-            more slowly, and have second derivatives. ``torch.compile`` and SyncBN always get them.
+            more slowly, and have second derivatives. ``torch.compile`` and ``--sync_bn`` get them.
     """
 
     def __init__(
@@ -97,7 +100,7 @@ class SetAbstraction(BaseModule):
         indices = self.pick_centers(xyz) if indices is None else indices
         centers = xyz.gather(1, indices.long()[..., None].expand(-1, -1, 3))
         groups = ball_query(0, self.radius, self.num_neighbors, xyz, centers)
-        has_plain_norms = all(type(norm) is nn.BatchNorm1d for norm in self.norms)
+        has_plain_norms = all(type(norm) in _FUSABLE_NORMS for norm in self.norms)
         is_fused = self.backend == "auto" and has_plain_norms and not is_compiling()
         pool = self._pool_fused if is_fused else self._pool_plainly
         # ReLU commutes with the maximum, and after it has K times less to do.

@@ -90,6 +90,21 @@ def through_mim(model, name):
     assert two.keys() == one.keys()
 
 
+def through_stock_scripts():
+    """A user's own config, written as the manual says."""
+    Path("mine.py").write_text(
+        '_base_ = __import__("mmlang3d").config_path("cac/small/cac-small_detection.py")\n'
+        "train_cfg = dict(max_epochs=2)\n"
+    )
+    assert "max_epochs=2" in run("mim run mmdet3d print_config mine.py")
+    log = run(f"mim train mmdet3d mine.py {two_ranks()} --work-dir stock")
+    assert "2 in each process" in log and Path("stock/epoch_2.pth").exists(), log[-3000:]
+    for name in ("starter-cac", "viewsrd_nr3d"):
+        words = ["mim", "download", "mmlang3d", "--config", name, "--dest", "downloads"]
+        refusal = subprocess.run(words, capture_output=True, text=True, timeout=600)
+        assert "mmlang3d zoo" in refusal.stderr.strip().splitlines()[-1], refusal.stderr
+
+
 def main(kind):
     check_contents()
     take_inventory_offline()
@@ -107,8 +122,7 @@ def main(kind):
             run(f"mmlang3d test {config(name)} {model}/epoch_2.pth --work-dir {model}")
             check_scores(model, model)
     if kind == "wheel":
-        stock = f"mim train mmdet3d {config('cac-small_detection.py')} --work-dir stock"
-        assert "Saving checkpoint at 3 epochs" in run(stock)
+        through_stock_scripts()
 
 
 if __name__ == "__main__":

@@ -1,12 +1,13 @@
-"""List the weights that go by a name, import another project's, or pack your own."""
+"""List or get the weights that go by a name, import another project's, or pack your own."""
 
 from __future__ import annotations
 
 import argparse
 from pathlib import Path
 
+from mmlang3d import config_path
 from mmlang3d.utils.errors import UserError
-from mmlang3d.utils.files import check_replaceable
+from mmlang3d.utils.files import atomic_path, check_replaceable
 from mmlang3d.zoo.index import ENTRIES
 
 
@@ -14,6 +15,9 @@ def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="mmlang3d zoo", description=__doc__)
     verbs = parser.add_subparsers(dest="verb", required=True)
     verbs.add_parser("list", help="every name, with its task, source, licence and score")
+    get = verbs.add_parser("get", help="write named weights and their whole config to a folder")
+    get.add_argument("name", choices=ENTRIES, metavar="NAME", help="one that `list` shows")
+    get.add_argument("--out", type=Path, default=Path(), metavar="DIR")
     pack = verbs.add_parser(
         "pack", help="keep a checkpoint's weights, in float16, and no training state"
     )
@@ -41,7 +45,7 @@ def main(arguments: list[str]) -> None:
         help="for MVT: ScanNet's label table, or one class a line",
     )
     options = parser.parse_args(arguments)
-    {"list": _list, "pack": _pack, "import": _import}[options.verb](options)
+    {"list": _list, "get": _get, "pack": _pack, "import": _import}[options.verb](options)
 
 
 def _list(options: argparse.Namespace) -> None:
@@ -54,6 +58,27 @@ def _list(options: argparse.Namespace) -> None:
     print(
         "As a detector, any indoor model of MMDetection3D's own model index also goes by its name."
     )
+
+
+def _get(options: argparse.Namespace) -> None:
+    from mmengine import Config
+
+    from mmlang3d.zoo.named import named_checkpoint
+
+    config = Config.fromfile(config_path(ENTRIES[options.name].config))
+    files = {
+        options.out / f"{options.name}.pth": named_checkpoint(options.name).read_bytes(),
+        options.out / f"{options.name}.py": config.pretty_text.encode(),
+    }
+    for path, content in files.items():
+        if path.exists() and path.read_bytes() != content:
+            raise UserError(
+                f"{path} exists and differs, so it is left as it is. Use another --out."
+            )
+    for path, content in files.items():
+        with atomic_path(path) as scratch:
+            scratch.write_bytes(content)
+        print(path)
 
 
 def _check_out(out: Path, source: Path) -> None:

@@ -29,6 +29,7 @@ class OpenRunner(Runner):
     _load_from: str | None
     optim_wrapper: Any
     _train_dataloader: Any
+    _train_loop: Any
     _resume: bool
     _has_loaded: bool
 
@@ -39,6 +40,14 @@ class OpenRunner(Runner):
 
     def start_from(self, checkpoint: str | None, resume: bool) -> None:
         self._load_from, self._resume = checkpoint, resume
+
+    def prepare_model(self, for_training: bool) -> None:
+        """What ``train`` or ``test`` does to the model before the first step."""
+        if for_training:
+            self._train_loop = self.build_train_loop(self._train_loop)
+        self.call_hook("before_run")
+        self._init_model_weights()
+        self.load_or_resume()
 
     def go_on_from(self, checkpoint: dict[str, Any]) -> bool:
         """Take up the config's run at the checkpoint's point. False if its moments do not fit."""

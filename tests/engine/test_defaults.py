@@ -85,10 +85,10 @@ def test_the_starter_grounder_is_fine_tuned_offline_with_its_text_encoder(
     data = {"ann_file": "referit3d/sr3d.csv", "store": "scannet/store"}
     options = {f"train_dataloader.dataset.{key}": value for key, value in data.items()}
     options |= {"train_cfg.max_iters": 2, "train_dataloader.batch_size": 4}
-    tuned = runner_of("finetune-viewsrd", rooms, tmp_path, **options).train().text_encoder
+    tuned = runner_of("finetune-viewsrd", rooms, tmp_path, **options).train().network.text_encoder
     shipped = weights_of(find_checkpoint("starter-viewsrd"))
     for name, value in tuned.named_parameters():
-        assert not torch.equal(value, shipped[f"text_encoder.{name}"].float()), name
+        assert not torch.equal(value, shipped[f"network.text_encoder.{name}"].float()), name
 
 
 def test_a_loop_that_counts_steps_never_restarts_its_loader(rooms, tmp_path):

@@ -74,13 +74,15 @@ def _scan_object(seen: SeenObject) -> ScanObject:
 
 
 def _run_leaders(items: list[Item]) -> np.ndarray:
-    """Each item's own index; but wall cabinets that touch in a row count as the first of them."""
+    """Each item's own index; but wall cabinets or counters that touch count as the first."""
     leaders = np.arange(len(items))
-    cabinets = [index for index, item in enumerate(items) if item.kind == "wall cabinet"]
-    for before, index in pairwise(cabinets):
-        a, b = items[before], items[index]
-        if a.heading == b.heading and footprint(a, 0.02).intersects(footprint(b)):
-            leaders[index] = leaders[before]
+    for kind in ("wall cabinet", "counter"):
+        run = [index for index, item in enumerate(items) if item.kind == kind]
+        for before, index in pairwise(run):
+            a, b = items[before], items[index]
+            is_in_line = kind == "counter" or a.heading == b.heading
+            if is_in_line and footprint(a, 0.02).intersects(footprint(b)):
+                leaders[index] = leaders[before]
     return leaders
 
 

@@ -14,7 +14,7 @@ from mmlang3d.structures import NO_OBJECT, Scan
 from mmlang3d.structures.cloud import Cloud
 from mmlang3d.utils.files import write_json
 
-from .assets.solids import turn
+from .assets.solids import rotation_about_z
 from .labelling import LabelledRoom
 from .scanner import SIMPLE_SPACING
 
@@ -27,7 +27,10 @@ def write_scannet_folder(
 ) -> None:
     """``room`` is a simple one. As in a real scan, the mesh lies anyhow, and a matrix aligns it."""
     scan, faces = _meshed(room.scan)
-    rotation, shift = turn(rng.uniform(0, 2 * np.pi)), rng.uniform(-4, 4, 3) * (1, 1, 0.02)
+    rotation, shift = (
+        rotation_about_z(rng.uniform(0, 2 * np.pi)),
+        rng.uniform(-4, 4, 3) * (1, 1, 0.02),
+    )
     folder.mkdir(parents=True, exist_ok=True)
     mesh = Cloud((scan.points - shift) @ rotation, scan.colors, triangles=faces)
     _write_ply(folder / f"{scan.id}{raw.MESH}", mesh)

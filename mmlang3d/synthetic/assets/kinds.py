@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 from numpy.random import Generator
 
@@ -35,6 +36,8 @@ ENAMEL = ("white", "white", "white", "silver", "black", "beige")
 METAL = ("black", "gray", "gray", "beige", "white")
 WHITE, BLACK = ("white",), ("black", "black", "black", "gray")
 
+_SOFT = ("backpack", "bag", "blanket", "clothes", "jacket", "pillow", "plant", "purse", "towel")
+
 _LIBRARIES = {
     "0": "Blend Swap CC-0",
     "BY": "Blend Swap CC-BY",
@@ -55,6 +58,8 @@ class Kind:
         palette: the colours that it comes in.
         models: the library's models of it, each as "library#name".
         shape: a word for its outline, where all its shapes share one.
+        variants: further builders, whose shapes are stretched to the size. Simple rooms use none.
+        joint: the share of its height at which the top of one shape fits the base of another.
     """
 
     label: str
@@ -65,8 +70,14 @@ class Kind:
     palette: tuple[str, ...] = FABRIC
     models: str = ""
     shape: str = ""
+    variants: tuple[Builder, ...] = ()
+    joint: float | None = None
 
     @property
+    def is_soft(self) -> bool:
+        return self.label in _SOFT
+
+    @cached_property
     def model_ids(self) -> list[str]:
         pairs = (model.split("#") for model in self.models.split())
         return [f"{_LIBRARIES[library]}#{name}" for library, name in pairs]

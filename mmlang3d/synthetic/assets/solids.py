@@ -18,9 +18,11 @@ _CUBE_QUADS = np.array(
     [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
 )
 _CUBE_FACES = _CUBE_QUADS[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+_ANGLES = np.linspace(0, 2 * np.pi, 17)[:, None]
+_RING = np.array([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
-def turn(angle: float) -> np.ndarray:
+def rotation_about_z(angle: float) -> np.ndarray:
     """The (3, 3) rotation about z."""
     cos, sin = np.cos(angle), np.sin(angle)
     return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
@@ -35,14 +37,26 @@ class Solid:
     material: int = MAIN
 
     def moved(self, offset: ArrayLike, heading: float = 0.0) -> Solid:
-        """Turned about z by ``heading`` radians, and then shifted."""
-        return replace(self, vertices=self.vertices @ turn(heading).T + offset)
+        """Rotated about z by ``heading`` radians, and then shifted."""
+        vertices = self.vertices @ rotation_about_z(heading).T if heading else self.vertices
+        return Solid(vertices + offset, self.faces, self.material)
 
     def leaned(self, slope: float, from_height: float) -> Solid:
         """Sheared backwards by ``slope`` metres for each metre above ``from_height``."""
         vertices = self.vertices.copy()
         vertices[:, 1] -= slope * (vertices[:, 2] - from_height)
         return replace(self, vertices=vertices)
+
+    def tilted(self, angle: float) -> Solid:
+        """Rotated about x by ``angle`` radians, so that its top goes backwards."""
+        yzx = self.vertices[:, [1, 2, 0]] @ rotation_about_z(angle).T
+        return replace(self, vertices=yzx[:, [2, 0, 1]])
+
+    def crumpled(self, amount: float, wavelength: float, rng: np.random.Generator) -> Solid:
+        """With each vertex moved by smooth waves of about this ``amount``."""
+        phases = self.vertices @ rng.normal(0, 4 / wavelength, (3, 6)) + rng.uniform(0, 6, 6)
+        waves = np.sin(phases[:, :3]) + np.sin(phases[:, 3:])
+        return replace(self, vertices=self.vertices + amount * waves)
 
     def without_top(self, height: float) -> Solid:
         """Without the faces that lie wholly at ``height`` or above."""
@@ -73,11 +87,23 @@ def lump(x: Span, y: Span, z: Span, rng: np.random.Generator, material: int = MA
 
 def drum(radii: Span, z: Span, material: int = MAIN, lid: bool = True) -> Solid:
     """An upright cylinder or cone about the origin, with ``radii`` at the bottom and the top."""
-    profile = [(0, z[0]), (radii[0], z[0]), (radii[1], z[1])] + [(0, z[1])] * lid
+    return lathe([(0, z[0]), (radii[0], z[0]), (radii[1], z[1])] + [(0, z[1])] * lid, material)
+
+
+def lathe(profile: list[Span], material: int = MAIN, squareness: float = 1.0) -> Solid:
+    """A ``profile`` of radii and heights, swept about z: in a circle at ``squareness`` 1, and in
+    a square near 0."""
     radius, height = np.array(profile, dtype=float).T
-    angles = np.linspace(0, 2 * np.pi, 17)[:, None]
-    x, y = radius * np.cos(angles), radius * np.sin(angles)
+    x, y = np.sign(_RING) * np.abs(_RING) ** squareness * radius
     return sheet(np.stack([x, y, np.broadcast_to(height, x.shape)], axis=-1), material)
+
+
+def rod(start: ArrayLike, end: ArrayLike, radius: float, material: int = MAIN) -> Solid:
+    """A square bar between two points."""
+    along = np.subtract(end, start)
+    across = np.linalg.svd(along[None])[2][1:] * radius
+    corners = (2 * _CUBE_CORNERS[:, :2] - 1) @ across + _CUBE_CORNERS[:, 2:] * along
+    return Solid(corners + start, _CUBE_FACES, material)
 
 
 def sheet(grid: np.ndarray, material: int = MAIN) -> Solid:
@@ -91,7 +117,7 @@ def stretched(solids: list[Solid], size: ArrayLike) -> list[Solid]:
     low, high = vertices.min(0), vertices.max(0)
     foot = np.array([*(low + high)[:2] / 2, low[2]])
     scale = np.asarray(size) / np.maximum(high - low, 1e-3)
-    return [replace(solid, vertices=(solid.vertices - foot) * scale) for solid in solids]
+    return [Solid((solid.vertices - foot) * scale, solid.faces, solid.material) for solid in solids]
 
 
 @cache

@@ -2,49 +2,62 @@
 
 # fmt: off
 ON_DESKS = (
-    *("book", "book", "paper", "cup", "cup", "bottle", "bottle", "laptop", "laptop", "telephone"),
-    *("telephone", "table lamp", "table lamp", "printer", "box", "box", "books", "speaker", "bag"),
-    *("tissue box", "tray", "potted plant", "backpack", "computer tower"),
+    *("book", "paper", "cup", "cup", "bottle", "laptop", "laptop", "telephone", "telephone"),
+    *("table lamp", "table lamp", "printer", "box", "books", "litter", "bag", "monitor"),
+    *("tray", "potted plant", "backpack", "computer tower", "litter"),
 )
 ON_TABLES = (
-    *("potted plant", "box", "box", "bag", "book", "book", "cup", "bottle", "laptop", "bowl"),
-    *("paper", "tissue box", "telephone", "purse", "monitor", "tray"),
+    *("potted plant", "potted plant", "box", "box", "bag", "book", "book", "cup", "bottle"),
+    *("laptop", "bowl", "paper", "tissue box", "telephone", "purse", "monitor", "tray", "litter"),
+    *("lying jacket", "backpack"),
 )
+ON_SIDE_TABLES = ("telephone", "telephone", "book", "cup", "tissue box", "potted plant", "bottle")
 ON_WORKTOPS = (
     *("microwave", "microwave", "coffee maker", "coffee maker", "toaster", "kettle", "dish rack"),
-    *("paper towel roll", "bottle", "bottle", "cup", "bowl", "box", "tray"),
+    *("dish rack", "paper towel roll", "bottle", "cup", "bowl", "box", "tray", "litter"),
 )
-ON_VANITIES = ("bottle", "bottle", "cup", "tissue box", "folded towel", "toilet paper")
+ON_VANITIES = (
+    *("bottle", "bottle", "cup", "tissue box", "folded towel", "folded towel", "toilet paper"),
+    "soap dispenser",
+)
 ON_FURNITURE = (
-    *("box", "box", "box", "printer", "potted plant", "potted plant", "microwave", "books"),
-    *("book", "table lamp", "speaker", "basket", "storage bin", "bag", "bottle", "folded towel"),
+    *("box", "box", "box", "printer", "printer", "potted plant", "microwave", "microwave", "books"),
+    *("table lamp", "speaker", "basket", "storage bin", "bag", "bottle", "laundry", "litter"),
 )
-ON_SHELVES = ("books", "books", "box", "box", "book", "basket", "storage bin", "folded towel")
-ON_BEDS = ("litter", "bag", "backpack", "laundry", "laundry", "blanket", "blanket", "book")
+ON_SHELVES = ("books", "books", "books", "box", "box", "book", "storage bin", "folded towel")
+ON_BEDS = (
+    *("bag", "backpack", "backpack", "laundry", "laundry", "blanket", "lying jacket"),
+    *("lying jacket", "folded towel", "pillow"),
+)
+UNDER_DESKS = ("computer tower", "computer tower", "wastebasket", "box", "backpack")
 ON_FLOORS = (
-    *["trash can"] * 4, *["box"] * 4, *["backpack"] * 2, *["object"] * 2,
-    *("recycling bin", "bag", "litter", "storage bin", "bucket", "fan", "board", "stool"),
+    *["wastebasket"] * 3, *["box"] * 4, *["backpack"] * 4, "stool", "object",
+    *("object", "recycling bin", "bag", "storage bin", "bucket", "fan", "board", "trash can"),
 )
 ON_BEDROOM_FLOORS = (
-    *["shoes"] * 4, *["backpack"] * 3, *["suitcase"] * 2, *["trash can"] * 2, *["bag"] * 2,
-    *("laundry", "laundry hamper", "laundry basket", "basket", "guitar", "ball", "dumbbell"),
-    *("box", "storage bin", "fan", "litter", "object"),
+    *["shoes"] * 5, *["backpack"] * 4, *["lying suitcase"] * 3, *["wastebasket"] * 2, *["bag"] * 2,
+    *["laundry hamper"] * 2, *["laundry"] * 2, "suitcase", "laundry basket", "basket", "guitar",
+    *("ball", "dumbbell", "box", "storage bin", "fan", "object", "recycling bin"),
 )
-ON_BATHROOM_FLOORS = ("trash can", "trash can", "mat", "scale", "plunger", "bottle", "bucket")
+ON_BATHROOM_FLOORS = ("wastebasket", "mat", "scale", "plunger", "bottle", "bucket", "toilet paper")
 RARITIES = (
     *("bicycle", "ladder", "cart", "water cooler", "piano", "person", "column", "stairs", "rail"),
-    *("fireplace", "large object", "large object", "bench", "radiator", "radiator"),
+    *("fireplace", "large object", "bicycle", "bench", "convector", "cart"),
 )
 ON_HOME_WALLS = (
-    *["picture"] * 8, "wall tv", "wall shelf", "clothes", "jacket", "mirror", "decoration", "clock",
-    "light", "light switch", "towel", "ledge", "litter",
+    *["picture"] * 4, *["small picture"] * 3, "wall shelf", "wall shelf", "clothes", "jacket",
+    "mirror", "decoration", "clock", "light", "light switch", "towel", "wall tv", "radiator",
 )
 ON_OFFICE_WALLS = (
-    *["whiteboard"] * 6, *["picture"] * 4, "wall tv", "wall tv", "overhead cabinet", "blackboard",
-    "bulletin board", "clock", "sign", "light switch", "fire extinguisher", "jacket", "litter",
+    *["whiteboard"] * 7, "picture", "picture", "small picture", "wall tv", "overhead cabinet",
+    "blackboard", "bulletin board", "clock", "sign", "light switch", "fire extinguisher", "jacket",
+    "radiator", "convector", "wall shelf", "ledge",
 )
 ON_BATHROOM_WALLS = (
-    *["towel"] * 6, "bar", "bar", "picture", "overhead cabinet", "light switch", "light", "litter",
-    "paper towel dispenser", "soap dispenser", "mirror",
+    *["towel"] * 8, "bar", "bar", "small picture", "overhead cabinet", "light switch", "light",
+    "paper towel dispenser", "soap dispenser", "mirror", "toilet paper",
+)
+ON_RESTROOM_WALLS = (
+    *["paper towel dispenser"] * 4, *["soap dispenser"] * 3, "bar", "bar", "mirror", "sign",
 )
 # fmt: on

@@ -17,23 +17,23 @@ _QUARTER = np.pi / 2
 
 def desks(shop: Workshop, mess: float) -> list[Item]:
     rng = shop.rng
-    desk, chair = shop.make(shop.pick(*["desk"] * 7, "corner desk")), _any_chair(shop, 0.7)
+    desk, chair = shop.make(shop.pick(*["desk"] * 7, "corner desk")), _any_chair(shop, 0.6)
     items = []
     for x in desk.width * np.arange(rng.choice((1, 1, 1, 2, 3))):
         riders = []
-        for slot in range(rng.choice((0, 1, 1, 2))):
+        for slot in range(rng.choice((0, 0, 1, 1, 2))):
             place = (0.58 * slot - rng.uniform(0, 0.35), 0.18 - desk.depth / 2, desk.height)
             riders.append(shop.make("monitor").at(*place, rng.normal(0, 0.25)))
-        if riders and shop.chance(0.7):
+        if riders and shop.chance(0.55):
             place = (rng.normal(0, 0.12), desk.depth / 2 - rng.uniform(0.14, 0.25), desk.height)
             riders.append(shop.make("keyboard").at(*place, rng.normal(0, 0.15)))
-            riders += [shop.make("mouse").at(*place).at(-0.36)] * shop.chance(0.4)
+            riders += [shop.make("mouse").at(*place).at(-0.36)] * shop.chance(0.25)
         if shop.chance(0.45):
-            below = shop.make(shop.pick("computer tower", "computer tower", "trash can", "box"))
+            below = shop.make(shop.pick(*clutter.UNDER_DESKS))
             if below.height < 0.62:
                 riders.append(below.at(rng.uniform(-0.3, 0.3) * desk.width, rng.uniform(0, 0.2)))
-        elif shop.chance(0.45):
-            drawers = shop.make("file cabinet", height=rng.uniform(0.5, 0.66))
+        elif shop.chance(0.3):
+            drawers = shop.make("file cabinet", 0.42, height=rng.uniform(0.52, 0.66))
             riders.append(drawers.at(rng.choice((-1, 1)) * (desk.width / 2 - 0.3), 0.1))
         laden = shop.cluttered(desk.carrying(*riders), 1 + mess, *clutter.ON_DESKS)
         items.append(laden.backed(x))
@@ -44,18 +44,19 @@ def desks(shop: Workshop, mess: float) -> list[Item]:
             above = shop.make(shop.pick("overhead cabinet", "wall shelf"), desk.width)
             items.append(above.backed(x, rng.uniform(1.25, 1.5)))
     if shop.chance(0.5):
-        beside = shop.make(shop.pick("file cabinet", "trash can", "bookshelf", "cabinet", "box"))
+        beside = shop.make(shop.pick("file cabinet", "wastebasket", "bookshelf", "backpack", "box"))
         items.append(beside.backed(-(desk.width + beside.width) / 2 - 0.03))
     return items
 
 
 def dining(shop: Workshop, mess: float) -> list[Item]:
     table = shop.make(shop.pick("table", "table", "round table"))
-    return _table_with_chairs(shop, table, _any_chair(shop, 0.15), mess)
+    seat = shop.make("stool") if shop.chance(0.03) else _any_chair(shop, 0.15)
+    return _table_with_chairs(shop, table, seat, mess)
 
 
 def meeting(shop: Workshop, mess: float) -> list[Item]:
-    return _table_with_chairs(shop, shop.make("conference table"), _any_chair(shop, 0.65), mess / 4)
+    return _table_with_chairs(shop, shop.make("conference table"), _any_chair(shop, 0.4), mess / 4)
 
 
 def wall_table(shop: Workshop, mess: float) -> list[Item]:
@@ -64,8 +65,22 @@ def wall_table(shop: Workshop, mess: float) -> list[Item]:
     return [item.at(y=table.depth / 2 + 0.04) for item in items[: shop.rng.choice((1, 3, 9))]]
 
 
+def table_row(shop: Workshop, mess: float) -> list[Item]:
+    """Narrow tables end to end, with chairs on one side."""
+    rng = shop.rng
+    table, chair = shop.make("table", depth=rng.uniform(0.45, 0.75)), _any_chair(shop, 0.3)
+    tables = [table.at(x) for x in (table.width + 0.02) * np.arange(rng.integers(1, 4))]
+    places = np.arange(0.35, len(tables) * table.width - 0.2, chair.width + rng.uniform(0.1, 0.3))
+    return tables + [
+        chair.at(x - table.width / 2, -table.depth / 2 - rng.uniform(0, 0.3), 0, rng.normal(0, 0.2))
+        for x in places
+    ]
+
+
 def _any_chair(shop: Workshop, office_share: float) -> Item:
-    return shop.make("office chair" if shop.chance(office_share) else "chair")
+    if shop.chance(office_share):
+        return shop.make("office chair")
+    return shop.make("lounge chair" if shop.chance(0.05) else "chair")
 
 
 def _with_belongings(shop: Workshop, chair: Item) -> Item:
@@ -73,8 +88,9 @@ def _with_belongings(shop: Workshop, chair: Item) -> Item:
     if shop.chance(0.04):
         jacket = shop.make("jacket", chair.width)
         return chair.carrying(jacket.at(0, 0.08 - chair.depth / 2, chair.height - jacket.height))
-    if shop.chance(0.03):
-        return chair.carrying(shop.make(shop.pick("backpack", "bag", "laundry"), 0.4).at(z=0.47))
+    if shop.chance(0.09):
+        thing = shop.make(shop.pick("backpack", "backpack", "bag", "laundry", "lying jacket"), 0.4)
+        return chair.carrying(thing.at(z=0.47))
     return chair
 
 
@@ -106,7 +122,7 @@ def lounge(shop: Workshop, mess: float) -> list[Item]:
     sofa = shop.make(shop.pick(*["sofa"] * 5, "corner sofa"))
     cushions = [
         shop.make("cushion").at(x * sofa.width, 0.45 - sofa.depth / 2, 0.45, rng.normal(0, 0.4))
-        for x in rng.uniform(-0.38, 0.38, rng.choice((0, 0, 1, 2, 3, 4)))
+        for x in rng.uniform(-0.38, 0.38, rng.choice((0, 0, 0, 0, 1, 2, 3)))
     ]
     cushions += [
         shop.make(shop.pick(*clutter.ON_BEDS), depth=0.4).at(rng.normal(0, 0.3), 0, 0.45)
@@ -116,11 +132,14 @@ def lounge(shop: Workshop, mess: float) -> list[Item]:
         shop.pick(*["coffee table"] * 4, "round coffee table", "round coffee table", "ottoman")
     )
     front = min(sofa.depth, 1.05) + rng.uniform(0.3, 0.6) + table.depth / 2
-    if shop.chance(0.75):
+    if shop.chance(0.6):
         items.append(shop.cluttered(table, mess, *clutter.ON_TABLES).at(rng.normal(0, 0.12), front))
-    armchair = shop.make("armchair", color=sofa.color if shop.chance(0.5) else None)
+    armchair = shop.make(
+        shop.pick("armchair", "armchair", "lounge chair"),
+        color=sofa.color if shop.chance(0.5) else None,
+    )
     for side in (-1, 1):
-        if shop.chance(0.4):
+        if shop.chance(0.25):
             end = _side_table(shop, shop.pick("end table", "end table", "round coffee table"), mess)
             items.append(
                 end.backed(side * ((sofa.width + end.width) / 2 + rng.uniform(0.02, 0.15)), gap=0.1)
@@ -143,12 +162,12 @@ def lounge(shop: Workshop, mess: float) -> list[Item]:
 def _side_table(shop: Workshop, kind: str, mess: float) -> Item:
     table = shop.make(kind)
     lamp = [shop.make("table lamp").at(z=table.height)] * shop.chance(0.5)
-    return shop.cluttered(table.carrying(*lamp), 2 * mess, "telephone", "book", "cup", "tissue box")
+    return shop.cluttered(table.carrying(*lamp), 2 * mess, *clutter.ON_SIDE_TABLES)
 
 
 def seats_in_a_row(shop: Workshop, mess: float) -> list[Item]:
     rng = shop.rng
-    seat = shop.make(shop.pick("chair", "chair", "office chair", "armchair", "armchair"))
+    seat = shop.make(shop.pick("chair", "chair", "chair", "lounge chair", "armchair"))
     table = shop.make(shop.pick("end table", "round coffee table")) if shop.chance(0.35) else None
     if seat.kind == "armchair" and shop.chance(0.3):
         table = shop.make("end table")
@@ -159,9 +178,11 @@ def seats_in_a_row(shop: Workshop, mess: float) -> list[Item]:
         [],
     )
     for number in range(rng.integers(1, 6)):
-        item = shop.cluttered(table, mess) if table and number % 2 else seat
-        turned = item.at(heading=rng.normal(0, disorder))
-        items.append(turned.backed(x + item.width / 2, gap=rng.uniform(0.08, 0.2)))
+        item = (
+            shop.cluttered(table, mess, *clutter.ON_SIDE_TABLES) if table and number % 2 else seat
+        )
+        rotated = item.at(heading=rng.normal(0, disorder))
+        items.append(rotated.backed(x + item.width / 2, gap=rng.uniform(0.08, 0.2)))
         x += item.width + gap
     return items
 
@@ -173,7 +194,7 @@ def sleeping(shop: Workshop, mess: float) -> list[Item]:
     across = (-0.24 * bed.width, 0.24 * bed.width) if bed.width > 1.3 else (0,)
     riders = [
         shop.make(kind).at(x, y - bed.depth / 2, top, rng.normal(0, 0.2))
-        for kind, y, chance in (("pillow", 0.32, 0.8), ("cushion", 0.55, 0.3))
+        for kind, y, chance in (("pillow", 0.32, 0.75), ("cushion", 0.55, 0.2))
         for x in across
         if shop.chance(chance)
     ]
@@ -200,11 +221,12 @@ def storage(shop: Workshop, mess: float) -> list[Item]:
         "file cabinet",
         "bookshelf",
         "bookshelf",
+        "bookshelf",
         "shelf",
     )
     items, x, item = [], 0.0, shop.make(shop.pick(*kinds))
     for _ in range(shop.rng.choice((1, 1, 1, 2, 3))):
-        laden = shop.stocked(item) if "shelf" in item.kind and shop.chance(0.4) else item
+        laden = shop.stocked(item) if "shelf" in item.kind and shop.chance(0.45) else item
         laden = shop.cluttered(laden, 1.5 * mess, *clutter.ON_FURNITURE)
         items.append(laden.backed(x + item.width / 2))
         x += item.width + shop.rng.uniform(0.02, 0.15)
@@ -252,12 +274,16 @@ def closet(shop: Workshop, mess: float) -> list[Item]:
 
 
 def bins(shop: Workshop, mess: float) -> list[Item]:
-    first = shop.make(shop.pick("trash can", "large bin"))
+    first = shop.make(shop.pick("wastebasket", "wastebasket", "trash can", "large bin"))
     second = shop.make(shop.pick("recycling bin", "recycling bin", first.kind), *first.size)
     return [first.backed(gap=0.06), second.backed(first.width + shop.rng.uniform(0.02, 0.2))]
 
 
 def television(shop: Workshop, mess: float) -> list[Item]:
-    stand = shop.make(shop.pick("tv stand", "tv stand", "dresser", "cabinet"))
-    screen = shop.make("tv").at(z=stand.height, heading=shop.rng.normal(0, 0.1))
-    return [shop.cluttered(stand.carrying(screen), mess, "speaker", "box", "book").backed()]
+    stand = shop.make(shop.pick("tv stand", "tv stand", "dresser", "cabinet", "coffee table"))
+    screen = shop.make(shop.pick(*["tv"] * 9, "tube tv")).at(
+        z=stand.height, heading=shop.rng.normal(0, 0.1)
+    )
+    return [
+        shop.cluttered(stand.carrying(screen), mess, "speaker", "box", "book", "litter").backed()
+    ]

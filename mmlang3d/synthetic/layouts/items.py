@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from mmlang3d.synthetic.assets.casework import bare_shelves, plain_box, shelf_levels
 from mmlang3d.synthetic.assets.catalog import KINDS
+from mmlang3d.synthetic.assets.kinds import Builder, Kind
 from mmlang3d.synthetic.assets.library import Model, solids_of
-from mmlang3d.synthetic.assets.solids import Solid, stretched, turn
+from mmlang3d.synthetic.assets.solids import Solid, stretched
+from mmlang3d.synthetic.assets.variation import flipped, joined, warped
 
 from .clutter import ON_SHELVES
 
@@ -25,7 +27,7 @@ class Item:
         kind: a key of ``KINDS``.
         size: (3,) width, depth and height in metres.
         place: (3,) the middle of its underside.
-        heading: turns its front away from +y.
+        heading: rotates its front away from +y.
         riders: what stands on it or belongs to it, placed in the item's own frame.
     """
 
@@ -51,9 +53,11 @@ class Item:
         return float(self.size[2])
 
     def at(self, x: float = 0, y: float = 0, z: float = 0, heading: float = 0) -> Item:
-        """Turned about the origin by ``heading``, and then shifted."""
-        place = turn(heading) @ self.place + (x, y, z)
-        return replace(self, place=place, heading=self.heading + heading)
+        """Rotated about the origin by ``heading``, and then shifted."""
+        (u, v, up), cos, sin = self.place.tolist(), math.cos(heading), math.sin(heading)
+        place = np.array([cos * u - sin * v + x, sin * u + cos * v + y, up + z])
+        looks = (self.kind, self.solids, self.size, self.color, self.trim_color)
+        return Item(*looks, place, self.heading + heading, self.riders)
 
     def backed(self, x: float = 0, z: float = 0, gap: float = 0.02) -> Item:
         """With its back ``gap`` metres from a wall that runs along the x axis."""
@@ -70,10 +74,15 @@ class Item:
 
 
 class Workshop:
-    """Draws items, from the library's ``models`` and from our own builders."""
+    """Draws items, from the library's ``models`` and from our own builders.
 
-    def __init__(self, models: dict[str, Model], rng: np.random.Generator) -> None:
-        self.models, self.rng = models, rng
+    A ``simple`` one gives each kind the shapes of its first builder alone.
+    """
+
+    def __init__(
+        self, models: dict[str, Model], rng: np.random.Generator, simple: bool = False
+    ) -> None:
+        self.models, self.rng, self._is_simple = models, rng, simple
 
     def chance(self, probability: float) -> bool:
         return bool(self.rng.random() < probability)
@@ -90,30 +99,53 @@ class Workshop:
         color: str | None = None,
     ) -> Item:
         """An item of the kind ``name``. What is not given is drawn."""
+        size = self.size_of(name, width, depth, height)
+        color = color or self.pick(*KINDS[name].palette)
+        trim_color = color if self.chance(0.45) else self.pick(*_TRIM_COLORS)
+        return Item(name, self._solids(KINDS[name], size), size, color, trim_color)
+
+    def size_of(
+        self,
+        name: str,
+        width: float | None = None,
+        depth: float | None = None,
+        height: float | None = None,
+    ) -> np.ndarray:
+        """(3,) a size for the kind ``name``. What is not given is drawn."""
         kind = KINDS[name]
-        spans = (kind.width, kind.depth, kind.height)
-        given = zip((width, depth, height), spans, strict=True)
+        given = zip((width, depth, height), (kind.width, kind.depth, kind.height), strict=True)
         size = np.array([side or self.rng.uniform(*span) for side, span in given])
         if kind.shape == "round":
             size[1] = size[0]
-        color = color or self.pick(*kind.palette)
-        trim_color = color if self.chance(0.45) else self.pick(*_TRIM_COLORS)
-        return Item(name, self._solids(name, size), size, color, trim_color)
+        return size
 
-    def _solids(self, name: str, size: ArrayLike) -> list[Solid]:
-        kind = KINDS[name]
+    def _solids(self, kind: Kind, size: np.ndarray) -> list[Solid]:
+        if self._is_simple:
+            return self._built(kind.build, size)
+        solids = self._any_shape(kind, size)
+        if kind.joint and self.chance(0.3):
+            solids = joined(self._any_shape(kind, size), solids, kind.joint * size[2])
+        return flipped(solids) if self.chance(0.5) else solids
+
+    def _any_shape(self, kind: Kind, size: np.ndarray) -> list[Solid]:
         known = [self.models[key] for key in kind.model_ids if key in self.models]
+        builders = [kind.build, *kind.variants] if kind.build else kind.variants
         # The more models the library has of a kind, the less our own shapes are needed.
-        if known and (kind.build is None or self.chance(min(0.55, 0.12 * len(known)))):
-            return stretched(solids_of(known[self.rng.integers(len(known))]), size)
-        width, depth, height = np.asarray(size)
-        return (kind.build or plain_box)(width / 2, depth / 2, height, self.rng)
+        if known and (not builders or self.chance(min(0.45, 0.09 * len(known)))):
+            model = known[self.rng.integers(len(known))]
+            return warped(stretched(solids_of(model), size), size, self.rng)
+        build = builders[self.rng.integers(len(builders))] if builders else None
+        solids = self._built(build, size)
+        return solids if build is kind.build else stretched(solids, size)
+
+    def _built(self, build: Builder | None, size: np.ndarray) -> list[Solid]:
+        return (build or plain_box)(size[0] / 2, size[1] / 2, size[2], self.rng)
 
     def cluttered(self, item: Item, per_square_metre: float, *things: str) -> Item:
-        """``item`` with litter on its top, and the kinds ``things``."""
+        """``item`` with the kinds ``things`` on its top, and some litter."""
         riders: list[Item] = []
         for _ in range(self.rng.poisson(per_square_metre * item.width * item.depth)):
-            thing = self.make(self.pick(*things) if things and self.chance(0.65) else "litter")
+            thing = self.make("litter" if self.chance(0.2) else self.pick(*things))
             reach = np.maximum(0.4 * item.size[:2] - thing.size[:2] / 3, 0)
             x, y = self.rng.uniform(-reach, reach)
             thing = thing.at(x, y, item.height, self.rng.normal(0, 0.3))
@@ -128,8 +160,8 @@ class Workshop:
         for z in levels[:-1]:
             x = 0.04 - shelves.width / 2
             while True:
-                name = self.pick(*things or (*ON_SHELVES, "litter", "litter"))
-                size = self.make(name).size
+                name = self.pick(*things or (*ON_SHELVES, "litter"))
+                size = self.size_of(name)
                 size = np.minimum(size, (np.inf, shelves.depth, levels[1] - levels[0] - 0.05))
                 if x + size[0] > shelves.width / 2:
                     break

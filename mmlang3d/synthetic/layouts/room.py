@@ -9,9 +9,9 @@ import shapely
 from shapely.geometry.polygon import orient
 
 from mmlang3d.synthetic.assets.library import Model
-from mmlang3d.synthetic.assets.solids import Span, turn
+from mmlang3d.synthetic.assets.solids import Span, rotation_about_z
 
-from . import clutter
+from . import clutter, structure
 from .items import Item, Workshop
 from .purposes import FREE_STANDING, PURPOSES, SIMPLE_CLUTTER, SIMPLE_FURNITURE, Group, Purpose
 
@@ -24,6 +24,10 @@ _HUNG_AT = {
     "light switch": (1.1, 1.3),
     "bar": (0.8, 1.2),
     "towel": (0.8, 1.5),
+    "toilet paper": (0.5, 0.8),
+    "soap dispenser": (1.05, 1.3),
+    "paper towel dispenser": (1.15, 1.5),
+    "whiteboard": (1.3, 1.55),
     "fire extinguisher": (0.7, 1.3),
 }
 
@@ -52,7 +56,7 @@ class FurnishedRoom:
     def __init__(
         self, models: dict[str, Model], rng: np.random.Generator, simple: bool = False
     ) -> None:
-        self._rng, self._shop, self.is_simple = rng, Workshop(models, rng), simple
+        self._rng, self._shop, self.is_simple = rng, Workshop(models, rng, simple), simple
         weights = np.array([purpose.weight for purpose in PURPOSES.values()])
         self.purpose = str(rng.choice(list(PURPOSES), p=weights / weights.sum()))
         purpose = PURPOSES[self.purpose]
@@ -60,10 +64,13 @@ class FurnishedRoom:
         if simple:
             self.outline = shapely.polygons(_SQUARE * rng.uniform(4, 6, 2))
         self.height = rng.uniform(2.4, 3.1)
+        if not simple and self._shop.chance(0.12):
+            self.height = rng.uniform(3.1, 4.6)
         self.walls = _walls(self.outline)
         self.items: list[Item] = []
         self._taken: list[tuple[shapely.Polygon, Span]] = []
         self._inside = self.outline.buffer(0.03, join_style="mitre")
+        shapely.prepare(self._inside)
         self._furnish_simply() if simple else self._furnish(purpose)
 
     def free_floor(self) -> shapely.Geometry:
@@ -79,28 +86,41 @@ class FurnishedRoom:
         self._add_door()
         for group in purpose.first:
             self._add_group(group, mess)
+        if self.outline.area > 12 and shop.chance(0.22):
+            self._add_partitions()
         for _ in range(rng.integers(5 if self.outline.area > 9 else 2)):
-            self._add_window() if shop.chance(0.78) else self._add_door()
+            self._add_window() if shop.chance(0.68) else self._add_door()
         for _ in range(1 + round(self.outline.area * rng.uniform(0.15, 0.5))):
             further = purpose.further[rng.integers(len(purpose.further))]
             self._add_item(further, mess) if isinstance(further, str) else self._add_group(
                 further, mess
             )
-        if self.outline.area > 9 and shop.chance(0.4):
+        if self.outline.area > 9 and shop.chance(0.55):
             self._add_item(shop.pick(*clutter.RARITIES), mess)
-        for _ in range(rng.poisson(1 + 0.6 * mess)):
+        for _ in range(rng.poisson(0.8 + 0.7 * mess)):
             self._add_item(shop.pick(*purpose.on_floor), mess)
-        for _ in range(rng.poisson(1 + self.outline.length / 7)):
+        for _ in range(rng.poisson(1.5 + self.outline.length / 14)):
             item = shop.make(shop.pick(*purpose.on_walls))
             middle = rng.uniform(*_HUNG_AT.get(item.kind, (1.25, 1.75)))
-            self._place_at_wall([item.backed(z=middle - item.height / 2, gap=0)])
-        for _ in range(rng.choice((0, 0, 0, 0, 1))):
+            bottom = 0.05 if item.kind in ("radiator", "convector") else middle - item.height / 2
+            self._place_at_wall([item.backed(z=bottom, gap=0)])
+        if shop.chance(0.12):
             light = shop.make("ceiling light")
             self._place_freely([light.at(z=self.height - light.height)], 0)
         if shop.chance(0.12):
             self._place_freely([shop.make("hanging lamp").at(z=rng.uniform(1.5, 2))], 0)
         if shop.chance(0.5):
             self._add_skirting()
+        if shop.chance(0.7 if self.height > 3.1 else 0.12):
+            self.items += structure.overhead(shop, self.outline, self.height)
+
+    def _add_partitions(self) -> None:
+        for _ in range(self._rng.integers(1, 4)):
+            slab = structure.partition(self._shop, self.height)
+            if self._shop.chance(0.4):
+                self._place_freely([slab], 0.2)
+            else:
+                self._place_at_wall([slab.at(0, slab.width / 2, 0, np.pi / 2)])
 
     def _furnish_simply(self) -> None:
         rng, shop = self._rng, self._shop
@@ -136,12 +156,24 @@ class FurnishedRoom:
 
     def _add_item(self, kind: str, mess: float) -> None:
         item, rng = self._shop.make(kind), self._rng
-        if kind in ("cabinet", "dresser", "mini fridge", "end table", "refrigerator"):
+        if kind in (
+            "cabinet",
+            "dresser",
+            "mini fridge",
+            "end table",
+            "refrigerator",
+            "table",
+            "cart",
+        ):
             item = self._shop.cluttered(item, 2 * mess, *clutter.ON_FURNITURE)
         if kind == "box" and self._shop.chance(0.3):
             item = item.carrying(
                 self._shop.make(kind).at(z=item.height, heading=rng.normal(0, 0.2))
             )
+        if kind == "shoes":  # they stand in rows
+            pairs = (self._shop.make(kind).at(0.36 * n) for n in range(1, rng.integers(1, 4)))
+            self._place_at_wall([pair.backed() for pair in (item, *pairs)])
+            return
         is_small = item.size.max() < 0.7
         if (
             "chair" in kind
@@ -152,7 +184,8 @@ class FurnishedRoom:
         elif kind == "bicycle":
             self._place_at_wall([item.at(0, item.width / 2 + 0.05, 0, np.pi / 2)])
         else:
-            self._place_at_wall([item.backed(gap=rng.uniform(0.02, 0.12))])
+            askew = item.at(heading=rng.normal(0, 0.25) * is_small)
+            self._place_at_wall([askew.backed(gap=rng.uniform(0.02, 0.12) + 0.04 * is_small)])
 
     def _add_door(self) -> None:
         shop = self._shop
@@ -173,7 +206,7 @@ class FurnishedRoom:
         sill = min(rng.uniform(0.5, 1.15), self.height - 0.1 - window.height)
         beside, top = [], sill + window.height + 0.08
         if shop.chance(0.35):
-            is_drawn = shop.chance(0.5)
+            is_drawn = shop.chance(0.7)
             width = window.width + 0.3 if is_drawn else rng.uniform(0.35, 0.7)
             curtain = shop.make("curtain", width, height=top - rng.choice((0.05, sill - 0.1)))
             places = (0,) if is_drawn else (-window.width / 2, window.width / 2)
@@ -186,7 +219,9 @@ class FurnishedRoom:
             ledge = shop.cluttered(ledge, 3, "potted plant", "bottle", "book")
             beside.append(ledge.backed(z=sill - ledge.height, gap=0))
         elif shop.chance(0.5):
-            beside.append(shop.make("radiator", height=min(sill, 0.8) - 0.1).backed())
+            beside.append(
+                shop.make(shop.pick("radiator", "convector"), height=min(sill, 0.8) - 0.1).backed()
+            )
         self._add_opening(window, sill, beside)
 
     def _add_opening(self, item: Item, sill: float, beside: list[Item]) -> None:
@@ -242,9 +277,12 @@ class FurnishedRoom:
 
     def _fits(self, item: Item, margin: float = -0.02) -> bool:
         area = footprint(item, margin)
-        bottom, top = item.place[2], item.place[2] + item.height
+        if not self._inside.contains(area):
+            return False
+        bottom = float(item.place[2])
+        top = bottom + item.height
         rivals = [other for other, (low, high) in self._taken if low < top and high > bottom]
-        return self._inside.contains(area) and not shapely.intersects(area, rivals).any()
+        return not shapely.intersects(area, rivals).any()
 
     def _keep(self, items: list[Item]) -> None:
         for item in [part for carrier in items for part in carrier.with_riders()]:
@@ -254,12 +292,12 @@ class FurnishedRoom:
     def _reserve(self, item: Item) -> None:
         # What hangs on a wall is thin, yet nothing should hang over it.
         area = footprint(item, 0.15 if self.is_simple else 0.03 if item.depth < 0.1 else 0)
-        self._taken.append((area, (item.place[2], item.place[2] + item.height)))
+        self._taken.append((area, (float(item.place[2]), float(item.place[2]) + item.height)))
 
 
 def footprint(item: Item, margin: float = 0.0) -> shapely.Polygon:
     corners = _SQUARE * np.maximum(item.size[:2] + 2 * margin, 0.01)
-    return shapely.polygons(corners @ turn(item.heading)[:2, :2].T + item.place[:2])
+    return shapely.polygons(corners @ rotation_about_z(item.heading)[:2, :2].T + item.place[:2])
 
 
 def _outline(size: np.ndarray, rng: np.random.Generator) -> shapely.Polygon:

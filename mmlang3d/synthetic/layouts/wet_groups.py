@@ -26,7 +26,7 @@ def kitchen(shop: Workshop, mess: float) -> list[Item]:
         if kind == "kitchen cabinet":
             unit = _worktop(
                 shop,
-                shop.make(kind, rng.uniform(0.45, 5 / (1 + len(units))), color=color),
+                shop.make(kind, rng.uniform(0.5, 6.5 / (1 + len(units))), color=color),
                 mess,
                 0.55,
             )
@@ -56,7 +56,7 @@ def kitchen(shop: Workshop, mess: float) -> list[Item]:
 
 def island(shop: Workshop, mess: float) -> list[Item]:
     unit = _worktop(shop, shop.make("kitchen cabinet", shop.rng.uniform(1, 2.4)), mess, 0.3)
-    stool = shop.make("stool")
+    stool = shop.make(shop.pick("stool", "bar stool"))
     places = np.arange(0.3 - unit.width / 2, unit.width / 2, 0.6) if shop.chance(0.5) else ()
     return [unit, *(stool.at(x, -0.6) for x in places)]
 
@@ -95,12 +95,14 @@ def _slab_around(hole: tuple[Span, Span], size: np.ndarray) -> list[Solid]:
 
 
 def washing(shop: Workshop, mess: float) -> list[Item]:
-    kind = shop.pick("vanity", "vanity", "vanity", "sink", "pedestal sink")
+    kind = shop.pick("vanity", "vanity", "vanity", "wall sink", "pedestal sink")
     stand = shop.make(kind)
     if kind == "vanity":
         stand = _worktop(shop, stand, mess, 1)
-    items = [stand.backed(z=0.66 if kind == "sink" else 0)]
-    items += [shop.make("mirror", stand.width).backed(z=1.1, gap=0)] * shop.chance(0.7)
+    items = [stand.backed(z=0.86 - stand.height if kind == "wall sink" else 0)]
+    items += [
+        shop.make("mirror", stand.width).backed(z=shop.rng.uniform(1, 1.15), gap=0)
+    ] * shop.chance(0.7)
     for side, name in ((-1, "soap dispenser"), (1, shop.pick("paper towel dispenser", "towel"))):
         thing = shop.make(name)
         x = side * (stand.width + thing.width + shop.rng.uniform(0.05, 0.4)) / 2
@@ -114,7 +116,7 @@ def toilets(shop: Workshop, mess: float) -> list[Item]:
     spare = shop.make(shop.pick("toilet paper", "tissue box", "bottle"))
     on_tank = [spare.at(0, 0.1 - toilet.depth / 2, toilet.height)] * shop.chance(0.25)
     items, paper = [toilet.carrying(*on_tank).backed()], shop.make("toilet paper")
-    if shop.chance(0.25):
+    if shop.chance(0.3):
         panel = shop.make("bathroom stall")
         leaf = shop.make("bathroom stall door", color=panel.color)
         items += [panel.backed(x, gap=0) for x in (-0.55, 0.55)]
@@ -123,7 +125,7 @@ def toilets(shop: Workshop, mess: float) -> list[Item]:
         items[0] = items[0].carrying(paper.at(side * 0.46, 0.4, 0.6, np.pi / 2))
     else:
         items.append(paper.backed(side * rng.uniform(0.35, 0.55), rng.uniform(0.45, 0.8), 0))
-    beside = shop.make(shop.pick("trash can", "trash can", "trash can", "plunger"))
+    beside = shop.make(shop.pick("wastebasket", "wastebasket", "wastebasket", "plunger"))
     return items + [beside.backed(-side * 0.48, gap=0.1)] * shop.chance(0.6)
 
 
@@ -138,9 +140,9 @@ def bathing(shop: Workshop, mess: float) -> list[Item]:
         return [shop.make("shower").backed()]
     tub, curtain = shop.make("bathtub"), shop.make("shower curtain")
     x = rng.choice((-1, 1)) * max(0, tub.width - curtain.width) / 2
-    riders = [curtain.at(x, tub.depth / 2, 0.25)] * shop.chance(0.8)
+    riders = [curtain.at(x, tub.depth / 2, 0.15)] * shop.chance(0.8)
     rod = shop.make("shower curtain rod", tub.width)
-    riders += [rod.at(0, tub.depth / 2, 0.27 + curtain.height)] * shop.chance(0.35)
+    riders += [rod.at(0, tub.depth / 2, 0.17 + curtain.height)] * shop.chance(0.35)
     towel = shop.make("towel", depth=0.16, height=0.3)
     riders += [towel.at(-x / 2, tub.depth / 2 - 0.04, tub.height - 0.27)] * shop.chance(0.2)
     for name, z in (("soap dish", 0.75), ("bar", 0.95), ("bottle", tub.height)):

@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mmlang3d.utils.errors import UserError
 
 from .scan_options import add_reading_options, reading_options
 
+if TYPE_CHECKING:
+    from mmlang3d.preparation.convert import Summary
+
 _SOURCES = {
     "scannet": "raw ScanNet v2: ROOT holds scans/ and scans_test/, or scan folders",
     "scanrefer": "ScanRefer or Vote2Cap-DETR arrays: ROOT holds <scan>_aligned_vert.npy",
     "mmdet3d": "MMDetection3D's export: ROOT holds points/, the masks and the info files",
+    "sceneverse": "SceneVerse, ViL3DRel or 3D-VisTA: ROOT is one data set, and holds scan_data/",
     "boxes": "labelled boxes without points: ROOT is a JSON file, from scan id to objects",
     "own": "saved rooms, or your own scans with labelled boxes: ROOT holds a file for each",
 }
@@ -28,15 +34,16 @@ def _count(text: str) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="mmlang3d create_data", description=__doc__)
     commands = parser.add_subparsers(dest="source", required=True)
+    store = Path(os.environ.get("MMLANG3D_DATA") or "data", "scannet/store")
+    store_help = "default: scannet/store in the data folder, where the configs read it"
     for name, text in _SOURCES.items():
         command = commands.add_parser(name, help=text, description=text)
         command.add_argument("root", type=Path, metavar="ROOT")
-        command.add_argument(
-            "--out", type=Path, default=Path("data/scannet/store"), help="default: %(default)s"
+        command.add_argument("--out", type=Path, default=store, help=store_help)
+    for name in ("scannet", "sceneverse"):
+        commands.choices[name].add_argument(
+            "--labels", type=Path, help="scannetv2-labels.combined.tsv; default: in or above ROOT"
         )
-    commands.choices["scannet"].add_argument(
-        "--labels", type=Path, help="scannetv2-labels.combined.tsv; default: in or above ROOT"
-    )
     commands.choices["own"].add_argument(
         "--boxes", type=Path, help="JSON, from each file's stem to its objects; not for saved rooms"
     )
@@ -66,6 +73,19 @@ def _parser() -> argparse.ArgumentParser:
     )
     for command in commands.choices.values():
         command.add_argument("--workers", type=_count, help="processes; default: one per core")
+    text = "add a named point feature, such as ScanRefer's multiview ones, to a store's scans"
+    features = commands.add_parser("features", help=text, description=text)
+    features.add_argument(
+        "root", type=Path, metavar="SOURCE", help="an HDF5 file, or a folder of <scan>.npy"
+    )
+    features.add_argument("--name", required=True, help="for LoadStoredScan's `features`")
+    features.add_argument("--out", type=Path, default=store, help=store_help)
+    features.add_argument(
+        "--no-check-order",
+        dest="check_order",
+        action="store_false",
+        help="accept features that are no more alike at neighbouring points than at others",
+    )
     text = "write a detector's labelled boxes for every scan in a store"
     proposals = commands.add_parser("proposals", help=text, description=text)
     proposals.add_argument("store", type=Path, metavar="STORE")
@@ -106,11 +126,36 @@ def _generate_rooms(parser: argparse.ArgumentParser, options: argparse.Namespace
     print(f"{options.root}: {sum(counts.values())} rooms generated")
 
 
+def _convert(options: argparse.Namespace) -> Summary:
+    from mmlang3d.io.scannet.metadata import find_label_table
+    from mmlang3d.preparation import convert, split_lists
+
+    root, out = options.root, options.out
+    if options.source == "own":
+        jobs = convert.labelled_jobs(root, options.boxes, **reading_options(options))
+        return convert.convert(jobs, out, options.workers)
+    if options.source == "boxes":
+        return convert.convert(convert.boxes_jobs(root), out, options.workers)
+    if options.source == "scannet":
+        return convert.convert(convert.scannet_jobs(root, options.labels), out, options.workers)
+
+    table = vars(options).get("labels") or find_label_table(root) or find_label_table(out.parent)
+    if options.source == "sceneverse":
+        root = root.resolve().parent if root.resolve().name == "scan_data" else root
+        jobs, splits = convert.sceneverse_jobs(root, table), split_lists.sceneverse_splits(root)
+    elif options.source == "mmdet3d":
+        jobs, splits = convert.mmdet3d_jobs(root), split_lists.mmdet3d_splits(root)
+    else:
+        jobs, splits = convert.scanrefer_jobs(root), {}
+    summary = convert.convert(jobs, out, options.workers)
+    for path in split_lists.write_beside_store(out, splits, table):
+        print(f"Wrote {path}")
+    return summary
+
+
 def main(arguments: list[str]) -> int:
     parser = _parser()
     options = parser.parse_args(arguments)
-    from mmlang3d.preparation import convert
-
     if options.source == "proposals":
         from .jobs.proposals import write_proposals
 
@@ -119,18 +164,12 @@ def main(arguments: list[str]) -> int:
     if options.source == "rooms":
         _generate_rooms(parser, options)
         return 0
-    if options.source == "scannet":
-        jobs = convert.scannet_jobs(options.root, options.labels)
-    elif options.source == "scanrefer":
-        jobs = convert.scanrefer_jobs(options.root)
-    elif options.source == "own":
-        jobs = convert.labelled_jobs(options.root, options.boxes, **reading_options(options))
-    elif options.source == "boxes":
-        jobs = convert.boxes_jobs(options.root)
-    else:
-        jobs = convert.mmdet3d_jobs(options.root)
+    if options.source == "features":
+        from mmlang3d.preparation.point_features import add_features
 
-    summary = convert.convert(jobs, options.out, options.workers)
+        summary = add_features(options.root, options.name, options.out, options.check_order)
+    else:
+        summary = _convert(options)
     print(
         f"{options.out}: {summary.converted} converted, {summary.up_to_date} up to date, "
         f"{len(summary.failures)} failed"

@@ -4,6 +4,7 @@ from .grounding_datasets import (
     MultiTargetGroundingDataset,
     ReferIt3DGroundingDataset,
     ScanReferGroundingDataset,
+    SceneVerseGroundingDataset,
     SentenceDataset,
 )
 from .scene_datasets import Nr3DCaptionDataset, ScanNetDetectionDataset, ScanReferCaptionDataset
@@ -15,5 +16,6 @@ __all__ = [
     "ScanNetDetectionDataset",
     "ScanReferCaptionDataset",
     "ScanReferGroundingDataset",
+    "SceneVerseGroundingDataset",
     "SentenceDataset",
 ]

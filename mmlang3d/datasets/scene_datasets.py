@@ -10,7 +10,7 @@ from mmdet3d.registry import DATASETS
 from mmengine.dataset import BaseDataset
 
 from mmlang3d.io.annotations.descriptions import join_descriptions, references_by_scan
-from mmlang3d.io.scannet.metadata import read_split
+from mmlang3d.io.scannet.metadata import check_one_split, read_split
 from mmlang3d.io.scans import ScanFolder
 from mmlang3d.structures import CLASSES
 from mmlang3d.utils.errors import MissingDataError
@@ -68,12 +68,16 @@ class ScanReferCaptionDataset(ScanNetDetectionDataset):
         check_labels: refuse a sentence whose object has another label in the scan.
     """
 
+    states_its_split = False  # whether a ``split_file`` of None is the user's own choice
+
     def __init__(self, ann_file: str, check_labels: bool = True, **kwargs: Any) -> None:
         self.check_labels = check_labels
         super().__init__(ann_file=ann_file, **kwargs)
 
     def load_data_list(self) -> list[dict[str, Any]]:
         references = references_by_scan(self.ann_file, self.split_file)
+        if not (self.split_file or self.scan_ids or self.test_mode or self.states_its_split):
+            check_one_split(references, self.ann_file, self.data_root)
         scans = ScanFolder(self.store)
         entries = self._entries(scans, list(references), self.ann_file)
         for entry in entries:
@@ -101,6 +105,8 @@ class Nr3DCaptionDataset(ScanReferCaptionDataset):
         ann_file: the table of sentences, under ``data_root``.
         split_file: keeps the rows about these scans; None keeps every row.
     """
+
+    states_its_split = True
 
     def __init__(self, ann_file: str, split_file: str | None, **kwargs: Any) -> None:
         super().__init__(ann_file=ann_file, split_file=split_file, **kwargs)

@@ -11,8 +11,10 @@ from mmlang3d.utils.files import PathLike
 
 from . import store
 from .scannet import exports
+from .scannet.infos import read_infos
 from .scannet.metadata import LABEL_TABLE_NAME, find_label_table, read_label_table
 from .scannet.raw import read_scannet_scan
+from .scannet.sceneverse import read_sceneverse_scan
 from .text import SCANNET_SOURCE
 
 _HOW_TO_CONVERT = (
@@ -22,16 +24,19 @@ _HOW_TO_CONVERT = (
 
 
 def read_scan(path: PathLike, label_table: PathLike | None = None) -> Scan:
-    """Read a raw ScanNet folder, a stored ``.npz``, an ``_aligned_vert.npy`` or a ``.bin``.
+    """Read a raw ScanNet folder, a stored ``.npz``, or another code base's arrays.
+
+    Those are ScanRefer's ``_aligned_vert.npy``, MMDetection3D's ``.bin`` and SceneVerse's ``.pth``.
 
     Args:
         label_table: gives a raw scan's objects their NYU40 ids. By default it is looked for in the
             folder and the two above; without one, each ``nyu40id`` is None.
     """
     path = Path(path)
-    if path.is_dir():
-        table = label_table or find_label_table(path)
-        return read_scannet_scan(path, read_label_table(table) if table else None)
+    if path.is_dir() or path.suffix == ".pth":
+        table = label_table or find_label_table(path if path.is_dir() else path.parent)
+        read = read_scannet_scan if path.is_dir() else read_sceneverse_scan
+        return read(path, read_label_table(table) if table else None)
     if not path.exists():
         raise MissingDataError(f"{path} is missing.")
     if path.suffix == store.SUFFIX:
@@ -39,11 +44,11 @@ def read_scan(path: PathLike, label_table: PathLike | None = None) -> Scan:
     if path.name.endswith(exports.ALIGNED_VERTICES):
         return exports.read_scanrefer_scan(path)
     if path.suffix == ".bin":
-        alignments = exports.read_mmdet3d_alignments(path.absolute().parent.parent)
+        alignments = read_infos(path.absolute().parent.parent).alignments
         return exports.read_mmdet3d_scan(path, alignments.get(path.stem))
     raise DataError(
         f"{path}: expected a raw ScanNet folder, or a file ending in {store.SUFFIX}, "
-        f"{exports.ALIGNED_VERTICES} or .bin"
+        f"{exports.ALIGNED_VERTICES}, .bin or .pth"
     )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -32,12 +32,17 @@ class Row:
 
 
 def read_rows(
-    path: Path, required: Columns, optional: Columns | None = None, may_be_empty: Sequence[str] = ()
+    path: Path,
+    required: Columns,
+    optional: Columns | None = None,
+    may_be_empty: Sequence[str] = (),
+    check: Callable[[Mapping[str, Any], str], None] | None = None,
 ) -> list[Row]:
     """Read a table. Each field lists the column names it may go by, in order of preference.
 
     Letter case, spacing, column order, other columns, a title and empty rows make no difference.
-    Of the required fields in ``may_be_empty``, only the column must be there.
+    Of the required fields in ``may_be_empty``, only the column must be there. ``check`` sees
+    each record and its place first.
     """
     text = read_text(path)
     is_json = path.suffix.lower() in (".json", ".jsonl") or _JSON_START.match(text)
@@ -45,6 +50,8 @@ def read_rows(
     columns = {**required, **(optional or {})}
     rows = []
     for place, record in records:
+        if check:
+            check(record, place)
         fields = {}
         for key, names in columns.items():
             values = (record.get(name) for name in names)
@@ -75,7 +82,18 @@ def _json_records(text: str, path: Path) -> Iterator[tuple[str, dict[str, Any]]]
     for place, item in items:
         if not isinstance(item, dict):
             raise DataError(f"{place}: expected an object with named fields, not {item!r:.60}")
-        yield place, {_plain_name(key): _stripped(value) for key, value in item.items()}
+        for own_place, record in _unnested(item, place, str(path)):
+            yield own_place, {_plain_name(key): _stripped(value) for key, value in record.items()}
+
+
+def _unnested(item: dict[str, Any], place: str, keys: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The record itself; or those filed in it by key, as Scan2Cap's are by scan, object and id."""
+    if not item or not all(isinstance(value, dict) for value in item.values()):
+        yield place, item
+        return
+    for key, value in item.items():
+        if value:
+            yield from _unnested(value, f"{keys}, {key}", f"{keys}, {key}")
 
 
 def _stripped(value: Any) -> Any:

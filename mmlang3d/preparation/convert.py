@@ -5,19 +5,23 @@ from __future__ import annotations
 import hashlib
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mmlang3d.io import store
 from mmlang3d.io.annotations import boxes
 from mmlang3d.io.saved_room import names_room
-from mmlang3d.io.scannet import exports, raw
+from mmlang3d.io.scannet import exports, raw, sceneverse
+from mmlang3d.io.scannet.infos import read_infos
 from mmlang3d.io.scannet.metadata import LABEL_TABLE_NAME, find_label_table, read_label_table
 from mmlang3d.io.sources import scans_in
 from mmlang3d.io.text import SCANNET_SOURCE
 from mmlang3d.structures import Scan
+from mmlang3d.structures.scan import VOTE2CAP_NORMAL
 from mmlang3d.utils.errors import MissingDataError, UserError, abridged
 from mmlang3d.utils.log import logger
 from mmlang3d.utils.parallel import map_with_progress
@@ -97,7 +101,7 @@ def mmdet3d_jobs(root: Path) -> list[Job]:
     files = sorted(root.glob("points/[!.]*.bin"))
     if not files:
         raise MissingDataError(f"{root} holds no points/<scan>.bin.")
-    alignments = exports.read_mmdet3d_alignments(root)
+    alignments = read_infos(root).alignments
     return [
         Job(
             "mmdet3d",
@@ -105,6 +109,28 @@ def mmdet3d_jobs(root: Path) -> list[Job]:
             partial(exports.read_mmdet3d_scan, path, alignments.get(path.stem)),
             exports.mmdet3d_files(path),
             repr(alignments[path.stem].tolist()) if path.stem in alignments else "",
+        )
+        for path in files
+    ]
+
+
+def sceneverse_jobs(root: Path, label_table: Path | None = None) -> list[Job]:
+    """``root`` is one data set's folder, which holds ``scan_data``."""
+    files = sorted(root.glob(f"scan_data/{sceneverse.POINTS_FOLDER}/[!.]*.pth"))
+    if not files:
+        raise MissingDataError(
+            f"{root} holds no scan_data/{sceneverse.POINTS_FOLDER}/<scan>.pth. Name one data set's "
+            "folder, such as SceneVerse/ScanNet."
+        )
+    table = read_label_table(label_table) if label_table else None
+    settings = repr(sorted((table or {}).items()))
+    return [
+        Job(
+            "sceneverse",
+            path.stem,
+            partial(sceneverse.read_sceneverse_scan, path, table),
+            sceneverse.sceneverse_files(path),
+            settings,
         )
         for path in files
     ]
@@ -181,12 +207,28 @@ def _convert_one(job: Job, out: Path) -> Summary:
         if stored and stored.digest == digest:
             return Summary(up_to_date=1)
         scan = scan or job.read()
+        if stored and stored.digest:
+            scan = _with_added_features(scan, target)
         store.write_stored_scan(scan, target, digest, job.source)
     except UserError as error:
         return Summary(failures=[str(error)])
     except OSError as error:
         return Summary(failures=[f"{job.scan_id}: {error}"])
     return Summary(converted=1, lacks=Counter(scan.lacks))
+
+
+def _with_added_features(scan: Scan, target: Path) -> Scan:
+    """Keep what ``create_data features`` put into the file that ``scan`` is to replace."""
+    added = [name for name in store.stored_feature_names(target) if name != VOTE2CAP_NORMAL]
+    if not added:
+        return scan
+    earlier = store.read_stored_scan(target, added)
+    if not np.array_equal(earlier.points, scan.points):
+        raise UserError(
+            f"{target} has the point features {abridged(added)}, which do not fit the source's new "
+            "points, so it is left as it is. Delete it, convert again, and add new features."
+        )
+    return replace(scan, features={**scan.features, **earlier.features})
 
 
 def _source_digest(job: Job, scan: Scan | None) -> str:

@@ -1,26 +1,19 @@
-"""The 18 classes of ScanRefer and Scan2Cap. They are not MMDetection3D's 18."""
+"""NYU40's classes, and the 18 of ScanRefer and Scan2Cap, which are not MMDetection3D's 18."""
 
 import unicodedata
 
-# By id, since copies of the label table spell the names differently.
+# In order of id, from 1. Copies of the label table spell the names differently.
+NYU40_CLASSES = (
+    *("wall", "floor", "cabinet", "bed", "chair", "sofa", "table", "door", "window", "bookshelf"),
+    *("picture", "counter", "blinds", "desk", "shelves", "curtain", "dresser", "pillow", "mirror"),
+    *("floor mat", "clothes", "ceiling", "books", "refrigerator", "television", "paper", "towel"),
+    *("shower curtain", "box", "whiteboard", "person", "night stand", "toilet", "sink", "lamp"),
+    *("bathtub", "bag", "otherstructure", "otherfurniture", "otherprop"),
+)
+OTHER_PROP = 40
 _NAMED = {
-    3: "cabinet",
-    4: "bed",
-    5: "chair",
-    6: "sofa",
-    7: "table",
-    8: "door",
-    9: "window",
-    10: "bookshelf",
-    11: "picture",
-    12: "counter",
-    14: "desk",
-    16: "curtain",
-    24: "refrigerator",
-    28: "shower curtain",
-    33: "toilet",
-    34: "sink",
-    36: "bathtub",
+    nyu40id: NYU40_CLASSES[nyu40id - 1]
+    for nyu40id in (3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 14, 16, 24, 28, 33, 34, 36)
 }
 _NEVER_BOXED = (0, 1, 2, 22)  # unannotated, wall, floor, ceiling
 
@@ -34,6 +27,11 @@ def class_of_nyu40(nyu40id: int) -> int:
     if nyu40id in _NEVER_BOXED:
         return NO_CLASS
     return CLASSES.index(_NAMED.get(nyu40id, "others"))
+
+
+def nyu40_name(nyu40id: int | None) -> str:
+    """One of ``NYU40_CLASSES``, or "" where there is no class."""
+    return NYU40_CLASSES[nyu40id - 1] if nyu40id and nyu40id <= len(NYU40_CLASSES) else ""
 
 
 def plain_label(label: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from . import CLASSES, NO_CLASS, Reference, ScanObject
 
@@ -23,6 +24,17 @@ def counts_in_referit3d(
         and (reference.correct_guess or not correct_guess_only)
         and not (testing and reference.distractor_ids == ())
     )
+
+
+def with_distractors(row: Reference, objects: Sequence[ScanObject]) -> Reference:
+    """Where the file does not list them, they are the scan's other objects with the same label."""
+    if row.distractor_ids is not None:
+        return row
+    kinds = {item.id: item.label or item.nyu40id for item in objects}
+    others = (
+        i for i, kind in kinds.items() if i != row.target_id and kind == kinds.get(row.target_id)
+    )
+    return replace(row, distractor_ids=tuple(others) if row.target_id in kinds else None)
 
 
 def referit3d_groups(reference: Reference) -> tuple[str, ...]:

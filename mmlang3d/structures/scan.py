@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from mmlang3d.geometry.boxes import box_of_points
+from mmlang3d.utils.errors import DataError
 
-from .classes import NO_CLASS, class_of_nyu40
+from .classes import NO_CLASS, class_of_nyu40, nyu40_name
 
 NO_OBJECT = -1
+VOTE2CAP_NORMAL = "vote2cap_normal"  # a point feature: (N, 3) in the raw frame, by their recipe
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +26,8 @@ class ScanObject:
         nyu40id: None if there was no label table to look it up in.
         center, size: (3,) each, of the box around its full-resolution vertices.
         has_box: False, with zero centre and size, for an object that owns no vertex.
-        heading: the way that its front faces, in radians from +x towards +y; None if it has no
-            front, or if the source does not say.
+        heading: the way that it faces, in radians from +x towards +y; None if it faces no
+            way, or if the source does not say.
     """
 
     id: int
@@ -40,7 +42,10 @@ class ScanObject:
     def class_index(self) -> int:
         """An index into ``CLASSES``, or ``NO_CLASS``."""
         if self.nyu40id is None:
-            raise ValueError(f"object {self.id} has no class: it was read without a label table")
+            raise DataError(
+                f"Object {self.id} has no class: its scan was read without a label table. Give "
+                "`create_data` the table as --labels."
+            )
         return class_of_nyu40(self.nyu40id)
 
     @property
@@ -61,8 +66,8 @@ class Scan:
         objects: in order of id; empty for an unlabelled scan.
         alignment: (4, 4) float64, from the raw frame to the aligned one.
         lacks: what the source could not supply, in words.
-        vote2cap_normals: (N, 3) float32 in the raw frame, by Vote2Cap-DETR's own recipe; None
-            unless the source was a ScanNet mesh or that project's arrays.
+        features: further columns (N, C) for each point, by name, such as multiview features. No
+            rotation changes them. A ScanNet mesh brings ``VOTE2CAP_NORMAL``.
     """
 
     id: str
@@ -73,7 +78,18 @@ class Scan:
     objects: tuple[ScanObject, ...]
     alignment: np.ndarray
     lacks: tuple[str, ...] = ()
+    features: Mapping[str, np.ndarray] = field(default_factory=dict)
     vote2cap_normals: np.ndarray | None = None
+
+
+def has_raw_labels(objects: Sequence[ScanObject]) -> bool:
+    """False where the source kept only NYU40 ids. A scan without objects lacks none."""
+    return not objects or any(item.label for item in objects)
+
+
+def with_nyu40_labels(objects: Sequence[ScanObject]) -> tuple[ScanObject, ...]:
+    """Each labelled with the name of its NYU40 class."""
+    return tuple(replace(item, label=nyu40_name(item.nyu40id)) for item in objects)
 
 
 def boxes_of(objects: Sequence[ScanObject]) -> np.ndarray:

@@ -14,6 +14,7 @@ from mmengine.structures import InstanceData
 
 from mmlang3d.compat.depth_boxes import to_depth_boxes
 from mmlang3d.evaluation.functional.grounding import Matching
+from mmlang3d.evaluation.submissions.export import export_matches
 from mmlang3d.evaluation.submissions.grounding import score_submission
 from mmlang3d.geometry.boxes import box_corners
 from mmlang3d.io import read_references
@@ -162,3 +163,18 @@ def test_every_row_of_vigil3d_is_read_and_scored(real_data, tmp_path):
     scores, _ = scores_of(*given, lambda sample: [])
     assert scores["F1@0.25"] == 0
     assert scores["by sentence/F1@0.25"] == pytest.approx(100 * 29 / 239)
+
+
+def test_an_empty_answer_is_exported_as_a_row_without_boxes(score, tmp_path):
+    """Leaving the row out, or giving it a placeholder, would cost its point."""
+    assert score({1: (0,), 2: (0, 3, 6)})["no target/F1@0.5"] == 0
+    assert score({0: (-100,), 1: (0,), 2: (0, 3, 6)})["no target/F1@0.5"] == 0
+    answers = [("room", "0", []), ("room", "1", cubes(0)), ("room", "2", cubes(0, 3, 6))]
+    export_matches(answers, tmp_path / "out")
+    rows = json.loads((tmp_path / "out/room.json").read_text())
+    assert [np.reshape(row["aabb"], (-1, 8, 3)).min(1).shape for row in rows] == [
+        (0, 3),
+        (1, 3),
+        (3, 3),
+    ]
+    assert score_submission(tmp_path / "out", tmp_path / "rows.json", tmp_path)[0]["F1@0.5"] == 100

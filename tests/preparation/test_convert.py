@@ -83,13 +83,14 @@ def test_a_failed_write_leaves_the_old_file_whole(rooms, tmp_path):
 
 
 def write_by_the_manual(path, version):
-    """Format 1 as docs/data.md gives it. Later releases must keep reading this."""
+    """Format 1, as the manual gave it. Later releases must keep reading this."""
     np.savez(
         path,
         points=np.array([[0, 0, 0], [2, 4, 6]], "<f4"),
         colors=np.array([[1, 2, 3]] * 2, "u1"),
         normals=np.array([[0, 0, 1]] * 2, "<f4"),
         object_ids=np.array([3, 3], "<i4"),
+        vote2cap_normals=np.array([[1, 0, 0]] * 2, "<f4"),
     )
     objects = [
         {"id": 3, "label": "couch", "nyu40id": 6, "box": [1, 2, 3, 2, 4, 6]},
@@ -107,12 +108,13 @@ def test_format_one_opens(tmp_path):
     couch, empty = scan.objects
     assert (couch.id, couch.label, couch.size.tolist()) == (3, "couch", [2, 4, 6])
     assert not empty.has_box and scan.points[1].tolist() == [2, 4, 6]
+    assert scan.features["vote2cap_normal"].tolist() == [[1, 0, 0]] * 2
 
 
 def test_a_newer_format_is_neither_read_nor_overwritten(raw):
     (raw / "store").mkdir()
     newer = raw / f"store/{ROOM}.npz"
-    write_by_the_manual(newer, 2)
+    write_by_the_manual(newer, store.FORMAT_VERSION + 1)
     before = newer.read_bytes()
     with pytest.raises(DataError, match="Upgrade"):
         read_scan(newer)

@@ -132,8 +132,8 @@ def test_the_raw_mesh_gives_the_peers_features(peer, rooms, tmp_path):
     points = load({"scan_path": path})["points"].tensor
     np.testing.assert_allclose(points, peer["vertex_features"], rtol=0, atol=1e-5)
 
-    write_stored_scan(replace(read_stored_scan(path), vote2cap_normals=None), path)
-    with pytest.raises(DataError, match="lacks the normals"):
+    write_stored_scan(replace(read_stored_scan(path), features={}), path)
+    with pytest.raises(DataError, match="on the raw meshes again"):
         load({"scan_path": path})
 
 

@@ -25,6 +25,7 @@ from mmlang3d.geometry.boxes import iou_matrix
 from mmlang3d.io.store import read_stored_scan
 from mmlang3d.language.mentions import head_word
 from mmlang3d.language.sides import with_sides_swapped
+from mmlang3d.structures.scan import with_nyu40_labels
 
 from .loading import MEAN_COLOR, Results
 
@@ -68,7 +69,9 @@ class LoadCandidates(BaseTransform):
     def _load(self, results: Results) -> Candidates:
         path = results["scan_path"]
         if path not in self._recent:
-            scan = read_stored_scan(Path(path))
+            scan = read_stored_scan(Path(path), features=())
+            if results.get("uses_nyu40_labels"):
+                scan = replace(scan, objects=with_nyu40_labels(scan.objects))
             if "proposals" in results:
                 self._recent[path] = proposed_objects(scan, results["proposals"], self.with_points)
             else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +15,17 @@ from mmdet3d.structures import DepthInstance3DBoxes, DepthPoints, Det3DDataSampl
 from mmengine.structures import InstanceData
 
 from mmlang3d.compat.depth_boxes import to_depth_boxes
-from mmlang3d.io.store import read_stored_scan
+from mmlang3d.io.store import BUILT_IN_FEATURES, read_stored_scan, stored_feature_names
 from mmlang3d.ops import furthest_point_sample
 from mmlang3d.structures import CLASSES, NO_CLASS, Scan, ScanObject, boxes_of
 from mmlang3d.structures.classes import plain_label
+from mmlang3d.structures.scan import VOTE2CAP_NORMAL, has_raw_labels
 from mmlang3d.utils.errors import DataError
 
 Results = dict[str, Any]
 
 MEAN_COLOR = np.array([109.8, 97.2, 83.8], dtype=np.float32)
 _FLOOR_PERCENTILE = 0.99  # about 1%, not 99%
-_FEATURES = ("color", "normal", "height")
 
 
 @TRANSFORMS.register_module()
@@ -41,8 +42,9 @@ class LoadStoredScan(BaseTransform):
     - ``axis_align_matrix``: already applied; for mapping results back to the raw frame.
 
     Args:
-        features: any of "color", "normal" and "height". "vote2cap_normal" is the normal
-            that Vote2Cap-DETR's weights expect: in the raw frame, and never turned with the scan.
+        features: any of "color", "normal" and "height", and the names of the store's own point
+            features, such as "multiview". One of those, "vote2cap_normal", is the normal that
+            Vote2Cap-DETR's weights expect: in the raw frame, and never rotated with the scan.
         color_scale: what colour differences, from 0 to 255, are divided by.
         classes: the labels to box, in the order of their class indices. By default, objects are
             sorted into ScanRefer's 18 classes by their NYU40 ids.
@@ -50,26 +52,16 @@ class LoadStoredScan(BaseTransform):
 
     def __init__(
         self,
-        features: Sequence[str] = _FEATURES,
+        features: Sequence[str] = BUILT_IN_FEATURES,
         color_scale: float = 256,
         classes: Sequence[str] | None = None,
     ) -> None:
-        if unknown := set(features) - {*_FEATURES, "vote2cap_normal"}:
-            raise ValueError(f"Unknown features {sorted(unknown)}; choose from {list(_FEATURES)}")
-        self.features, self.color_scale = tuple(features), color_scale
+        self.features = (features,) if isinstance(features, str) else tuple(features)
+        self.color_scale = color_scale
         self.classes = None if classes is None else [plain_label(name) for name in classes]
 
     def transform(self, results: Results) -> Results:
-        scan = results.get("scan") or read_stored_scan(Path(results["scan_path"]))
-        if (
-            "vote2cap_normal" in self.features
-            and scan.vote2cap_normals is None
-            and "scan" not in results
-        ):
-            raise DataError(
-                f"{results['scan_path']} lacks the normals that Vote2Cap-DETR's weights expect. "
-                "Run `mmlang3d create_data scannet` on the raw meshes again."
-            )
+        scan = self._with_features(results["scan"]) if "scan" in results else self._read(results)
         no_class = NO_CLASS if self.classes is None else len(self.classes)
         boxed = [
             item for item in scan.objects if item.has_box and self._class_index(item) != no_class
@@ -93,6 +85,36 @@ class LoadStoredScan(BaseTransform):
         )
         return results
 
+    def _read(self, results: Results) -> Scan:
+        path = Path(results["scan_path"])
+        scan = read_stored_scan(path, self.features)
+        if name := self._lacking_feature(scan):
+            remedy = f"`mmlang3d create_data features FILE --name {name}` adds it"
+            if name == VOTE2CAP_NORMAL:
+                remedy = "Run `mmlang3d create_data scannet` on the raw meshes again"
+            known = ", ".join([*BUILT_IN_FEATURES, *stored_feature_names(path)])
+            raise DataError(f"{path} lacks the point feature {name!r}; it has {known}. {remedy}.")
+        if self.classes is not None and not has_raw_labels(scan.objects):
+            raise DataError(
+                f"{path} has no raw labels, so none of its objects is of the given `classes`. "
+                "Leave those out, or convert a source that has labels; see docs/data.md."
+            )
+        return scan
+
+    def _with_features(self, scan: Scan) -> Scan:
+        # A user's scan has no ScanNet mesh, and any rotation about z is as good as a raw frame.
+        scan = replace(scan, features={VOTE2CAP_NORMAL: scan.normals, **scan.features})
+        if name := self._lacking_feature(scan):
+            raise DataError(
+                f"This model reads the point feature {name!r}, which {scan.id} lacks. Give it a "
+                "stored scan, after `mmlang3d create_data features`."
+            )
+        return scan
+
+    def _lacking_feature(self, scan: Scan) -> str | None:
+        known = (*BUILT_IN_FEATURES, *scan.features)
+        return next((name for name in self.features if name not in known), None)
+
     def _class_index(self, item: ScanObject) -> int:
         if self.classes is None:
             return item.class_index
@@ -104,9 +126,9 @@ class LoadStoredScan(BaseTransform):
             return (scan.colors - MEAN_COLOR) / self.color_scale
         if name == "normal":
             return scan.normals
-        if name == "vote2cap_normal":
-            return _vote2cap_normals(scan)
-        return scan.points[:, 2:] - np.percentile(scan.points[:, 2], _FLOOR_PERCENTILE)
+        if name == "height":
+            return scan.points[:, 2:] - np.percentile(scan.points[:, 2], _FLOOR_PERCENTILE)
+        return scan.features[name]
 
     def _points(self, scan: Scan) -> DepthPoints:
         columns, attributes, width = [scan.points], {}, 3
@@ -166,11 +188,6 @@ class PackScanInputs(BaseTransform):
 
 def _front(item: ScanObject) -> tuple[float, float]:
     return (0, 0) if item.heading is None else (np.cos(item.heading), np.sin(item.heading))
-
-
-def _vote2cap_normals(scan: Scan) -> np.ndarray:
-    """A user's scan has no ScanNet mesh, and any turn about z is as good as a raw frame."""
-    return scan.normals if scan.vote2cap_normals is None else scan.vote2cap_normals
 
 
 def keep_points(results: Results, indices: np.ndarray) -> None:

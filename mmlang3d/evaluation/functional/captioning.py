@@ -20,6 +20,8 @@ IOU_THRESHOLDS = (0.25, 0.5)
 METEOR_TIMEOUT = 600.0
 _REFERENCE_TOKENS = 30
 
+Sentences = Sequence[tuple[str, ...]]  # one object's references, each as its words
+
 
 @dataclass(frozen=True, eq=False)
 class CaptionedScan:
@@ -61,19 +63,32 @@ def caption_scores(
     meteor_timeout: float = METEOR_TIMEOUT,
 ) -> dict[str, float]:
     """Scores in percent, and ``matched`` as a count. If METEOR fails, a warning replaces it."""
-    references = _references(scans)
+    matched = {f"@{threshold}": _matched(scans, threshold) for threshold in thresholds}
+    return sentence_scores(_sentences(scans), matched, meteor, meteor_timeout)
+
+
+def sentence_scores(
+    sentences: Sequence[Sentences],
+    captions: Mapping[str, Sequence[str | None]],
+    meteor: bool = True,
+    meteor_timeout: float = METEOR_TIMEOUT,
+) -> dict[str, float]:
+    """The same for captions that are matched to their objects already.
+
+    Args:
+        sentences: each object's references.
+        captions: by the suffix that their scores get, each object's caption, or None for a miss.
+    """
+    references = _references(sentences)
     scores: dict[str, float] = {}
     candidate_sets = []
-    for threshold in thresholds:
-        matched = _matched(scans, threshold)
+    for suffix, matched in captions.items():
         candidates = _candidates(matched)
         bleu = Bleu(4).compute_score(references, candidates, verbose=0)[0][3]
-        scores[f"CIDEr@{threshold}"] = 100 * float(Cider().compute_score(references, candidates)[0])
-        scores[f"BLEU-4@{threshold}"] = 100 * float(bleu)
-        scores[f"ROUGE-L@{threshold}"] = 100 * float(
-            Rouge().compute_score(references, candidates)[0]
-        )
-        scores[f"matched@{threshold}"] = sum(caption is not None for caption in matched)
+        scores[f"CIDEr{suffix}"] = 100 * float(Cider().compute_score(references, candidates)[0])
+        scores[f"BLEU-4{suffix}"] = 100 * float(bleu)
+        scores[f"ROUGE-L{suffix}"] = 100 * float(Rouge().compute_score(references, candidates)[0])
+        scores[f"matched{suffix}"] = sum(caption is not None for caption in matched)
         candidate_sets.append([sentence for (sentence,) in candidates.values()])
     if meteor:
         try:
@@ -81,19 +96,19 @@ def caption_scores(
         except MeteorError as error:
             logger.warning("METEOR is left out: %s", error)
         else:
-            scores |= {f"METEOR@{t}": 100 * v for t, v in zip(thresholds, values, strict=True)}
+            scores |= {f"METEOR{s}": 100 * v for s, v in zip(captions, values, strict=True)}
     return scores
 
 
 def object_ciders(scans: Sequence[CaptionedScan], threshold: float) -> list[float]:
     """Each described object's CIDEr in percent, scan by scan."""
     candidates = _candidates(_matched(scans, threshold))
-    return (100 * Cider().compute_score(_references(scans), candidates)[1]).tolist()
+    return (100 * Cider().compute_score(_references(_sentences(scans)), candidates)[1]).tolist()
 
 
 def shuffled_cider(scans: Sequence[CaptionedScan], threshold: float, rounds: int) -> float:
     """A control: mean CIDEr once each scan's captions are dealt to its boxes at random."""
-    references, rng, values = _references(scans), np.random.default_rng(0), []
+    references, rng, values = _references(_sentences(scans)), np.random.default_rng(0), []
     for _ in range(rounds):
         dealt = [
             replace(scan, captions=[scan.captions[i] for i in rng.permutation(len(scan.captions))])
@@ -103,8 +118,11 @@ def shuffled_cider(scans: Sequence[CaptionedScan], threshold: float, rounds: int
     return 100 * float(np.mean(values))
 
 
-def _references(scans: Sequence[CaptionedScan]) -> dict[int, list[str]]:
-    groups = [group for scan in scans for group in scan.descriptions.values()]
+def _sentences(scans: Sequence[CaptionedScan]) -> list[Sentences]:
+    return [group for scan in scans for group in scan.descriptions.values()]
+
+
+def _references(groups: Sequence[Sentences]) -> dict[int, list[str]]:
     if not groups:
         raise ValueError("No object has a reference sentence, so there is nothing to score.")
     return {
@@ -117,5 +135,5 @@ def _matched(scans: Sequence[CaptionedScan], threshold: float) -> list[str | Non
     return [caption for scan in scans for caption in scan.matched_captions(threshold).values()]
 
 
-def _candidates(matched: list[str | None]) -> dict[int, list[str]]:
+def _candidates(matched: Sequence[str | None]) -> dict[int, list[str]]:
     return {index: [with_markers(caption or "")] for index, caption in enumerate(matched)}

@@ -115,7 +115,7 @@ class GroundingMetric(BaseMetric):
             metrics["control/accuracy"] = 100 * sum(row.chance for row in rows) / len(outcomes)
         matchings = [row.matching for row in rows if row.matching]
         metrics |= f1_scores(matchings, self._f1_thresholds, meta.get("pools_f1", False))
-        metrics |= {"sentences": len(outcomes), "candidates": meta.get("candidates", "not stated")}
+        metrics |= {"sentences": len(self.rows), "candidates": meta.get("candidates", "not stated")}
         if self.submission_file and matchings:
             with keeping_scores(metrics):
                 answers = [(row.key[0], row.key[2], row.matches) for row in rows]

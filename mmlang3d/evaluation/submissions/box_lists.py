@@ -50,7 +50,7 @@ def _submitted(row: Row, scan_id: str) -> SubmittedRow:
     listed = (
         [given] if finite_array(given, (8, 3)) is not None or not isinstance(given, list) else given
     )
-    check_limit(len(listed), "objects", row.place)
+    check_limit(len(listed), "predicted boxes", row.place)
     boxes = []
     for value in listed:
         if (corners := finite_array(value, (8, 3))) is None:

@@ -48,7 +48,7 @@ def read_submission(path: PathLike) -> dict[str, tuple[np.ndarray, list[str]]]:
     for scan_id, entries in content.items():
         if not isinstance(entries, list):
             raise DataError(f"{path}, {scan_id}: expected a list of detections")
-        check_limit(len(entries), "objects", f"{path}, {scan_id}")
+        check_limit(len(entries), "predicted boxes", f"{path}, {scan_id}")
         boxes = [
             _box(entry, f"{path}, {scan_id}, detection {n}") for n, entry in enumerate(entries)
         ]

@@ -13,12 +13,13 @@ from mmlang3d.geometry.boxes import box_corners, pair_iou
 from mmlang3d.io.annotations.descriptions import all_targets, references_by_scan, with_targets
 from mmlang3d.io.scans import ScanFolder
 from mmlang3d.io.text import whole_number
-from mmlang3d.structures import Reference, ScanObject, boxes_of
+from mmlang3d.structures import Reference, boxes_of
 from mmlang3d.structures.grounding_protocol import (
     counts_in_referit3d,
     kind_of_sentence,
     referit3d_groups,
     scanrefer_groups,
+    with_distractors,
 )
 from mmlang3d.utils.errors import DataError, UserError
 from mmlang3d.utils.files import PathLike
@@ -104,7 +105,7 @@ def _outcomes(
     for scan_id, rows in references.items():
         objects = folder.objects(scan_id)
         if is_referit3d:
-            rows = [_with_distractors(row, objects) for row in rows]
+            rows = [with_distractors(row, objects) for row in rows]
             rows = [row for row in rows if counts_in_referit3d(row, testing=True)]
         targets = [target for _, target in with_targets(rows, objects, check_labels)]
         groups = list(map(referit3d_groups, rows)) if is_referit3d else scanrefer_groups(targets)
@@ -156,14 +157,3 @@ def _protocol(references: References, asked: str | None, ann_file: PathLike) -> 
         "Scoring by %s's protocol, %s.", PROTOCOLS[protocol], "as asked" if asked else reason
     )
     return protocol
-
-
-def _with_distractors(row: Reference, objects: Sequence[ScanObject]) -> Reference:
-    """Where the file does not list them, they are the scan's other objects with the same label."""
-    if row.distractor_ids is not None:
-        return row
-    kinds = {item.id: item.label or item.nyu40id for item in objects}
-    others = (
-        i for i, kind in kinds.items() if i != row.target_id and kind == kinds.get(row.target_id)
-    )
-    return replace(row, distractor_ids=tuple(others) if row.target_id in kinds else None)

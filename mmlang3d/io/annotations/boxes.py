@@ -16,7 +16,7 @@ from scipy.spatial.transform import Rotation
 from mmlang3d.geometry.boxes import box_corners, box_of_points
 from mmlang3d.io.text import read_json, whole_number
 from mmlang3d.structures import Scan, ScanObject
-from mmlang3d.structures.classes import plain_label
+from mmlang3d.structures.classes import OTHER_PROP, plain_label
 from mmlang3d.structures.cloud import GRAY
 from mmlang3d.utils.errors import DataError
 from mmlang3d.utils.files import PathLike, check_replaceable
@@ -24,7 +24,6 @@ from mmlang3d.utils.limits import check_limit
 
 NO_POINTS = "points (only the label encoder can use it)"  # what a scan of boxes lacks
 _FARTHEST = 1e11  # the globe, in millimetres, lies well within this
-_OTHER_PROP = 40
 
 
 @dataclass(frozen=True)
@@ -137,7 +136,7 @@ def scan_objects(rows: list[BoxRow]) -> tuple[ScanObject, ...]:
         ScanObject(
             row.id,
             row.label,
-            _OTHER_PROP if row.nyu40id is None else row.nyu40id,
+            OTHER_PROP if row.nyu40id is None else row.nyu40id,
             *np.reshape(row.box, (2, 3)),
         )
         for row in sorted(rows, key=lambda row: row.id)

@@ -1,10 +1,10 @@
-"""The annotation files of ScanRefer, Nr3D, Sr3D, Multi3DRefer and ViGiL3D."""
+"""The annotation files of ScanRefer, Nr3D, Sr3D, Multi3DRefer, ViGiL3D and SceneVerse."""
 
 from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +46,7 @@ _ANCHOR_COLUMNS = {
     "human": ("true_gt_anchor_names", "true_gt_id"),
     "pseudo": ("path", "anchor_ids"),
 }
-_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _LIST_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[-+]?\d+(?:\.\d*)?""")
 _MAX_LIST_CHARACTERS = 20_000
@@ -54,8 +54,18 @@ _MAX_LIST_CHARACTERS = 20_000
 
 def read_references(path: PathLike) -> list[Reference]:
     """Every row of a file of sentences, in order. Nothing is filtered or merged."""
-    rows = read_rows(Path(path), _REQUIRED, _OPTIONAL, may_be_empty=["target"])
+    rows = read_rows(Path(path), _REQUIRED, _OPTIONAL, ["target"], _refuse_embodiedscan)
     return [_reference(row, number) for number, row in enumerate(rows)]
+
+
+def _refuse_embodiedscan(record: Mapping[str, Any], place: str) -> None:
+    """Its columns would read as ours, and each id would then name another object."""
+    is_like = "target" in record and not {"anchors", "distractor_ids"}.isdisjoint(record)
+    if "text" in record and (is_like or "tokens_positive" in record):
+        raise DataError(
+            f"{place}: this is a sentence of EmbodiedScan. Its ids count from 1 and name its own "
+            "boxes, not ScanNet's objects. docs/data.md says how to use it."
+        )
 
 
 def _reference(row: Row, number: int) -> Reference:
@@ -107,9 +117,9 @@ def _target_ids(row: Row) -> tuple[int, ...] | None:
 
 def _flag(fields: dict[str, Any], name: str, place: str) -> bool:
     word = re.sub(r"[.,]0$", "", str(fields.get(name, True)).lower())
-    if word not in _TRUTH:
+    if word not in _BOOLEANS:
         raise DataError(f"{place}: {name} must be True or False, not {fields[name]!r:.60}")
-    return _TRUTH[word]
+    return _BOOLEANS[word]
 
 
 def _parsed_list(cell: Any) -> list[Any] | None:

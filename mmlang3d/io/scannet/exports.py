@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import pickle
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -12,32 +11,39 @@ from mmlang3d.geometry.normals import estimated_normals, unit
 from mmlang3d.io.formats.arrays import byte_colors, check_points, read_bin, read_npy
 from mmlang3d.io.text import whole_number
 from mmlang3d.structures import NO_OBJECT, Scan, ScanObject
-from mmlang3d.structures.scan import boxed_object
+from mmlang3d.structures.scan import VOTE2CAP_NORMAL, boxed_object
 from mmlang3d.utils.errors import DataError
 from mmlang3d.utils.limits import check_limit
 
 from .alignment import aligned, checked_alignment
+from .infos import read_infos
+from .raw import AGGREGATION, read_groups
 
 ALIGNED_VERTICES = "_aligned_vert.npy"
 ALIGNED_BOXES = "_aligned_bbox.npy"
-_NO_LABELS = "raw labels (sentences cannot be checked against the objects)"
-_NO_NORMALS = "mesh normals (estimated from the points)"
+_NO_LABELS = (
+    f"raw labels (no scans/<scan>/<scan>{AGGREGATION}, so grounding learns NYU40's 40 classes)"
+)
+NO_NORMALS = "mesh normals (estimated from the points)"
 _BOX_SLACK = 0.01  # metres
 
 
 def scanrefer_files(vertices_file: Path) -> list[Path]:
-    """Aligned vertices, raw vertices, instance labels, semantic labels and aligned boxes."""
+    """Aligned vertices, raw vertices, instance mask, semantic mask, boxes and raw labels."""
     scan_id = vertices_file.name.removesuffix(ALIGNED_VERTICES)
     suffixes = (ALIGNED_VERTICES, "_vert.npy", "_ins_label.npy", "_sem_label.npy", ALIGNED_BOXES)
-    return [vertices_file.with_name(scan_id + suffix) for suffix in suffixes]
+    arrays = [vertices_file.with_name(scan_id + suffix) for suffix in suffixes]
+    return [*arrays, _aggregation_file(_root_of(vertices_file), scan_id)]
 
 
 def read_scanrefer_scan(vertices_file: Path) -> Scan:
     """From ``<scan>_aligned_vert.npy`` and the files beside it, as ScanRefer and Vote2Cap write."""
-    _, raw_file, instances_file, semantics_file, boxes_file = scanrefer_files(vertices_file)
+    _, raw_file, instances_file, semantics_file, boxes_file, groups_file = scanrefer_files(
+        vertices_file
+    )
     vertices = _read_vertices(vertices_file)
     points = vertices[:, :3].astype(np.float32)
-    lacks = [_NO_LABELS, "the full resolution (at most 50,000 vertices were kept)"]
+    lacks = ["the full resolution (at most 50,000 vertices were kept)"]
 
     # The stored normals are in the raw frame, and the matrix was not kept: recover it.
     if raw_file.exists():
@@ -50,7 +56,7 @@ def read_scanrefer_scan(vertices_file: Path) -> Scan:
         normals = unit(vertices[:, 6:] @ alignment[:3, :3].T).astype(np.float32)
     else:
         normals = estimated_normals(points)
-        lacks.append(_NO_NORMALS)
+        lacks.append(NO_NORMALS)
 
     masks = [read_npy(path) for path in (instances_file, semantics_file)]
     object_ids, objects = _objects_of_masks(points, masks, instances_file, semantics_file)
@@ -63,7 +69,7 @@ def read_scanrefer_scan(vertices_file: Path) -> Scan:
                 "use its batch export."
             )
         objects[boxed.id] = boxed
-    return Scan(
+    scan = Scan(
         vertices_file.name.removesuffix(ALIGNED_VERTICES),
         points,
         byte_colors(vertices[:, 3:6], vertices_file),
@@ -71,9 +77,10 @@ def read_scanrefer_scan(vertices_file: Path) -> Scan:
         object_ids,
         tuple(objects[key] for key in sorted(objects)),
         alignment,
-        tuple(lacks if objects else ["objects", *lacks[1:]]),
-        vertices[:, 6:].astype(np.float32) if vertices.shape[1] == 9 else None,
+        tuple(lacks),
+        {VOTE2CAP_NORMAL: vertices[:, 6:].astype(np.float32)} if vertices.shape[1] == 9 else {},
     )
+    return _with_raw_labels(scan, groups_file)
 
 
 def read_boxes(path: Path) -> tuple[ScanObject, ...]:
@@ -97,23 +104,24 @@ def read_boxes(path: Path) -> tuple[ScanObject, ...]:
 
 
 def mmdet3d_files(points_file: Path) -> list[Path]:
-    """Points, instance mask and semantic mask."""
-    root = points_file.absolute().parent.parent
-    return [points_file, *(root / m / points_file.name for m in ("instance_mask", "semantic_mask"))]
+    """Points, instance mask, semantic mask and raw labels."""
+    root = _root_of(points_file)
+    masks = (root / folder / points_file.name for folder in ("instance_mask", "semantic_mask"))
+    return [points_file, *masks, _aggregation_file(root, points_file.stem)]
 
 
 def read_mmdet3d_scan(points_file: Path, alignment: np.ndarray | None) -> Scan:
     """From ``points/<scan>.bin`` and its masks. ``alignment`` comes from the info files."""
-    _, instances_file, semantics_file = mmdet3d_files(points_file)
+    _, instances_file, semantics_file, groups_file = mmdet3d_files(points_file)
     vertices = read_bin(points_file, np.float32, 6)
     check_points(vertices, points_file)
     labelled = instances_file.exists() or semantics_file.exists()
-    lacks = [_NO_LABELS if labelled else "objects", _NO_NORMALS]
+    lacks = [NO_NORMALS]
     if alignment is None:
         if labelled:
             raise DataError(
-                f"{points_file}: its points are in the raw frame, and no scannet_infos_*.pkl "
-                "beside the points folder gives its axis_align_matrix"
+                f"{points_file}: its points are in the raw frame, and no *_infos_*.pkl "
+                "beside the points folder gives its axis_align_matrix, as ScanNet's do"
             )
         alignment = np.eye(4)
         lacks.append("an alignment (the raw frame is kept)")
@@ -123,7 +131,7 @@ def read_mmdet3d_scan(points_file: Path, alignment: np.ndarray | None) -> Scan:
     else:
         masks = [np.zeros(len(points), dtype=np.int64)] * 2
     object_ids, objects = _objects_of_masks(points, masks, instances_file, semantics_file)
-    return Scan(
+    scan = Scan(
         points_file.stem,
         points,
         byte_colors(vertices[:, 3:], points_file),
@@ -133,43 +141,43 @@ def read_mmdet3d_scan(points_file: Path, alignment: np.ndarray | None) -> Scan:
         alignment,
         tuple(lacks),
     )
+    return _with_raw_labels(scan, groups_file)
 
 
-def read_mmdet3d_alignments(root: Path) -> dict[str, np.ndarray]:
-    """Scan id to (4, 4) matrix, from every ``scannet_infos_*.pkl`` in ``root``."""
-    alignments = {}
-    for path in sorted(root.glob("scannet_infos_*.pkl")):
-        try:
-            with path.open("rb") as stream:
-                entries = _ArraysOnlyUnpickler(stream).load()["data_list"]
-            matrices = {
-                Path(entry["lidar_points"]["lidar_path"]).stem: entry["axis_align_matrix"]
-                for entry in entries
-                if "axis_align_matrix" in entry
-            }
-        except Exception as error:  # a damaged pickle can raise nearly anything
-            raise DataError(f"{path}: not an MMDetection3D 1.x info file: {error!r}") from None
-        for scan_id, matrix in matrices.items():
-            alignments[scan_id] = checked_alignment(matrix, f"{path}, {scan_id}")
-    return alignments
+def is_scannet_bin(points_file: Path) -> bool:
+    """Whether it has masks and an alignment. S3DIS and users' own sets have only the masks."""
+    has_masks = mmdet3d_files(points_file)[1].exists()
+    return has_masks and points_file.stem in read_infos(_root_of(points_file)).alignments
 
 
-class _ArraysOnlyUnpickler(pickle.Unpickler):
-    """Builds plain data and NumPy arrays; a file that names anything else runs nothing."""
+def commonest_nyu40id(semantics: np.ndarray) -> int:
+    """Among an object's points (n,); 0, which is "unannotated", if it has none."""
+    return int(np.bincount(semantics.astype(np.int64), minlength=1).argmax())
 
-    _ALLOWED = {
-        ("_codecs", "encode"),
-        ("numpy", "dtype"),
-        ("numpy", "ndarray"),
-        ("numpy.core.multiarray", "_reconstruct"),
-        ("numpy.core.multiarray", "scalar"),
-        ("numpy.core.numeric", "_frombuffer"),
-    }
 
-    def find_class(self, module: str, name: str) -> Any:
-        if (module.replace("._core", ".core"), name) not in self._ALLOWED:
-            raise pickle.UnpicklingError(f"it would run {module}.{name}")
-        return super().find_class(module, name)
+def _root_of(points_file: Path) -> Path:
+    return points_file.absolute().parent.parent
+
+
+def _aggregation_file(root: Path, scan_id: str) -> Path:
+    """Both code bases keep the raw download in ``scans``, and only it has the raw labels."""
+    name = scan_id + AGGREGATION
+    places = (root / "scans" / scan_id / name, root / "scans" / name)
+    return next((path for path in places if path.exists()), places[0])
+
+
+def _with_raw_labels(scan: Scan, aggregation_file: Path) -> Scan:
+    if not scan.objects:
+        return replace(scan, lacks=("objects", *scan.lacks))
+    if not aggregation_file.exists():
+        return replace(scan, lacks=(_NO_LABELS, *scan.lacks))
+    labels = {group.object_id: group.label for group in read_groups(aggregation_file)}
+    if strangers := [item.id for item in scan.objects if item.id not in labels]:
+        raise DataError(
+            f"{aggregation_file} has no object {strangers[0]}, which the masks of {scan.id} have. "
+            "They were made from another labelling."
+        )
+    return replace(scan, objects=tuple(replace(o, label=labels[o.id]) for o in scan.objects))
 
 
 def _read_vertices(path: Path) -> np.ndarray:
@@ -211,6 +219,6 @@ def _objects_of_masks(
     check_limit(len(present), "objects", instances_file)
     for object_id in present:
         own = object_ids == object_id
-        nyu40id = int(np.bincount(semantics[own].astype(np.int64)).argmax())
+        nyu40id = commonest_nyu40id(semantics[own])
         objects[object_id] = boxed_object(object_id, None, nyu40id, points[own])
     return object_ids, objects

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from mmlang3d.io.tables import read_rows
 from mmlang3d.io.text import parse_json, read_text, whole_number
-from mmlang3d.structures.classes import plain_label
+from mmlang3d.structures.classes import OTHER_PROP, plain_label
 from mmlang3d.utils.errors import DataError, abridged
 from mmlang3d.utils.files import PathLike
 from mmlang3d.utils.log import logger
 
 LABEL_TABLE_NAME = "scannetv2-labels.combined.tsv"
+# As ScanNet's script, MMDetection3D, 3D-VisTA and SceneVerse have it.
+_TABLE_FOLDERS = (".", "meta_data", "annotations/meta_data", "ScanNet/annotations/meta_data")
 
 
 def read_label_table(path: PathLike) -> dict[str, int]:
@@ -30,10 +32,20 @@ def read_label_table(path: PathLike) -> dict[str, int]:
     return table
 
 
+def nyu40id_of(label: str, table: Mapping[str, int] | None, path: Path) -> int | None:
+    """None without a table. ``path`` is the file that has the label."""
+    if table is None:
+        return None
+    if plain_label(label) not in table:
+        logger.warning("%s: label %r is not in the label table; its class is 'others'", path, label)
+    return table.get(plain_label(label), OTHER_PROP)
+
+
 def find_label_table(start: Path) -> Path | None:
-    """The table in ``start`` or up to two folders above, where ScanNet's script puts it."""
+    """The table in ``start`` or up to two folders above, where the usual code bases put it."""
     start = start.absolute()
-    candidates = (folder / LABEL_TABLE_NAME for folder in [start, *start.parents[:2]])
+    folders = (above / own for above in [start, *start.parents[:2]] for own in _TABLE_FOLDERS)
+    candidates = (folder / LABEL_TABLE_NAME for folder in folders)
     return next((path for path in candidates if path.is_file()), None)
 
 
@@ -71,3 +83,16 @@ def scans_of_split(path: PathLike, known: Collection[str], source: object) -> se
             abridged(unknown, 5),
         )
     return set(listed) & set(known)
+
+
+def check_one_split(scan_ids: Collection[str], source: object, data_root: PathLike) -> None:
+    """Refuse to train on a whole file that has scans of both of ScanNet's splits."""
+    train, val = (Path(data_root, f"scannet/splits/scannetv2_{s}.txt") for s in ("train", "val"))
+    if all(
+        path.is_file() and not set(read_text(path).split()).isdisjoint(scan_ids)
+        for path in (train, val)
+    ):
+        raise DataError(
+            f"{source} has sentences about the scans of both {train.name} and {val.name}, so "
+            "training would see the validation set. Give each dataset its `split_file`."
+        )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,20 +13,25 @@ from mmlang3d.io.formats.arrays import check_points
 from mmlang3d.io.formats.ply import read_ply
 from mmlang3d.io.text import SCANNET_SOURCE, read_json, read_text, whole_number
 from mmlang3d.structures import NO_OBJECT, Scan, ScanObject
-from mmlang3d.structures.classes import plain_label
-from mmlang3d.structures.scan import boxed_object
+from mmlang3d.structures.scan import VOTE2CAP_NORMAL, boxed_object
 from mmlang3d.utils.errors import DataError, MissingDataError
 from mmlang3d.utils.limits import check_limit
 from mmlang3d.utils.log import logger
 
 from .alignment import aligned, checked_alignment
+from .metadata import nyu40id_of
 
 MESH = "_vh_clean_2.ply"
 SEGMENTS = "_vh_clean_2.0.010000.segs.json"
 AGGREGATION = ".aggregation.json"
 INFO = ".txt"
 _MOST_STRANGERS = 0.2  # the share of its segments that a labelling of this mesh may not find
-_OTHER_PROP = 40
+
+
+class Group(NamedTuple):
+    object_id: int
+    label: str
+    segments: np.ndarray
 
 
 def scan_id_of(folder: Path) -> str:
@@ -59,8 +64,10 @@ def read_scannet_scan(folder: Path, label_table: Mapping[str, int] | None = None
         lacks.append("an alignment (the raw frame is kept)")
     points = aligned(mesh.points, alignment)
 
+    features = {}
     if len(mesh.triangles):
         normals = vertex_normals(points, mesh.triangles)
+        features[VOTE2CAP_NORMAL] = last_face_normals(mesh.points, mesh.triangles)
     else:
         normals = estimated_normals(points)
         lacks.append("mesh normals (estimated from the points)")
@@ -70,7 +77,7 @@ def read_scannet_scan(folder: Path, label_table: Mapping[str, int] | None = None
     if labelled:
         labels = _assign_objects(object_ids, segments_file, aggregation_file)
         for object_id, label in sorted(labels.items()):
-            nyu40id = _look_up(label, label_table, aggregation_file)
+            nyu40id = nyu40id_of(label, label_table, aggregation_file)
             objects.append(boxed_object(object_id, label, nyu40id, points[object_ids == object_id]))
     return Scan(
         scan_id_of(folder),
@@ -81,7 +88,7 @@ def read_scannet_scan(folder: Path, label_table: Mapping[str, int] | None = None
         tuple(objects),
         alignment,
         tuple(lacks),
-        last_face_normals(mesh.points, mesh.triangles) if len(mesh.triangles) else None,
+        features,
     )
 
 
@@ -108,23 +115,10 @@ def _assign_objects(
     known, segment_of_vertex = np.unique(segments, return_inverse=True)
     owner = np.full(len(known), NO_OBJECT, dtype=np.int32)
 
-    groups = _member(read_json(aggregation_file), "segGroups", str(aggregation_file))
-    if not isinstance(groups, list):
-        raise DataError(f"{aggregation_file}: segGroups is not a list")
-    check_limit(len(groups), "objects", aggregation_file)
     labels: dict[int, str] = {}
     listed, strangers = 0, []
-    for number, group in enumerate(groups):
-        place = f"{aggregation_file}, group {number}"
-        object_id = whole_number(_member(group, "objectId", place), "objectId", place)
-        label, members = (
-            _member(group, "label", place),
-            _integers(_member(group, "segments", place)),
-        )
-        if not isinstance(label, str) or members is None:
-            raise DataError(f"{place}: needs a text label and a list of segment numbers")
-        if labels.setdefault(object_id, label) != label:
-            raise DataError(f"{place}: object {object_id} is already a {labels[object_id]!r}")
+    for object_id, label, members in read_groups(aggregation_file):
+        labels[object_id] = label
         listed += len(members)
         strangers += members[~np.isin(members, known)].tolist()
         owner[np.isin(known, members)] = object_id
@@ -135,6 +129,27 @@ def _assign_objects(
         logger.warning("%s: %s, such as %d.", aggregation_file, fault, strangers[0])
     object_ids[:] = owner[segment_of_vertex]
     return labels
+
+
+def read_groups(aggregation_file: Path) -> list[Group]:
+    """In the file's order. Several groups may form one object."""
+    entries = _member(read_json(aggregation_file), "segGroups", str(aggregation_file))
+    if not isinstance(entries, list):
+        raise DataError(f"{aggregation_file}: segGroups is not a list")
+    check_limit(len(entries), "objects", aggregation_file)
+    labels: dict[int, str] = {}
+    groups = []
+    for number, entry in enumerate(entries):
+        place = f"{aggregation_file}, group {number}"
+        object_id = whole_number(_member(entry, "objectId", place), "objectId", place)
+        label = _member(entry, "label", place)
+        segments = _integers(_member(entry, "segments", place))
+        if not isinstance(label, str) or segments is None:
+            raise DataError(f"{place}: needs a text label and a list of segment numbers")
+        if labels.setdefault(object_id, label) != label:
+            raise DataError(f"{place}: object {object_id} is already a {labels[object_id]!r}")
+        groups.append(Group(object_id, label, segments))
+    return groups
 
 
 def _member(content: Any, key: str, place: str) -> Any:
@@ -150,11 +165,3 @@ def _integers(values: Any) -> np.ndarray | None:
         return None
     whole = array.ndim == 1 and (np.abs(array) < 2**53).all() and (array == np.rint(array)).all()
     return array.astype(np.int64) if whole else None
-
-
-def _look_up(label: str, table: Mapping[str, int] | None, path: Path) -> int | None:
-    if table is None:
-        return None
-    if plain_label(label) not in table:
-        logger.warning("%s: label %r is not in the label table; its class is 'others'", path, label)
-    return table.get(plain_label(label), _OTHER_PROP)

@@ -106,7 +106,7 @@ def lit(
 
 def distorted(points: np.ndarray, normals: np.ndarray, rng: Generator) -> np.ndarray:
     """Errors of depth swell surfaces and ripple them, and the camera's track drifts."""
-    swell = rng.uniform(0, 0.014) + rng.uniform(0.001, 0.005) * _waves(points, 0.35, rng)
+    swell = rng.uniform(-0.002, 0.011) + rng.uniform(0.001, 0.005) * _waves(points, 0.35, rng)
     swell += rng.normal(0, rng.uniform(0.0005, 0.003), swell.shape)
     drift = rng.uniform(0.003, 0.02) * _waves(points, 4, rng, 3)
     return points + swell * normals + drift + rng.uniform(0, 0.006) * _waves(points, 1, rng, 3)

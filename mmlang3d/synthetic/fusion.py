@@ -34,7 +34,7 @@ def fuse_samples(
     """
     low = np.array([column.min() for column in points.T]) - (passes + 4) * voxel_size
     samples = (points - low.astype(np.float32)) / np.float32(voxel_size)
-    shape = np.array([int(column.max()) + 5 for column in samples.T])
+    shape = np.array([int(column.max()) + passes + 4 for column in samples.T])
     strides, count = np.array([shape[1] * shape[2], shape[2], 1]), int(shape.prod())
 
     # Dithering keeps a surface's place between voxels, where rounding would leave terraces.

@@ -27,7 +27,7 @@ KINDS = {
     "lounge chair": Kind("chair", (0.6, 0.85), (0.62, 0.88), (0.72, 0.95), office.block_seat,
         models="0#modernArmchair K#mid-century-chair S#ext_chair BY#leaf_chair",
         variants=(office.tub_chair, office.framed_seat, seating.sofa)),
-    "armchair": Kind("armchair", (0.72, 1.05), (0.7, 0.98), (0.7, 1.0), seating.sofa, FABRIC,
+    "armchair": Kind("armchair", (0.68, 1.02), (0.66, 0.96), (0.68, 0.95), seating.sofa, FABRIC,
         models="0#armchair2 0#winchesterArmchair 0#modernArmchair BY#armchair1 BY#fotel "
         "BY#armChair2 BY#leaf_chair K#mid-century-chair S#armchair3 S#armchair "
         "S#armchair1 S#armchair2 S#ext_chair S#rattanArmchair S#puff",
@@ -72,14 +72,14 @@ KINDS = {
         "S#metal_glass_table", joint=0.75),
     "round coffee table": Kind("coffee table", (0.45, 1.05), (0.45, 1.05), (0.38, 0.6),
         casework.round_table, WOOD, "S#round-table", "round"),
-    "end table": Kind("end table", (0.4, 0.75), (0.4, 0.7), (0.42, 0.68), casework.low_table, WOOD,
-        models="S#bar_table S#children_table BY#cafe_set_tonon_table S#table3 BY#coffeeTable "
-        "S#saloon_table", joint=0.8),
+    "end table": Kind("end table", (0.4, 0.72), (0.38, 0.66), (0.38, 0.66), casework.low_table,
+        WOOD, models="S#bar_table S#children_table BY#cafe_set_tonon_table S#table3 "
+        "BY#coffeeTable S#saloon_table", joint=0.8),
     "desk": Kind("desk", (1.0, 2.2), (0.58, 0.85), (0.71, 0.79), casework.desk, WOOD,
         models="0#lbDesk BY#biurko3 BY#simpleDesk BY#officeTable S#kids_wooden_desk "
         "S#kids_desk_table S#wooden_office_alder_table S#wooden_office_pear_table_rect "
         "S#desk_table S#glass_table_office",
-        variants=(office.trestle_desk, office.pedestal_desk, casework.table), joint=0.85),
+        variants=(office.trestle_desk, office.pedestal_desk), joint=0.85),
     "corner desk": Kind("desk", (1.5, 2.2), (1.0, 1.4), (0.71, 0.78), None, WOOD,
         models="S#wooden_office_pear_table S#wooden_office_teak_table",
         variants=(office.corner_desk,)),
@@ -132,7 +132,7 @@ KINDS = {
     "copier": Kind("copier", (0.7, 1.3), (0.58, 0.75), (1.0, 1.25), casework.copier, METAL),
     "toilet": Kind("toilet", (0.38, 0.5), (0.64, 0.76), (0.66, 0.85), fittings.toilet, WHITE,
         "0#toiletsUnit BY#toilets_unit_jay_hardy BY#modernToilet"),
-    "sink": Kind("sink", (0.42, 0.7), (0.38, 0.5), (0.14, 0.22), fittings.basin, ("white", "white",
+    "sink": Kind("sink", (0.42, 0.7), (0.36, 0.5), (0.12, 0.22), fittings.basin, ("white", "white",
         "silver")),
     "wall sink": Kind("sink", (0.45, 0.7), (0.4, 0.52), (0.2, 0.38), fittings.basin, WHITE,
         models="S#bathroom3 S#bathroom4 S#small_lavatory"),
@@ -145,7 +145,7 @@ KINDS = {
     "towel": Kind("towel", (0.18, 0.5), (0.06, 0.16), (0.25, 0.9), fittings.soft_box,
         FABRIC + WHITE * 15, models="0#towel2 0#towel3 BY#towel S#com_bath3",
         variants=(soft_things.draped, soft_things.draped, soft_things.on_a_hook)),
-    "mirror": Kind("mirror", (0.45, 1.4), (0.03, 0.08), (0.6, 1.0), fittings.mirror, WOOD),
+    "mirror": Kind("mirror", (0.4, 1.3), (0.03, 0.14), (0.55, 1.25), fittings.mirror, WOOD),
     "door": Kind("door", (0.8, 1.1), (0.08, 0.25), (1.98, 2.2), fittings.framed_door, WOOD,
         models="S#door S#puerta K#exterior-door-01 K#exterior-door-02 K#exterior-door-03"),
     "double door": Kind("door", (1.3, 2.0), (0.1, 0.25), (1.98, 2.2), household.double_door, WOOD,
@@ -196,6 +196,7 @@ KINDS = {
     "box": Kind("box", (0.28, 0.65), (0.22, 0.5), (0.15, 0.5), fittings.carton,
         ("tan", "tan", "brown", "white", "blue"),
         models="S#open-cardboard-box S#cardboard-box 0#box"),
+    "small box": Kind("box", (0.22, 0.42), (0.12, 0.32), (0.1, 0.36), fittings.carton),
     "bag": Kind("bag", (0.3, 0.5), (0.2, 0.38), (0.25, 0.5), fittings.heap, FABRIC,
         models="0#handbag 0#briefcase", variants=(soft_things.shopping_bag,
         soft_things.shopping_bag, soft_things.duffel_bag)),
@@ -207,7 +208,7 @@ KINDS = {
     "plant": Kind("plant", (0.35, 0.9), (0.35, 0.9), (0.6, 1.8), fittings.plant, ("green",),
         models="0#plant 0#decorativePlant BY#mediumIndoorPlant BY#yuccaPlant S#ficus S#maceta "
         "BY#spatifilum S#bonsai-tree", variants=(soft_things.leafy_plant,), joint=0.3),
-    "potted plant": Kind("plant", (0.2, 0.5), (0.2, 0.5), (0.22, 0.6), fittings.plant, ("green",),
+    "potted plant": Kind("plant", (0.18, 0.5), (0.18, 0.45), (0.2, 0.6), fittings.plant, ("green",),
         models="0#littlePlant 0#augalas 0#orchids 0#plantie BY#arbolito BY#decorativePlant "
         "BY#spider_plant BY#tulips BY#white_lily BY#luckyBamboo S#calla_lily_with_roses "
         "S#bonsai-tree S#maceta", variants=(soft_things.leafy_plant,), joint=0.35),
@@ -225,7 +226,7 @@ KINDS = {
         variants=(seating.ottoman, casework.low_table)),
     "clothes": Kind("clothes", (0.35, 0.9), (0.18, 0.35), (0.5, 1.1), fittings.heap,
         models="BY#suit", variants=(soft_things.on_a_hook, soft_things.draped)),
-    "litter": Kind("others", (0.08, 0.42), (0.08, 0.32), (0.05, 0.36), fittings.jumble,
+    "litter": Kind("others", (0.08, 0.38), (0.07, 0.28), (0.05, 0.32), fittings.jumble,
         models="0#kitchenaid 0#headphones BY#kitchenblender BY#radio BY#kitchenScale "
         "BY#utensilsPot BY#largePan BY#toyTrain S#vase1 S#vase2 S#old_jar S#mini_stereo "
         "S#reflex_camera S#casquette S#casque S#video-projector S#cooker "

@@ -79,15 +79,18 @@ def picture(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
 
 
 def mirror(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
+    """A scan often has only the lower part of its frame."""
+    sides = [part for part in frame(w, d, h, rng) if rng.random() < 0.7]
     return [
-        *frame(w, d, h, rng),
+        *sides,
         cuboid((-w, w), (-d, d), (0, 0.05)),
         cuboid((-w, w), (-d, 0), (0, h), GLASS),
     ]
 
 
 def whiteboard(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
-    return [*_framed_panel(w, d, h, 0.03, MAIN), cuboid((-w, w), (0, 0.09), (0, 0.03), TRIM)]
+    ledge = cuboid((-w, w), (0, rng.uniform(0.02, 0.1)), (0, 0.03), TRIM)
+    return [*_framed_panel(w, d, h, 0.03, GLASS if rng.random() < 0.1 else MAIN), ledge]
 
 
 def _framed_panel(w: float, d: float, h: float, border: float, material: int) -> list[Solid]:

@@ -3,40 +3,40 @@
 # fmt: off
 ON_DESKS = (
     *("book", "paper", "cup", "cup", "bottle", "laptop", "laptop", "telephone", "telephone"),
-    *("table lamp", "table lamp", "printer", "box", "books", "litter", "bag", "monitor"),
+    *("table lamp", "table lamp", "printer", "small box", "books", "litter", "bag", "monitor"),
     *("tray", "potted plant", "backpack", "computer tower", "litter"),
 )
 ON_TABLES = (
-    *("potted plant", "potted plant", "box", "box", "bag", "book", "book", "cup", "bottle"),
+    *("potted plant", "potted plant", "small box", "box", "bag", "book", "book", "cup", "bottle"),
     *("laptop", "bowl", "paper", "tissue box", "telephone", "purse", "monitor", "tray", "litter"),
     *("lying jacket", "backpack"),
 )
 ON_SIDE_TABLES = ("telephone", "telephone", "book", "cup", "tissue box", "potted plant", "bottle")
 ON_WORKTOPS = (
     *("microwave", "microwave", "coffee maker", "coffee maker", "toaster", "kettle", "dish rack"),
-    *("dish rack", "paper towel roll", "bottle", "cup", "bowl", "box", "tray", "litter"),
+    *("dish rack", "paper towel roll", "bottle", "cup", "bowl", "small box", "tray", "litter"),
 )
 ON_VANITIES = (
     *("bottle", "bottle", "cup", "tissue box", "folded towel", "folded towel", "toilet paper"),
     "soap dispenser",
 )
 ON_FURNITURE = (
-    *("box", "box", "box", "printer", "printer", "potted plant", "microwave", "microwave", "books"),
+    *("box", "small box", "printer", "printer", "potted plant", "microwave", "microwave", "books"),
     *("table lamp", "speaker", "basket", "storage bin", "bag", "bottle", "laundry", "litter"),
 )
-ON_SHELVES = ("books", "books", "books", "box", "box", "book", "storage bin", "folded towel")
+ON_SHELVES = (*["books"] * 5, "box", "small box", "book", "storage bin", "folded towel")
 ON_BEDS = (
-    *("bag", "backpack", "backpack", "laundry", "laundry", "blanket", "lying jacket"),
+    *("bag", "backpack", "laundry", "laundry", "laundry", "blanket", "lying jacket"),
     *("lying jacket", "folded towel", "pillow"),
 )
 UNDER_DESKS = ("computer tower", "computer tower", "wastebasket", "box", "backpack")
 ON_FLOORS = (
-    *["wastebasket"] * 3, *["box"] * 4, *["backpack"] * 4, "stool", "object",
+    *["wastebasket"] * 3, *["box"] * 3, *["backpack"] * 3, "stool", "object",
     *("object", "recycling bin", "bag", "storage bin", "bucket", "fan", "board", "trash can"),
 )
 ON_BEDROOM_FLOORS = (
-    *["shoes"] * 5, *["backpack"] * 4, *["lying suitcase"] * 3, *["wastebasket"] * 2, *["bag"] * 2,
-    *["laundry hamper"] * 2, *["laundry"] * 2, "suitcase", "laundry basket", "basket", "guitar",
+    *["shoes"] * 5, *["backpack"] * 3, *["lying suitcase"] * 3, *["wastebasket"] * 2, *["bag"] * 2,
+    *["laundry hamper"] * 2, *["laundry"] * 3, "suitcase", "laundry basket", "basket", "guitar",
     *("ball", "dumbbell", "box", "storage bin", "fan", "object", "recycling bin"),
 )
 ON_BATHROOM_FLOORS = ("wastebasket", "mat", "scale", "plunger", "bottle", "bucket", "toilet paper")
@@ -54,7 +54,7 @@ ON_OFFICE_WALLS = (
     "radiator", "convector", "wall shelf", "ledge",
 )
 ON_BATHROOM_WALLS = (
-    *["towel"] * 8, "bar", "bar", "small picture", "overhead cabinet", "light switch", "light",
+    *["towel"] * 9, "bar", "bar", "small picture", "overhead cabinet", "light switch", "light",
     "paper towel dispenser", "soap dispenser", "mirror", "toilet paper",
 )
 ON_RESTROOM_WALLS = (

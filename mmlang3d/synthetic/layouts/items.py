@@ -115,6 +115,9 @@ class Workshop:
         kind = KINDS[name]
         given = zip((width, depth, height), (kind.width, kind.depth, kind.height), strict=True)
         size = np.array([side or self.rng.uniform(*span) for side, span in given])
+        if not self._is_simple:  # the catalogue's sizes are of scans, which widen things
+            is_drawn = np.array([not width, not depth])
+            size[:2] -= is_drawn * np.minimum(0.15 * size[:2], 0.06) * self.rng.random()
         if kind.shape == "round":
             size[1] = size[0]
         return size

@@ -89,7 +89,7 @@ PURPOSES = {
         "large bin"), clutter.ON_RESTROOM_WALLS, ("trash can", "large bin")),
     "flat": Purpose(0.5, (5, 7), (sleeping, kitchen, lounge), (dining, desks, storage, television,
         island, toilets, built_in, closet, "wardrobe"), on_floor=clutter.ON_BEDROOM_FLOORS),
-    "library": Purpose(0.4, (3.5, 6), (library_aisle,), (library_aisle, storage, dining,
+    "library": Purpose(0.5, (3.5, 6), (library_aisle,), (library_aisle, storage, dining,
         seats_in_a_row, "stool")),
     "corridor": Purpose(1, (1.8, 5.5), (), ("copier", "copier", "cabinet", "washing machine",
         "shelf", bins, storage, built_in, wall_table), clutter.ON_OFFICE_WALLS),

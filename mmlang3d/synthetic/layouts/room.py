@@ -80,7 +80,7 @@ class FurnishedRoom:
 
     def _furnish(self, purpose: Purpose) -> None:
         rng, shop = self._rng, self._shop
-        mess = rng.choice((0.3, 1.5, 3, 6))
+        mess = rng.choice((0.5, 2, 3.5, 6.5))
         for _ in range(rng.choice((0, 0, 1, 2))):
             self._place_at_wall([shop.make("wall", height=self.height).backed(gap=0)])
         self._add_door()
@@ -89,8 +89,8 @@ class FurnishedRoom:
         if self.outline.area > 12 and shop.chance(0.22):
             self._add_partitions()
         for _ in range(rng.integers(5 if self.outline.area > 9 else 2)):
-            self._add_window() if shop.chance(0.68) else self._add_door()
-        for _ in range(1 + round(self.outline.area * rng.uniform(0.15, 0.5))):
+            self._add_window() if shop.chance(0.6) else self._add_door()
+        for _ in range(1 + round(self.outline.area * rng.uniform(0.25, 0.65))):
             further = purpose.further[rng.integers(len(purpose.further))]
             self._add_item(further, mess) if isinstance(further, str) else self._add_group(
                 further, mess

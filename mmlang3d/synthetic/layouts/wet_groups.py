@@ -64,7 +64,7 @@ def island(shop: Workshop, mess: float) -> list[Item]:
 def _worktop(shop: Workshop, unit: Item, mess: float, sink_chance: float) -> Item:
     counter = shop.make("counter", unit.width + 0.02, unit.depth + 0.05)
     if unit.width > 0.55 and shop.chance(sink_chance):
-        sink = shop.make("sink", min(unit.width - 0.1, shop.rng.uniform(0.45, 0.8)))
+        sink = shop.make("sink", min(unit.width - 0.1, shop.rng.uniform(0.38, 0.75)))
         x = shop.rng.uniform(-1, 1) * (unit.width - sink.width) / 2
         hole = (x - sink.width / 2, x + sink.width / 2), (-sink.depth / 2, sink.depth / 2)
         counter = replace(counter, solids=_slab_around(hole, counter.size))

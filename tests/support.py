@@ -113,9 +113,9 @@ MIXES = {
     "groupfree3d-oblique_scannet": fewer_points("model")
     | {"train_dataloader.dataset.pipeline.5.num_points": 1024, "model.bbox_head.num_proposal": 32}
     | {"model.bbox_head.num_decoder_layers": 2},
-    "votenet-caption_scanrefer": fewer_points("model.detector")
+    "votenet-caption_scanrefer": fewer_points("model.detector.detector")
     | {
-        "model.detector.bbox_head.vote_aggregation_cfg.num_point": 32,
+        "model.detector.detector.bbox_head.vote_aggregation_cfg.num_point": 32,
         "test_evaluator.0.meteor": False,
     },
     "viewsrd-pointnet2-minilm_sr3d": {

@@ -26,8 +26,8 @@ from real_rooms import (
 )
 
 from mmlang3d.apis import GroundingInferencer
-from mmlang3d.apis.room import GroundedRoom
 from mmlang3d.geometry.boxes import box_of_points, iou_matrix
+from mmlang3d.inventory import EditableRoom
 from mmlang3d.language.colors import has_color
 
 HIT = 0.25  # IoU
@@ -48,7 +48,7 @@ Shown = Mapping[str, Any]  # an object, as in result.json
 
 class Asked(NamedTuple):
     true: RealRoom
-    room: GroundedRoom
+    room: EditableRoom
 
 
 def box_of(item: Shown) -> np.ndarray:

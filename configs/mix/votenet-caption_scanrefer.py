@@ -10,9 +10,9 @@ custom_imports = dict(imports=["mmlang3d.cac", "mmlang3d.point_ops"])
 
 model = dict(
     _delete_=True,
-    type="DetectorCaptioner",
+    type="CAC",
     data_preprocessor=dict(type="Det3DDataPreprocessor"),
-    detector=_base_.model,
+    detector=dict(type="StockDetectorAdapter", detector=_base_.model, channels=256),
     caption_head=dict(
         type="PrefixCaptionHead",
         channels=256,

@@ -1,36 +1,15 @@
 # The starter's detector goes on learning, and CAC's caption head joins it to learn sentences.
-_base_ = ["./starter-cac_detection.py"]
+_base_ = ["./starter-cac_detection.py", "../_base_/models/cac_sp_caption_head.py"]
 
-channels = _base_.channels
-model = dict(
-    detector=dict(mirror=False),  # or "left" and "right" would no longer hold
-    caption_head=dict(
-        type="PrefixCaptionHead",
-        channels=channels,
-        context=dict(
-            type="BidirectionalContext",
-            channels=channels,
-            num_heads=1,
-            dropout=0.0,
-            attention=dict(type="LorentzAttention"),
-        ),
-        language_model=dict(
-            type="PrefixLanguageModel",
-            channels=channels,
-            num_heads=4,
-            feedforward_channels=2 * channels,
-            dropout=0.0,
-        ),
-        memory_size=32,
-        beam_size=3,
-        max_length=24,
-        loss_caption=dict(type="CaptionLikelihoodLoss", loss_weight=3.0),
-    ),
-)
+model = dict(caption_head=_base_.caption_head)
 
 captions = dict(type="ScanReferCaptionDataset", split_file=None)
-cut = [dict(type="RandomScanPose"), dict(type="PackScanPatches")]
-train_pipeline = [_base_.load, dict(type="ReuseSteps", transforms=cut, times=6)]
+build = [dict(type="RandomScanPose"), dict(type="PackSuperpoints")]
+train_pipeline = [
+    _base_.load,
+    dict(type="ReuseSteps", transforms=build, times=6),
+    dict(type="AugmentSuperpoints"),
+]
 train_dataloader = dict(
     dataset=dict(
         captions, ann_file="scanrefer/ScanRefer_filtered_train.json", pipeline=train_pipeline

@@ -1,5 +1,10 @@
 # The starter's detector, on generated rooms.
-_base_ = ["../cac/cac_detection_scannet.py"]
+_base_ = [
+    "../_base_/models/superpoint_detector.py",
+    "../_base_/datasets/scannet_detection.py",
+    "../_base_/schedules/superpoint_muon.py",
+    "../_base_/cac_runtime.py",
+]
 
 classes = (
     *("armchair", "backpack", "bag", "ball", "bar", "basket", "bathroom stall"),
@@ -22,29 +27,19 @@ classes = (
     *("water cooler", "whiteboard", "window", "windowsill", "others"),
 )
 
-channels = 128
-model = dict(
-    _delete_=True,
-    type="PatchCAC",
-    detector=dict(
-        type="PatchDetector",
-        encoder=dict(
-            type="PatchEncoder",
-            channels=channels,
-            layers=("near", "near", "far", "near", "far", 1.5, "far", "near"),
-            attention=dict(type="ObliqueAttention", tau=0.25),
-        ),
-        box_head=dict(type="PatchMaskHead", channels=channels, num_classes=len(classes)),
-    ),
-)
+model = dict(detector=dict(box_head=dict(num_classes=len(classes))))
 
 load = dict(type="LoadStoredScan", features=["color"], color_scale=1, classes=classes)
-# Cutting a scan into patches takes longer than learning from them.
-cut = [dict(type="RoughenScan"), dict(type="RandomScanPose"), dict(type="PackScanPatches")]
-train_pipeline = [load, dict(type="ReuseSteps", transforms=cut, times=5)]
-test_pipeline = [load, dict(type="PackScanPatches")]
+build = [dict(type="RoughenScan"), dict(type="RandomScanPose"), dict(type="PackSuperpoints")]
+train_pipeline = [
+    load,
+    dict(type="ReuseSteps", transforms=build, times=5),
+    dict(type="AugmentSuperpoints"),
+]
+test_pipeline = [load, dict(type="PackSuperpoints")]
+tta_pipeline = [dict(type="RotatedViews", transforms=test_pipeline)]
 train_dataloader = dict(
-    batch_size=3,
+    batch_size=4,
     num_workers=0,
     dataset=dict(metainfo=dict(classes=classes), pipeline=train_pipeline),
 )
@@ -56,18 +51,7 @@ test_dataloader = dict(
 val_dataloader = val_evaluator = val_cfg = None
 default_hooks = dict(logger=dict(interval=100), checkpoint=dict(save_best=None, max_keep_ckpts=3))
 
-optim_wrapper = dict(
-    _delete_=True,
-    type="OptimWrapper",
-    optimizer=dict(type="MuonAdamW", lr=3.5e-3, weight_decay=0.03),
-    clip_grad=dict(max_norm=5.0),
-)
-param_scheduler = [
-    dict(type="LinearLR", start_factor=0.05, end=60, by_epoch=False),
-    dict(type="PolyLR", eta_min=5e-5, convert_to_iter_based=True),
-]
 train_cfg = dict(max_epochs=5)
-auto_scale_lr = dict(base_batch_size=3)
 
 inference = dict(
     views=4,

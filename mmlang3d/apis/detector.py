@@ -8,12 +8,16 @@ from itertools import groupby
 
 import numpy as np
 import torch
-from mmdet3d.structures import Det3DDataSample
 from mmengine import Config
 from mmengine.dataset import Compose, pseudo_collate
+from mmengine.structures import InstanceData
+from torch import Tensor
 
-from mmlang3d.compat.depth_boxes import from_depth_boxes
+from mmlang3d.compat.depth_boxes import from_depth_boxes, to_depth_boxes
+from mmlang3d.compat.precision import fast_cpu_matmul
+from mmlang3d.datasets.transforms import RotatedViews
 from mmlang3d.geometry.boxes import box_of_points, points_in_box
+from mmlang3d.models import RotationTTAModel
 from mmlang3d.preparation.canonical_frame import with_dense_surface
 from mmlang3d.structures import CLASSES, Scan
 from mmlang3d.structures.room import Instance, Room
@@ -23,13 +27,13 @@ from mmlang3d.zoo.index import STARTER_CAPTIONER
 
 from .loading import load_chosen_model
 from .measuring import with_given_points, with_measured_captions, with_measured_colors
-from .merging import is_read_whole, merge_parts, merge_views, parts_of, storeys_of, views_of
 from .stock_detectors import StockPipeline, reads_stock_points
+from .tiling import is_read_whole, merge_tiles, storeys_of, tiles_of
 
 _UNKNOWN = {"others": "object"}  # the data sets' name for what has no class, and a user's
-_LIKELIEST = 8  # labels that an object keeps
-_CLEAR_KIND = 0.85  # of the chance of a label and all its kinds
-_CLEAR_FRONT = 0.5  # of a unit vector
+_GUESSES = 8  # labels that an object keeps
+_CLEAR_KIND = 0.85  # of the probability of a label and all its kinds
+_CLEAR_HEADING = 0.5  # of a unit vector
 _BOX_SLACK = 0.04  # metres by which an object's points may lie outside its box
 
 
@@ -52,7 +56,7 @@ class Detector:
         self.pipeline = StockPipeline(steps, self.loaded.name) if self._is_stock else Compose(steps)
 
     def detect(self, room: Room, batch_size: int = 1, min_score: float = -np.inf) -> Room:
-        """The room with the objects that were found, numbered from the surest."""
+        """The room with the objects that were found, numbered from the most confident."""
         scan = with_dense_surface(room, self.settings.surface_density)
         found = []
         for storey in storeys_of(scan, room.floors):
@@ -76,83 +80,83 @@ class Detector:
         if batch_size < 1:
             raise UserError(f"batch_size must be positive, not {batch_size}")
         if is_read_whole(scan, self.settings):
-            return self._from_all_sides(scan, batch_size)
+            return self._in_one_piece(scan, batch_size)
         found = []
-        for part in parts_of(scan, self.settings):
-            found += part.placed(self._from_all_sides(part.scan, batch_size))
-        return merge_parts(found)
+        for tile in tiles_of(scan, self.settings):
+            found += tile.placed(self._in_one_piece(tile.scan, batch_size))
+        return merge_tiles(found)
 
     @torch.no_grad()
-    def _from_all_sides(self, scan: Scan, batch_size: int) -> list[Instance]:
-        views = views_of(replace(scan, objects=()), self.settings)
-        packed = [self.pipeline({"scan": view, "scan_id": view.id}) for view in views]
+    def _in_one_piece(self, scan: Scan, batch_size: int) -> list[Instance]:
+        rotate = RotatedViews([self.pipeline], self.settings.views)
+        views = rotate({"scan": replace(scan, objects=()), "scan_id": scan.id})
+        packed = [dict(zip(views, view, strict=True)) for view in zip(*views.values(), strict=True)]
         samples = []
         for _, alike in groupby(packed, lambda item: len(item["inputs"].get("points", ()))):
             items = list(alike)
             for start in range(0, len(items), batch_size):
-                samples += self.model.test_step(pseudo_collate(items[start : start + batch_size]))
-        found = [list(self._instances(*pair)) for pair in zip(samples, views, strict=True)]
-        return [_named(item, self.settings.kinds) for item in merge_views(found, self.settings)]
+                with fast_cpu_matmul(next(self.model.parameters()).device):
+                    samples += self.model.test_step(
+                        pseudo_collate(items[start : start + batch_size])
+                    )
+        for sample in samples if self._is_stock else ():
+            sample.pred_instances_3d = _aligned_and_distinct(sample.pred_instances_3d)
+        (merged,) = RotationTTAModel(self.model, self.settings.min_score).merge_preds([samples])
+        return list(self._instances(merged.pred_instances_3d.cpu(), scan))
 
-    def _instances(self, sample: Det3DDataSample, scan: Scan) -> Iterator[Instance]:
-        found = sample.pred_instances_3d
+    def _instances(self, found: InstanceData, scan: Scan) -> Iterator[Instance]:
         classes = self.loaded.classes or CLASSES
         labels = [classes[index] for index in found.labels_3d.tolist()]
-        boxes, scores = from_depth_boxes(found.bboxes_3d).cpu().numpy(), found.scores_3d.tolist()
-        captions = found.get("captions", labels)
+        boxes, scores = from_depth_boxes(found.bboxes_3d).numpy(), found.scores_3d.tolist()
+        captions = found.get("captions", [None] * len(labels))
         is_object = found.get("is_object", [True] * len(labels))
-        if found.bboxes_3d.with_yaw and len(boxes):
-            boxes = box_of_points(found.bboxes_3d.corners.cpu().numpy()).astype(np.float32)
-        order = np.argsort(-np.array(scores), kind="stable")
-        if self._is_stock:  # it may list one box once for each class; the surest stands
-            order = order[np.sort(np.unique(boxes[order], axis=0, return_index=True)[1])]
-        for row in order:
-            # With several views, a doubtful box still has a vote.
-            if is_object[row] or self.settings.views > 1:
-                item = Instance(boxes[row], labels[row], captions[row] or labels[row], scores[row])
-                if "patch_masks" in found:
-                    item = self._with_details(item, sample, int(row), scan)
-                yield item
+        for row in np.argsort(-np.array(scores), kind="stable"):
+            # With several views, their mean score has already decided.
+            if not is_object[row] and self.settings.views == 1:
+                continue
+            label, details = labels[row], {}
+            if "point_indices" in found:
+                probs = self._label_probs(found.class_probs[row])
+                label, (x, y) = next(iter(probs)), found.headings[row].tolist()
+                details = {
+                    "label_probs": probs,
+                    "heading": float(np.arctan2(y, x)) if np.hypot(x, y) > _CLEAR_HEADING else None,
+                    "own_points": _within(found.point_indices[row], scan.points, boxes[row]),
+                }
+            yield Instance(boxes[row], label, captions[row] or label, scores[row], **details)
 
-    def _with_details(
-        self, item: Instance, sample: Det3DDataSample, row: int, scan: Scan
-    ) -> Instance:
-        """From a ``PatchCAC``'s prediction: its points, heading and each label's chance."""
-        found = sample.pred_instances_3d
-        chances = dict(zip(self._names, found.class_probs[row].tolist(), strict=True))
-        x, y = found.fronts[row].tolist()
-        rows = np.flatnonzero(found.patch_masks[row].cpu().numpy()[sample.patch_of_point])
-        inside = points_in_box(scan.points[rows], item.box + np.repeat([0, 2 * _BOX_SLACK], 3))
-        return replace(
-            item,
-            label_probs=chances,
-            heading=float(np.arctan2(y, x)) if np.hypot(x, y) > _CLEAR_FRONT else None,
-            own_points=rows[inside] if len(inside) else rows,
-        )
+    def _label_probs(self, class_probs: Tensor) -> dict[str, float]:
+        """The most probable labels first, and only a few."""
+        probs = dict(zip(self._names, class_probs.tolist(), strict=True))
+        probs = _with_unclear_kinds_merged(probs, self.settings.kinds)
+        values = np.array(list(probs.values())) ** (1 / self.settings.label_temperature)
+        names, values = list(probs), values / values.sum()
+        return {names[i]: float(values[i]) for i in np.argsort(-values, kind="stable")[:_GUESSES]}
 
 
-def _named(item: Instance, kinds: Mapping[str, Sequence[str]]) -> Instance:
-    """With its likeliest label, and the chances of only a few others."""
-    if item.label_probs is None:
-        return item
-    chances = _with_doubtful_kinds_merged(item.label_probs, kinds)
-    likeliest = sorted(chances, key=lambda name: -chances[name])[:_LIKELIEST]
-    return replace(
-        item,
-        label=likeliest[0],
-        caption=likeliest[0] if item.caption == item.label else item.caption,
-        label_probs={name: chances[name] for name in likeliest},
-    )
+def _aligned_and_distinct(found: InstanceData) -> InstanceData:
+    """A stock detector's boxes may be oriented, and listed once for each class. The best stands."""
+    found = found.cpu()[found.scores_3d.argsort(descending=True, stable=True).cpu()]
+    if found.bboxes_3d.with_yaw and len(found):
+        found.bboxes_3d = to_depth_boxes(box_of_points(found.bboxes_3d.corners.numpy()))
+    firsts = np.unique(found.bboxes_3d.tensor.numpy(), axis=0, return_index=True)[1]
+    return found[torch.from_numpy(np.sort(firsts))]
 
 
-def _with_doubtful_kinds_merged(
-    chances: dict[str, float], kinds: Mapping[str, Sequence[str]]
+def _within(rows: np.ndarray, points: np.ndarray, box: np.ndarray) -> np.ndarray:
+    """Those ``rows`` of the ``points`` that lie in the box, if any do; sorted."""
+    inside = points_in_box(points[rows], box + np.repeat([0, 2 * _BOX_SLACK], 3))
+    return np.sort(rows[inside] if len(inside) else rows).astype(np.int64)
+
+
+def _with_unclear_kinds_merged(
+    probs: dict[str, float], kinds: Mapping[str, Sequence[str]]
 ) -> dict[str, float]:
-    """What may be a chair or an office chair is surely a chair."""
-    merged = dict(chances)
-    for label in kinds.keys() & chances.keys():
-        narrower = [name for name in kinds[label] if name in chances]
-        total = chances[label] + sum(chances[name] for name in narrower)
-        if all(chances[name] < _CLEAR_KIND * total for name in narrower):
+    """What may be a chair or an office chair is certainly a chair."""
+    merged = dict(probs)
+    for label in kinds.keys() & probs.keys():
+        narrower = [name for name in kinds[label] if name in probs]
+        total = probs[label] + sum(probs[name] for name in narrower)
+        if all(probs[name] < _CLEAR_KIND * total for name in narrower):
             merged[label] += sum(merged.pop(name) for name in narrower)
     return merged

@@ -32,8 +32,8 @@ from mmlang3d.zoo.settings import (
     trusted,
 )
 
-from .merging import InferenceSettings
 from .stock_detectors import reads_stock_points, stock_models
+from .tiling import InferenceSettings
 
 
 @dataclass(frozen=True, eq=False)

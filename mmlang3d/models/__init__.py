@@ -1,6 +1,10 @@
 """Layers that any model may use."""
 
+from .backbones.superpoint_backbone import SuperpointBackbone, SuperpointTokenizer
 from .data_preprocessors.uploads import BatchUploader
+from .dense_heads.superpoint_mask_head import SuperpointMaskHead
+from .detectors.stock_adapter import StockDetectorAdapter
+from .detectors.superpoint_detector import SuperpointDetector
 from .layers.attention import (
     DotProductAttention,
     LorentzAttention,
@@ -16,6 +20,7 @@ from .object_encoders import (
     LabelObjectEncoder,
     PointNetObjectEncoder,
 )
+from .test_time_augs.rotations import RotationTTAModel
 from .text_encoders.hugging_face import HuggingFaceTextEncoder
 
 __all__ = [
@@ -30,6 +35,12 @@ __all__ = [
     "PointNetObjectEncoder",
     "PoolingStage",
     "ProjectedAttention",
+    "RotationTTAModel",
     "SetAbstraction",
+    "StockDetectorAdapter",
+    "SuperpointBackbone",
+    "SuperpointDetector",
+    "SuperpointMaskHead",
+    "SuperpointTokenizer",
     "build_attention",
 ]

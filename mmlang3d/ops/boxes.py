@@ -45,12 +45,23 @@ def box_nms(boxes: Tensor, scores: Tensor, labels: Tensor, iou_threshold: float)
     order = scores.argsort(descending=True, stable=True)
     boxes, labels = boxes[order], labels[order]
     overlaps = box_iou(boxes[:, None], boxes[None]) > iou_threshold
-    suppresses = (overlaps & (labels[:, None] == labels[None])).triu(1)
+    return order[greedy_suppression(overlaps & (labels[:, None] == labels[None]))]
+
+
+def greedy_suppression(overlaps: Tensor) -> Tensor:
+    """Which of K candidates (..., K), best first, no kept better one ``overlaps`` (..., K, K)."""
+    suppresses = overlaps.triu(1)
     # Only kept boxes suppress. The fixed point is the greedy result, reached in a few rounds.
-    keep = torch.ones_like(order, dtype=torch.bool)
-    while not torch.equal(keep, updated := ~(suppresses & keep[:, None]).any(0)):
+    keep = overlaps.new_ones(overlaps.shape[:-1])
+    while not torch.equal(keep, updated := ~(suppresses & keep[..., None]).any(-2)):
         keep = updated
-    return order[keep]
+    return keep
+
+
+def boxes_from_bounds(bounds: Tensor) -> Tensor:
+    """From the lowest and then the highest corner (..., 6) to a centre and a size."""
+    low, high = bounds.chunk(2, -1)
+    return torch.cat([(low + high) / 2, high - low], dim=-1)
 
 
 def _volume(sides: Tensor) -> Tensor:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+MEAN_COLOR = np.array([109.8, 97.2, 83.8], dtype=np.float32)  # ScanNet's, in sRGB
+
 
 def to_srgb(linear: np.ndarray) -> np.ndarray:
     """uint8 from linear light between 0 and 1."""

@@ -8,6 +8,7 @@ from mmengine.optim import build_optim_wrapper
 from support import ROOT, batch_of, build, config_path, load_config
 
 from mmlang3d.experiments.ablation import read_ablation
+from mmlang3d.zoo.index import ENTRIES
 
 CONFIGS = sorted(path.stem for path in (ROOT / "configs/cac").glob("*.py"))
 FILES = {"cac-detector": "cac_detection_scannet", "cac-context": "cac-oh_mle_scanrefer"}
@@ -39,7 +40,8 @@ def test_each_ablation_config_is_in_a_table_and_no_two_configs_share_a_name():
 @pytest.mark.slow
 def test_takes_a_step_with_a_gradient_for_every_parameter(data_root, name, overrides):
     config = load_config(name, data_root, **overrides)
-    config.train_dataloader.dataset.pipeline[-2].num_points = 3000  # for speed
+    if "num_points" in (sampling := config.train_dataloader.dataset.pipeline[-2]):
+        sampling.num_points = 3000  # for speed
     model, dataset = build(config)
     optimizer = build_optim_wrapper(model, config.optim_wrapper)
     stepped = set()
@@ -55,6 +57,11 @@ def test_takes_a_step_with_a_gradient_for_every_parameter(data_root, name, overr
 @pytest.mark.parametrize("name", [name for name in CONFIGS if "detection" not in name])
 def test_each_stage_starts_from_a_stage_with_the_same_layers(data_root, name):
     config = load_config(name, data_root)
+    if "sp_mle" in name:  # which starts from shipped weights
+        assert config.load_from in ENTRIES
+        earlier = load_config(ENTRIES[config.load_from].config.removesuffix(".py"), data_root)
+        assert earlier.model.detector.backbone == config.model.detector.backbone
+        return
     earlier_name = config.load_from.removeprefix("work_dirs/")
     assert config_path(earlier_name).exists() and not config.resume
     earlier = load_config(earlier_name, data_root)

@@ -5,13 +5,13 @@ import torch
 from mmcv.cnn.bricks.transformer import BaseTransformerLayer, MultiheadAttention
 from mmdet3d.structures import Det3DDataSample, PointData
 from mmengine.registry import init_default_scope
-from mmlang3d.cac.layers import SceneBounds
-from mmlang3d.cac.targets import BoxTargets, vote_targets
 from support import load_config
 from torch.testing import assert_close
 
 from mmlang3d import cac
 from mmlang3d.models import DotProductAttention, SetAbstraction
+from mmlang3d.models.detectors.contracts import SceneBounds
+from mmlang3d.models.detectors.targets import BoxTargets, vote_targets
 from mmlang3d.ops import ball_query, gather_points
 
 

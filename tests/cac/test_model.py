@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 from mmengine.optim import OptimWrapper
-from mmlang3d.cac.captioner import scene_features
+from mmlang3d.cac.detector import scene_features
 from support import STAGES, batch_of, losses_and_gradients, small
 from torch.testing import assert_close
 

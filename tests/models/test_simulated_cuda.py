@@ -23,18 +23,19 @@ from mmlang3d.synthetic.export import generate_furnished_room
 
 WORDS = 8
 FEW_WORDS = {
-    "model.text_encoder.name": "google/bert_uncased_L-2_H-128_A-2",
+    "model.network.text_encoder.name": "google/bert_uncased_L-2_H-128_A-2",
     "train_dataloader.dataset.sentences_per_room": 4,
 }
 NO_SRD = {"train_dataloader.dataset.sentence_cache": None}
 LEARNED = {f"model.caption_head.context.attention.learn_{name}": True for name in ("c", "tau")}
-FEW_CELLS = {"train_dataloader.dataset.pipeline.4.num_points": 512}
+FEW_VOXELS = {"train_dataloader.dataset.pipeline.4.num_points": 512}
 # Each config, with its overrides and how often a step may wait.
 STAGES = {
     "cac-small_detection": ({}, 4),
     "cac-small_mle": (LEARNED, 4),
     "cac-small_scst": ({"model.caption_head.max_length": WORDS}, 10 + 2 * WORDS // 4),
-    "cac-dense_mle": (FEW_CELLS, 4),
+    "cac-dense_mle": (FEW_VOXELS, 4),
+    "cac-sp_mle_scanrefer": ({"model.caption_head.max_length": WORDS}, 4),
     "target-classifier-small_rooms": ({}, 4),
     "viewsrd-small_rooms": (NO_SRD, 4),
     "starter-viewsrd": (FEW_WORDS, 4),

@@ -14,7 +14,7 @@ import trimesh
 from mmdet3d.structures import Det3DDataSample, PointData
 from mmengine.structures import InstanceData
 from mmlang3d.cac.beam_search import beam_search
-from mmlang3d.cac.captioner import scene_features
+from mmlang3d.cac.detector import scene_features
 from support import run, weights_of
 from zoo.peer_files import WORDS, peer_weights, save_as_peer, save_vocabulary
 

@@ -20,10 +20,12 @@ from .grounding import (
 )
 from .loading import LoadStoredScan, PackScanInputs
 from .sensor_noise import RoughenScan
-from .superpoints import PackScanPatches, ReuseSteps
+from .superpoints import AugmentSuperpoints, PackSuperpoints, ReuseSteps
+from .test_time_aug import RotatedViews
 from .voxels import CropOrRepeatScan, PoolScanCells
 
 __all__ = [
+    "AugmentSuperpoints",
     "CropOrRepeatScan",
     "DisturbCandidates",
     "ImitateDetector",
@@ -32,7 +34,7 @@ __all__ = [
     "LoadStoredScan",
     "PackGroundingInputs",
     "PackScanInputs",
-    "PackScanPatches",
+    "PackSuperpoints",
     "PoolScanCells",
     "RandomCuboidCrop",
     "RandomMirror",
@@ -42,6 +44,7 @@ __all__ = [
     "RandomScanPose",
     "RandomScanRotation",
     "ReuseSteps",
+    "RotatedViews",
     "RoughenScan",
     "SampleObjectPoints",
     "SampleScanPoints",

@@ -19,6 +19,8 @@ from mmlang3d.language.sides import with_sides_swapped
 from .loading import Results, keep_boxes, keep_points
 from .voxels import fit_boxes_to_points, points_per_box
 
+Descriptions = dict[int, list[tuple[str, ...]]]
+
 
 @TRANSFORMS.register_module()
 class SampleScanPoints(BaseTransform):
@@ -63,7 +65,7 @@ class RandomScanFlip(BaseTransform):
         signs = np.where(np.random.rand(2) < self.prob, -1.0, 1.0)
         _map_floor_plane(results, np.diag(signs))
         if self.swap_sides and signs.prod() < 0:  # two flips are a half turn
-            _mirror_captions(results)
+            _flip_captions(results)
         return results
 
 
@@ -161,7 +163,7 @@ class RandomScanPose(BaseTransform):
         matrix = Rotation.from_euler("zxy", angles, degrees=True).as_matrix() * scales
         _map_points(results["points"], torch.from_numpy(matrix).float())
         if scales.prod() < 0:
-            _mirror_captions(results)
+            _flip_captions(results)
         keep_boxes(results, points_per_box(results) > 0)
         fit_boxes_to_points(results, np.ones(len(results["gt_labels_3d"]), bool), self.margin)
         _turn_fronts(results, matrix[:2, :2])
@@ -194,12 +196,17 @@ class RandomScanColor(BaseTransform):
         return results
 
 
-def _mirror_captions(results: Results) -> None:
+def flipped_descriptions(descriptions: Descriptions) -> Descriptions:
+    """Each object's tokenised sentences, with "left" and "right" swapped."""
+    return {
+        object_id: [tuple(with_sides_swapped(" ".join(words)).split()) for words in sentences]
+        for object_id, sentences in descriptions.items()
+    }
+
+
+def _flip_captions(results: Results) -> None:
     if "descriptions" in results:
-        results["descriptions"] = {
-            object_id: [tuple(with_sides_swapped(" ".join(words)).split()) for words in sentences]
-            for object_id, sentences in results["descriptions"].items()
-        }
+        results["descriptions"] = flipped_descriptions(results["descriptions"])
 
 
 def _map_points(points: DepthPoints, matrix: Tensor) -> None:

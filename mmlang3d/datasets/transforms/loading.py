@@ -19,12 +19,12 @@ from mmlang3d.io.store import BUILT_IN_FEATURES, read_stored_scan, stored_featur
 from mmlang3d.ops import furthest_point_sample
 from mmlang3d.structures import CLASSES, NO_CLASS, Scan, ScanObject, boxes_of
 from mmlang3d.structures.classes import plain_label
+from mmlang3d.structures.colors import MEAN_COLOR
 from mmlang3d.structures.scan import VOTE2CAP_NORMAL, has_raw_labels
 from mmlang3d.utils.errors import DataError
 
 Results = dict[str, Any]
 
-MEAN_COLOR = np.array([109.8, 97.2, 83.8], dtype=np.float32)
 _FLOOR_PERCENTILE = 0.99  # about 1%, not 99%
 
 

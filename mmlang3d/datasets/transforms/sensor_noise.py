@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 from mmcv.transforms import BaseTransform
 from mmdet3d.registry import TRANSFORMS
-from scipy.spatial import cKDTree
+
+from mmlang3d.ops import nearest_neighbors
 
 from .loading import Results, keep_boxes, keep_points
 
@@ -48,10 +49,10 @@ class RoughenScan(BaseTransform):
         rows = results["points"].tensor.numpy()
         if len(rows) < _FEWEST_TO_ROUGHEN:
             return results
-        around = cKDTree(rows[:, :3], balanced_tree=False).query(rows[:, :3], 7)[1]
+        around = nearest_neighbors(results["points"].coord, 7, 0.07).numpy()
         if rng.random() < self.blur:
             strengths = np.repeat([rng.uniform(0.2, 0.9), rng.uniform(0.2, 0.8)], 3)
-            rows += strengths * (rows[around].mean(1) - rows)
+            rows += strengths * (sum(rows.take(column, 0) for column in around.T) / 7 - rows)
         if rng.random() < self.fill:
             rows = _filled(results, around, rng)
         xyz, is_kept = rows[:, :3], np.ones(len(rows), bool)

@@ -83,7 +83,7 @@ def gather_points(values: Tensor, indices: Tensor) -> Tensor:
     batch, count, channels = values.shape
     if len(indices) != batch:
         raise ValueError(f"indices are for {len(indices)} clouds, but there are {batch}")
-    _check_indices(indices, count)
+    check_indices(indices, count)
     first_row = torch.arange(batch, device=indices.device) * count
     rows = indices.flatten(1) + first_row[:, None]
     if indices.device.type != "cpu":  # sent out of all range, so that the device's own check fires
@@ -115,7 +115,7 @@ def neighbor_argmax(values: Tensor, groups: Tensor, *, backend: str = "auto") ->
         raise ValueError(f"values and groups must be (B, N, C) and (B, M, K), got {shapes}")
     if backend == "triton":
         raise ValueError("neighbor_max has no Triton kernel")
-    _check_indices(groups, values.shape[1])
+    check_indices(groups, values.shape[1])
     if backend == "auto" and values.device.type != "cpu":
         backend = "reference"
     backend = choose_backend("neighbor_max", backend, values.device, (("dtype", values.dtype),))
@@ -126,7 +126,7 @@ def neighbor_argmax(values: Tensor, groups: Tensor, *, backend: str = "auto") ->
         return torch.ops.mmlang3d.neighbor_argmax(values.float(), groups.int())
 
 
-def _check_indices(indices: Tensor, count: int) -> None:
+def check_indices(indices: Tensor, count: int) -> None:
     """On the CPU alone: on a GPU, reading them would stall the stream."""
     if indices.device.type == "cpu" and indices.numel() and not is_compiling():
         low, high = indices.aminmax()

@@ -18,12 +18,8 @@ from .losses import (
     CoordinateL1Loss,
     SelfCriticalLoss,
 )
-from .mask_head import PatchMaskHead
 from .matcher import AlignedBoxMatcher
-from .patch_detector import PatchCAC, PatchDetector
-from .patch_encoder import PatchEncoder
 from .reward import CiderReward
-from .stock_captioner import DetectorCaptioner
 from .vote_queries import VoteQueryGenerator
 
 __all__ = [
@@ -39,11 +35,6 @@ __all__ = [
     "DecoupledDecoder",
     "DenseBoxHead",
     "DenseQueryDetector",
-    "DetectorCaptioner",
-    "PatchCAC",
-    "PatchDetector",
-    "PatchEncoder",
-    "PatchMaskHead",
     "PrefixCaptionHead",
     "PrefixLanguageModel",
     "QueryBoxHead",

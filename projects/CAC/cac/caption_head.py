@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import torch
 from mmdet3d.registry import MODELS, TASK_UTILS
@@ -12,25 +12,16 @@ from torch import Tensor
 
 from mmlang3d.datasets.wrappers import inner_datasets
 from mmlang3d.models.data_preprocessors.uploads import upload
+from mmlang3d.models.detectors.contracts import SceneFeatures
+from mmlang3d.models.layers.perceptrons import projection
 from mmlang3d.utils.errors import UserError
 
 from .beam_search import beam_search
 from .language_model import sinusoid_table
-from .layers import Config, FourierPositionCode, SceneBounds, projection
+from .layers import Config, FourierPositionCode
 from .vocabulary import PAD, Sentence, Vocabulary
 
 _PREFIX_TOKENS = 2
-
-
-class SceneFeatures(NamedTuple):
-    """What a detector must supply to have its objects captioned."""
-
-    instance: Tensor  # (B, Q, C)
-    context: Tensor  # (B, Q, C)
-    positions: Tensor  # (B, Q, 3)
-    memory: Tensor  # (B, M, C)
-    memory_xyz: Tensor  # (B, M, 3)
-    bounds: SceneBounds
 
 
 @MODELS.register_module()
@@ -113,9 +104,10 @@ class PrefixCaptionHead(BaseModule):
         """Prefixes (n, 2, C) and memories (n, memory_size, C) for (scene, query) pairs (n, 2)."""
         scenes, queries = chosen.unbind(1)
         # The context block sees every query, chosen or not.
-        mixed = (
-            scene.context if self.context is None else self.context(scene.instance, scene.context)
-        )
+        mixed = scene.context
+        if self.context is not None:
+            padding = () if scene.is_query is None else (scene.is_query,)
+            mixed = self.context(scene.instance, scene.context, *padding)
         code = self.position_code(scene.positions, scene.bounds)
         prefix = [
             self.query_token(mixed[scenes, queries]),

@@ -27,7 +27,7 @@ class BidirectionalContext(BaseModule):
         num_heads: of each attention layer.
         dropout: the dropout rate.
         cao_query: which stream asks, for CAO.
-        cao_source: which stream it reads.
+        cao_source: which stream it attends to.
         init_cfg: mmengine's initialisation.
     """
 
@@ -51,10 +51,14 @@ class BidirectionalContext(BaseModule):
         self.cao_attention = build_attention(attention, channels, num_heads, dropout)
         self.oac_norm, self.cao_norm = nn.LayerNorm(channels), nn.LayerNorm(channels)
 
-    def forward(self, instance: Tensor, context: Tensor) -> Tensor:
-        """Two row-aligned (B, Q, C) tensors to (B, Q, 3 C): IF, OAC and CAO side by side."""
-        oac = self.oac_norm(instance + self.oac_attention.attend(instance, context, context))
+    def forward(self, instance: Tensor, context: Tensor, is_query: Tensor | None = None) -> Tensor:
+        """Two row-aligned (B, Q, C) tensors to (B, Q, 3 C): IF, OAC and CAO side by side.
+
+        ``is_query`` (B, Q) is False at padding, to which nothing attends.
+        """
+        mask = None if is_query is None else is_query[:, None, None]
+        oac = self.oac_norm(instance + self.oac_attention.attend(instance, context, context, mask))
         streams = dict(zip(_STREAMS, (instance, context, oac), strict=True))
         query, source = streams[self.cao_query], streams[self.cao_source]
-        cao = self.cao_norm(query + self.cao_attention.attend(query, source, source))
+        cao = self.cao_norm(query + self.cao_attention.attend(query, source, source, mask))
         return torch.cat([instance, oac, cao], dim=-1)

@@ -9,17 +9,17 @@ from mmdet3d.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
+from mmlang3d.models.detectors.contracts import SceneBounds
 from mmlang3d.models.layers.attention import build_attention, joint_map
 from mmlang3d.models.layers.dropout import LeanDropout
 from mmlang3d.models.layers.mlp import BatchNormMLP
+from mmlang3d.models.layers.perceptrons import projection
 from mmlang3d.ops.points.reference import squared_distances
 
 from .layers import (
     Config,
     FourierPositionCode,
-    SceneBounds,
     feed_forward,
-    projection,
 )
 
 

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import torch
 from mmdet3d.registry import MODELS
 from mmdet3d.structures import Det3DDataSample
 from mmengine.model import BaseModule
 from mmengine.structures import InstanceData
-from torch import Tensor
+from torch import Tensor, nn
 
 from mmlang3d.models import SetAbstraction
+from mmlang3d.models.detectors.contracts import Assignment, SceneBounds, SceneFeatures, TrainingPass
+from mmlang3d.models.detectors.targets import BoxTargets, box_targets, vote_targets
 from mmlang3d.ops import gather_points
 
 from .decoder import CaptionQueryBridge, DecodedQueries
-from .layers import Config, SceneBounds
+from .layers import Config
 from .matcher import Matches
-from .targets import BoxTargets, vote_targets
 from .vote_queries import VoteQueries
 
 
@@ -37,10 +39,11 @@ class VoteQueryDetector(BaseModule):
     """Points to tokens, tokens to vote queries, queries to boxes.
 
     Args:
-        tokenizer: turns the points into tokens; a ``SetAbstraction`` or a ``PoolingStage``.
+        tokenizer: turns the points into tokens; a ``SetAbstraction``, a ``PoolingStage`` or a
+            ``SuperpointTokenizer``.
         encoder: lets nearby tokens attend to each other, and thins them.
         query_generator: makes the queries from the tokens' votes.
-        decoder: lets the queries read each other and the tokens.
+        decoder: lets the queries attend to each other and the tokens.
         box_head: gives each query a box and a class, and has their losses.
         loss_vote: called with the votes (P, 3), their objects' centres, and how many lie on
             objects. Any other vote is given as its own target.
@@ -93,13 +96,47 @@ class VoteQueryDetector(BaseModule):
         indices = sampled.gather(1, kept)
         return DetectorOutput(xyz, bounds, token_xyz, indices, queries, decoded, boxes, logits)
 
+    def extract_feat(
+        self, inputs: dict[str, Any], bridge: CaptionQueryBridge | None = None
+    ) -> DetectorOutput:
+        """``inputs["points"]`` is a list of equally long (N, 3 + features) clouds."""
+        furthest = inputs.get("furthest_points")
+        sampled = {"furthest": torch.stack(list(furthest))} if furthest else {}
+        return self(torch.stack(list(inputs["points"])), bridge, **sampled)
+
+    def training_pass(
+        self,
+        inputs: dict[str, Any],
+        samples: Sequence[Det3DDataSample],
+        bridge: CaptionQueryBridge | None = None,
+    ) -> TrainingPass:
+        output, targets = self.extract_feat(inputs, bridge), box_targets(samples)
+        matches = self.assign(output, samples, targets)
+        return TrainingPass(
+            lambda: self.loss(output, samples, targets, matches),
+            lambda: scene_features(output),
+            lambda: Assignment(self.learns_sentences(output, matches), *matches[1:]),
+        )
+
+    def detect(
+        self,
+        inputs: dict[str, Any],
+        samples: Sequence[Det3DDataSample],
+        bridge: CaptionQueryBridge | None = None,
+    ) -> tuple[list[InstanceData], SceneFeatures]:
+        output = self.extract_feat(inputs, bridge)
+        return self.select(output), scene_features(output)
+
+    def fixed_shape_parts(self) -> list[nn.Module]:
+        return [self]
+
     def match(self, output: DetectorOutput, targets: BoxTargets) -> Matches:
         return self.box_head.matcher(output.boxes, output.logits, targets)
 
     def assign(
         self, output: DetectorOutput, samples: Sequence[Det3DDataSample], targets: BoxTargets
     ) -> Matches:
-        """Which query learns which true box. Unlike :meth:`match`, it may read the points'
+        """Which query learns which ground-truth box. Unlike :meth:`match`, it may read the points'
         labels."""
         return self.match(output, targets)
 
@@ -135,3 +172,11 @@ class VoteQueryDetector(BaseModule):
     def select(self, output: DetectorOutput) -> list[InstanceData]:
         scenes = zip(output.boxes[-1], output.logits[-1], output.xyz, strict=True)
         return [self.box_head.select(*scene) for scene in scenes]
+
+
+def scene_features(output: DetectorOutput) -> SceneFeatures:
+    decoded, instance = output.decoded, output.decoded.instance[-1]
+    context = instance if decoded.context is None else decoded.context
+    return SceneFeatures(
+        instance, context, decoded.positions[-1], decoded.memory, output.token_xyz, output.bounds
+    )

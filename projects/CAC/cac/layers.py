@@ -2,30 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from mmlang3d.models.detectors.contracts import SceneBounds
 from mmlang3d.models.layers.dropout import LeanDropout
 
 Config = dict[str, Any]
-
-_MIN_EXTENT = 0.1  # metres
-
-
-@dataclass(frozen=True)
-class SceneBounds:
-    """The lowest corner and the extent of each input cloud, both (B, 1, 3), in metres."""
-
-    low: Tensor
-    extent: Tensor
-
-    @classmethod
-    def of(cls, xyz: Tensor) -> SceneBounds:
-        low, high = xyz.aminmax(dim=1, keepdim=True)
-        return cls(low, (high - low).clamp_min(_MIN_EXTENT))
 
 
 class FourierPositionCode(nn.Module):
@@ -58,16 +43,4 @@ def feed_forward(channels: int, hidden_channels: int, dropout: float) -> nn.Sequ
         nn.ReLU(),
         reduce,
         LeanDropout(dropout),
-    )
-
-
-def projection(
-    in_channels: int, channels: int, out_channels: int | None = None, dropout: float = 0.0
-) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Linear(in_channels, channels),
-        nn.LayerNorm(channels),
-        nn.ReLU(),
-        LeanDropout(dropout),
-        nn.Linear(channels, out_channels or channels),
     )

@@ -216,9 +216,9 @@ class ViewSRD(BaseModel):
     def _sample_logits(
         self, scenes: EncodedScenes, samples: Samples
     ) -> tuple[Tensor, Tensor, MatchLogits | None]:
-        return self._logits(scenes, [sample.sentences for sample in samples])
+        return self.logits(scenes, [sample.sentences for sample in samples])
 
-    def _logits(
+    def logits(
         self, scenes: EncodedScenes, sentences: Sequence[Sequence[str]]
     ) -> tuple[Tensor, Tensor, MatchLogits | None]:
         features, is_token = self.text_encoder([text for group in sentences for text in group])

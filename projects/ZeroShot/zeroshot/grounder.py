@@ -156,7 +156,7 @@ class RuleBasedGrounder(BaseModel):
         self, scenes: EncodedScenes, hints: Tensor, sentences: list[list[str]]
     ) -> tuple[Tensor, Tensor]:
         objects = scenes.objects + self.hints(hints)[:, None]
-        return self.network._logits(scenes._replace(objects=objects), sentences)[:2]
+        return self.network.logits(scenes._replace(objects=objects), sentences)[:2]
 
     def answer(self, scenes: EncodedScenes, samples: Samples) -> Samples:
         for row, sample in enumerate(samples):

@@ -1,0 +1,1 @@
+"""Backbones that any model may use."""

@@ -1,0 +1,1 @@
+"""Heads that predict objects from a backbone's features."""

@@ -1,0 +1,1 @@
+"""Superpoints: the function, its CPU kernels and its PyTorch reference."""

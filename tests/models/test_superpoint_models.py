@@ -1,0 +1,189 @@
+"""The superpoint backbone, its detector and their pipeline."""
+
+import copy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from mmdet3d.registry import MODELS, TRANSFORMS
+from mmdet3d.structures import Det3DDataSample
+from mmengine.dataset import Compose, pseudo_collate
+from mmengine.structures import InstanceData
+from support import batch_of, build, load_config, losses_and_gradients
+from torch.testing import assert_close
+
+from mmlang3d.apis import load_model
+from mmlang3d.compat.depth_boxes import from_depth_boxes, to_depth_boxes
+from mmlang3d.models import RotationTTAModel
+from mmlang3d.models.backbones.superpoint_batch import SuperpointBatch
+from mmlang3d.models.dense_heads.superpoint_losses import GroundTruth
+from mmlang3d.ops import Superpoints
+from mmlang3d.synthetic.export import generate_furnished_room
+
+
+@pytest.fixture(scope="module")
+def scans():
+    rngs = map(np.random.default_rng, (5, 6))
+    return [generate_furnished_room(rng, simple=True).scan for rng in rngs]
+
+
+@pytest.fixture
+def scan(scans):
+    return scans[0]
+
+
+@pytest.fixture
+def config(tmp_path):
+    return load_config("starter-cac_detection", tmp_path)
+
+
+@pytest.fixture(scope="module")
+def starter():
+    return load_model("starter-cac", device="cpu").model
+
+
+def batch(steps, *scans):
+    inputs = ({"scan": scan, "scan_id": "room", "scan_path": "room"} for scan in scans)
+    return pseudo_collate([Compose(steps)(results) for results in inputs])
+
+
+@pytest.mark.parametrize("with_objects", [True, False])
+def test_every_parameter_gets_a_gradient(config, scan, with_objects):
+    scan = scan if with_objects else replace(scan, objects=())
+    model = MODELS.build(config.model)
+    _, gradients = losses_and_gradients(model, batch(config.train_pipeline, scan))
+    assert all(value is not None and value.isfinite().all() for value in gradients.values())
+    assert gradients["detector.box_head.classify.2.weight"].any() == with_objects
+
+
+@torch.no_grad()
+def test_a_batch_gives_each_scan_its_own_losses_and_objects(config, scans, starter):
+    def results(*some):
+        data = batch(config.test_pipeline, *some)
+        losses = starter(**data, mode="loss")  # in eval mode, nothing is drawn
+        return losses, [sample.pred_instances_3d for sample in starter.test_step(data)]
+
+    (losses, together), apart = results(*scans), [results(scan) for scan in scans]
+    assert_close(
+        losses, {k: (apart[0][0][k] + apart[1][0][k]) / 2 for k in losses}, atol=1e-3, rtol=0
+    )
+    for ours, (_, (expected,)) in zip(together, apart, strict=True):
+        assert len(ours) > 3
+        assert_close(ours.bboxes_3d.tensor, expected.bboxes_3d.tensor, atol=1e-3, rtol=0)
+        assert_close(ours.class_probs, expected.class_probs, atol=1e-3, rtol=0)
+        assert all(map(np.array_equal, ours.point_indices, expected.point_indices))
+
+
+@torch.no_grad()
+def test_mixed_precision_keeps_boxes_exact_far_from_the_origin(config, scan, starter):
+    far = replace(scan, points=scan.points + np.float32([200, 0, 0]))
+    data = batch(config.test_pipeline, far)
+    plain = starter.test_step(copy.deepcopy(data))[0].pred_instances_3d
+    with torch.autocast("cpu"):
+        mixed = starter.test_step(data)[0].pred_instances_3d
+    assert mixed.bboxes_3d.tensor.dtype == mixed.scores_3d.dtype == torch.float32
+    gaps = torch.cdist(plain[:3].bboxes_3d.tensor.double(), mixed.bboxes_3d.tensor.double())
+    assert gaps.amin(1).max() < 0.05  # bfloat16 has steps of 1 m there
+
+
+def test_augmented_superpoints_keep_their_shape_and_their_boxes(config, scan):
+    packed = Compose(config.test_pipeline)({"scan": scan})
+    before = copy.deepcopy(packed)
+    augment = TRANSFORMS.build({"type": "AugmentSuperpoints", "scale": 0})
+
+    def invariants(results):
+        data = pseudo_collate([results])
+        own = Superpoints(**results["inputs"]["superpoints"])
+        gt = GroundTruth.of(data["data_samples"], SuperpointBatch.of(data["inputs"]["superpoints"]))
+        owners = gt.owners[0, : len(own.sizes)]
+        offsets = sum(gt.boxes[0, owners].chunk(2, 1)) / 2 - own.centers
+        assert ((own.low <= own.centers + 1e-5) & (own.centers <= own.high + 1e-5)).all()
+        return [
+            torch.einsum("pi,pij,pj->p", offsets, own.covariances, own.normals),
+            torch.einsum("pi,pij,pj->p", offsets, own.normal_tensors, own.normals),
+            (gt.headings[0, owners] * offsets[:, :2]).sum(1),
+        ]
+
+    views = [augment(packed) for _ in range(8)]
+    for view in views:
+        assert_close(invariants(view), invariants(before), atol=1e-4, rtol=0)
+    assert len({tuple(v["inputs"]["superpoints"]["centers"][0].tolist()) for v in views}) > 3
+    assert_close(packed["inputs"], before["inputs"])
+    assert_close(invariants(packed), invariants(before))
+
+
+def test_a_flip_of_superpoints_swaps_left_and_right(config, scan):
+    packed = Compose(config.test_pipeline)({"scan": scan, "descriptions": {0: [("left",)]}})
+    flipped = TRANSFORMS.build({"type": "AugmentSuperpoints", "flip": 1})(packed)
+    assert flipped["data_samples"].descriptions == {0: [("right",)]}
+    assert packed["data_samples"].descriptions == {0: [("left",)]}
+
+
+@torch.no_grad()
+def test_seeds_are_points_of_the_cloud_with_their_own_features(config, scan, starter):
+    backbone, load = starter.detector.backbone, {"type": "LoadStoredScan"}
+    points = Compose([load])({"scan": scan})["points"].tensor
+    (xyz,), (features,), (indices,) = backbone(points[None]).values()
+    assert features.shape == (1, 128, 1024) and torch.equal(xyz[0], points[indices[0], :3])
+    by_point = backbone.point_features(*map(torch.from_numpy, (scan.points, scan.colors)))
+    assert by_point.shape == (len(points), 128)
+    assert_close(features[0].T, by_point[indices[0]], atol=1e-3, rtol=0)
+    with pytest.raises(ValueError, match="color_scale=None"):
+        backbone(points[None, :, :4])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["votenet-superpoint_scannet", "cac-superpoint-tokenizer_scannet"])
+def test_another_model_starts_from_the_pretrained_backbone_and_trains_it(rooms, starter, name):
+    config = load_config(name, rooms)
+    config.train_dataloader.dataset.pipeline[-2].num_points = 3000
+    model, dataset = build(config)
+    model.init_weights()
+    place, backbone = next(
+        pair for pair in model.named_modules() if type(pair[1]) is type(starter.detector.backbone)
+    )
+    assert_close(backbone.state_dict(), starter.detector.backbone.state_dict())
+    _, gradients = losses_and_gradients(model, batch_of(dataset, 0, 1))
+    assert gradients[f"{place}.embed.0.weight"].any()
+
+
+def test_views_vote_on_the_box_the_score_and_the_points():
+    def view(rotation, *objects):
+        boxes, scores, points = zip(*objects, strict=True)
+        sample = Det3DDataSample(metainfo={"view_rotation": np.diag(np.float32(rotation))})
+        sample.pred_instances_3d = InstanceData(
+            bboxes_3d=to_depth_boxes(np.array(boxes)),
+            scores_3d=torch.tensor(scores),
+            labels_3d=torch.zeros(len(boxes), dtype=torch.long),
+            point_indices=list(map(np.array, points)),
+        )
+        return sample
+
+    first = view((1, 1, 1), ((2, 0, 0, 1, 1, 1), 0.8, [0, 1]), ((9, 9, 0, 1, 1, 1), 0.3, [7]))
+    second = view((-1, -1, 1), ((-2.17, 0, 0, 1, 1, 1), 0.2, [1, 2]))
+    module = MODELS.build({"type": "BatchUploader"})
+    module.test_step = None
+    (merged,) = RotationTTAModel(module, min_score=0.2).merge_preds([[first, second]])
+    found = merged.pred_instances_3d
+    assert_close(from_depth_boxes(found.bboxes_3d), torch.tensor([[2.01, 0, 0, 1, 1, 1]]))
+    assert found.scores_3d.tolist() == [0.5] and sorted(found.point_indices[0]) == [0, 1]
+
+
+def test_sensor_noise_keeps_boxes_on_their_points_and_headings_on_their_objects(config, scan):
+    always = dict.fromkeys(("fill", "blur", "thin", "cut", "noise", "floaters", "gray"), 1.0)
+    steps = [config.load, {"type": "RoughenScan", **always}, {"type": "RandomScanPose"}]
+    results = Compose(steps)({"scan": scan})
+    rows, boxes = results["points"].tensor, from_depth_boxes(results["gt_bboxes_3d"])
+    assert not rows[:, 3:].any() and 0 < len(boxes) == len(results["gt_fronts"])
+    for box, slot in zip(boxes, results["gt_instance_ids"], strict=True):
+        own = rows[results["pts_instance_mask"] == slot, :3]
+        torch.testing.assert_close(own.amax(0) - own.amin(0) + 0.03, box[3:], atol=1e-4, rtol=0)
+    has_heading = [scan.objects[i].heading is not None for i in results["gt_object_ids"]]
+    np.testing.assert_allclose(np.linalg.norm(results["gt_fronts"], axis=1), has_heading, atol=0.2)
+
+
+def test_costly_steps_run_again_after_their_times(config):
+    reuse = TRANSFORMS.build({"type": "ReuseSteps", "transforms": [], "times": 2})
+    given = [reuse({"scan_path": path, "n": n})["n"] for n, path in enumerate("abaaab")]
+    assert given == [0, 1, 0, 3, 3, 1]

@@ -12,6 +12,7 @@ from mmlang3d.evaluation import metrics
 from mmlang3d.evaluation.metrics import grounding as grounding_metric
 from mmlang3d.utils.files import shipped
 from mmlang3d.visualization import visualizer
+from mmlang3d.zoo import pretrained
 
 # Each project's model and module. No other shared code that runs a model names a project.
 _PROJECTS = {
@@ -38,6 +39,7 @@ __all__ = [
     "grounding_metric",
     "metrics",
     "models",
+    "pretrained",
     "scene_datasets",
     "transforms",
     "visualizer",

@@ -102,7 +102,7 @@ class Detector:
         for sample in samples if self._is_stock else ():
             sample.pred_instances_3d = _aligned_and_distinct(sample.pred_instances_3d)
         (merged,) = RotationTTAModel(self.model, self.settings.min_score).merge_preds([samples])
-        return list(self._instances(merged.pred_instances_3d.cpu(), scan))
+        return list(self._instances(merged.pred_instances_3d.to("cpu"), scan))
 
     def _instances(self, found: InstanceData, scan: Scan) -> Iterator[Instance]:
         classes = self.loaded.classes or CLASSES
@@ -136,7 +136,7 @@ class Detector:
 
 def _aligned_and_distinct(found: InstanceData) -> InstanceData:
     """A stock detector's boxes may be oriented, and listed once for each class. The best stands."""
-    found = found.cpu()[found.scores_3d.argsort(descending=True, stable=True).cpu()]
+    found = found.to("cpu")[found.scores_3d.argsort(descending=True, stable=True).cpu()]
     if found.bboxes_3d.with_yaw and len(found):
         found.bboxes_3d = to_depth_boxes(box_of_points(found.bboxes_3d.corners.numpy()))
     firsts = np.unique(found.bboxes_3d.tensor.numpy(), axis=0, return_index=True)[1]

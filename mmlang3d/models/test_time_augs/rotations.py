@@ -51,7 +51,7 @@ class RotationTTAModel(BaseTTAModel):
 
 def _unrotated(sample: Det3DDataSample, view: int) -> InstanceData:
     """On the host, with the boxes as ``boxes`` (K, 6)."""
-    found, back = sample.pred_instances_3d.cpu(), torch.from_numpy(sample.view_rotation).T
+    found, back = sample.pred_instances_3d.to("cpu"), torch.from_numpy(sample.view_rotation).T
     centers, sizes = from_depth_boxes(found.pop("bboxes_3d")).chunk(2, 1)
     found.boxes = torch.cat([centers @ back, sizes @ back.abs()], dim=1)
     found.views = torch.full_like(found.labels_3d, view)

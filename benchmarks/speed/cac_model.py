@@ -69,7 +69,7 @@ def training_steps(*place: Any) -> dict[str, Work]:
 def captioning(data: Path, store: Path, device: str, profile: bool) -> bool:
     from mmlang3d.cac.detector import scene_features
 
-    from mmlang3d.models.detectors.targets import box_targets
+    from mmlang3d.models.task_modules.targets import box_targets
 
     model, _, batch = prepare("cac-oh_mle_scanrefer", data, store, device)
     batch = model.eval().data_preprocessor(

@@ -114,16 +114,19 @@ class Detector:
             # With several views, their mean score has already decided.
             if not is_object[row] and self.settings.views == 1:
                 continue
-            label, details = labels[row], {}
+            item = Instance(boxes[row], labels[row], captions[row] or labels[row], scores[row])
             if "point_indices" in found:
                 probs = self._label_probs(found.class_probs[row])
                 label, (x, y) = next(iter(probs)), found.headings[row].tolist()
-                details = {
-                    "label_probs": probs,
-                    "heading": float(np.arctan2(y, x)) if np.hypot(x, y) > _CLEAR_HEADING else None,
-                    "own_points": _within(found.point_indices[row], scan.points, boxes[row]),
-                }
-            yield Instance(boxes[row], label, captions[row] or label, scores[row], **details)
+                item = replace(
+                    item,
+                    label=label,
+                    caption=captions[row] or label,
+                    label_probs=probs,
+                    heading=float(np.arctan2(y, x)) if np.hypot(x, y) > _CLEAR_HEADING else None,
+                    own_points=_within(found.point_indices[row], scan.points, item.box),
+                )
+            yield item
 
     def _label_probs(self, class_probs: Tensor) -> dict[str, float]:
         """The most probable labels first, and only a few."""

@@ -11,7 +11,7 @@ from torch.testing import assert_close
 from mmlang3d import cac
 from mmlang3d.models import DotProductAttention, SetAbstraction
 from mmlang3d.models.detectors.contracts import SceneBounds
-from mmlang3d.models.detectors.targets import BoxTargets, vote_targets
+from mmlang3d.models.task_modules.targets import BoxTargets, vote_targets
 from mmlang3d.ops import ball_query, gather_points
 
 

@@ -91,7 +91,7 @@ class SuperpointBackbone(BaseModule):
 
     def encode(self, batch: SuperpointBatch) -> Tensor:
         """(P, C), a feature for each row of the batch."""
-        neighborhoods = {}
+        neighborhoods: dict[int, tuple[Tensor, ...]] = {}
         for name in self.embed_pairs:
             neighborhoods |= self._neighborhoods(batch.packed, name)
         tokens = self.embed(own_features(batch.packed))

@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from mmlang3d.models.backbones.superpoint_batch import SuperpointBatch
-from mmlang3d.models.detectors.targets import box_targets
+from mmlang3d.models.task_modules.targets import box_targets
 from mmlang3d.ops import box_bounds, box_giou, box_iou, gather_points
 from mmlang3d.ops.boxes import boxes_from_bounds
 

@@ -133,7 +133,7 @@ class SuperpointMaskHead(BaseModule):
         middle, half = (low + high) / 2, (high - low).clamp_min(0.02) / 2
         to_low, to_high = (half.repeat(1, 1, 2) * (0.5 * growth.tanh()).exp()).chunk(2, 2)
         boxes = torch.cat([middle - to_low, middle + to_high], dim=2)
-        if self.context is not None:
+        if self.context and self.context_radius:
             nearness = (-(geometry.distances / self.context_radius).square()).clamp_min(-20).exp()
             queries = queries + self.context(_shares(nearness * objectness[:, None]) @ values)
         logits = self.classify(queries)

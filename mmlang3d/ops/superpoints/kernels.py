@@ -33,6 +33,6 @@ def cluster_voxels(voxels: Tensor, nearest: Tensor, max_cost: float) -> tuple[Te
 
 def touching_first(labels: Tensor, linked: Tensor, nearest: Tensor) -> tuple[Tensor, Tensor]:
     neighbors, contacts = torch.empty_like(nearest), torch.empty(nearest.shape)
-    inputs = (labels, linked, len(labels), nearest, *nearest.shape)
-    native.call("touching_first", *inputs, neighbors, contacts)
+    voxels = (labels, linked, len(labels))
+    native.call("touching_first", *voxels, nearest, *nearest.shape, neighbors, contacts)
     return neighbors, contacts

@@ -11,8 +11,8 @@ from torch import Tensor
 from mmlang3d.compat.depth_boxes import to_depth_boxes
 from mmlang3d.models.contracts import ClassRows, layer_with_classes
 from mmlang3d.models.detectors.contracts import SceneBounds
-from mmlang3d.models.detectors.targets import BoxTargets
 from mmlang3d.models.layers.mlp import BatchNormMLP
+from mmlang3d.models.task_modules.targets import BoxTargets
 from mmlang3d.ops import box_nms, count_points_in_boxes
 
 from .layers import Config

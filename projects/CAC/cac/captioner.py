@@ -55,12 +55,7 @@ class CAC(Base3DDetector):
         super().__init__(data_preprocessor=data_preprocessor, init_cfg=init_cfg)
         if caption_head is None and (query_bridge or freeze_detector):
             raise ValueError("query_bridge and freeze_detector need a caption_head")
-        self.detector: Any = MODELS.build(detector)
-        if not isinstance(self.detector, ObjectDetector):
-            raise ValueError(
-                f"CAC cannot caption a {type(self.detector).__name__} as it is. Wrap one of "
-                "MMDetection3D's detectors in a StockDetectorAdapter."
-            )
+        self.detector: Any = _built_detector(detector)
         self.query_bridge = None
         if query_bridge:
             decoder = self.detector.decoder
@@ -115,6 +110,15 @@ class CAC(Base3DDetector):
     def _frozen_parts(self) -> list[nn.Module]:
         parts = (self.detector, self.query_bridge) if self.freeze_detector else ()
         return [part for part in parts if part is not None]
+
+
+def _built_detector(config: Config) -> ObjectDetector:
+    if not isinstance(detector := MODELS.build(config), ObjectDetector):
+        raise ValueError(
+            f"CAC cannot caption a {type(detector).__name__} as it is. Wrap one of "
+            "MMDetection3D's detectors in a StockDetectorAdapter."
+        )
+    return detector
 
 
 def _described(assignment: Assignment, samples: Samples) -> tuple[Tensor, list[Any]]:

@@ -21,9 +21,9 @@ from torch.nn.utils.rnn import pad_sequence
 from mmlang3d.compat.depth_boxes import to_depth_boxes
 from mmlang3d.models.contracts import ClassRows, layer_with_classes
 from mmlang3d.models.detectors.contracts import SceneBounds
-from mmlang3d.models.detectors.targets import BoxTargets
 from mmlang3d.models.layers.mlp import BatchNormMLP
 from mmlang3d.models.losses.counted_loss import CountedLoss
+from mmlang3d.models.task_modules.targets import BoxTargets
 from mmlang3d.ops import box_giou, box_iou, box_nms
 
 from .detector import DetectorOutput, VoteQueryDetector

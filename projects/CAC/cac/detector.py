@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from mmlang3d.models import SetAbstraction
 from mmlang3d.models.detectors.contracts import Assignment, SceneBounds, SceneFeatures, TrainingPass
-from mmlang3d.models.detectors.targets import BoxTargets, box_targets, vote_targets
+from mmlang3d.models.task_modules.targets import BoxTargets, box_targets, vote_targets
 from mmlang3d.ops import gather_points
 
 from .decoder import CaptionQueryBridge, DecodedQueries

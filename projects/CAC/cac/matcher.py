@@ -10,7 +10,7 @@ from mmdet3d.registry import TASK_UTILS
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
-from mmlang3d.models.detectors.targets import BoxTargets
+from mmlang3d.models.task_modules.targets import BoxTargets
 from mmlang3d.ops import box_giou, box_iou
 
 

@@ -1,0 +1,1 @@
+"""Training targets, and what else serves a task without being a layer."""

@@ -12,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from mmlang3d.geometry.normals import unit
+
 _BAND = 0.6  # voxels from the surface, at which a sample votes for inside and for outside
 _LEAST_WEIGHT = 15  # a plane that has one sample for each voxel gets about 48
 _MOST_VOTES = 250  # so that smoothed votes fit into int16
@@ -29,8 +31,8 @@ def fuse_samples(
 ) -> FusedSurface:
     """The surface through ``points`` (N, 3), whose ``normals`` (N, 3) face the camera.
 
-    It has a point on each edge of a voxel that it crosses. Two smoothing ``passes`` give a depth
-    camera's detail, and six a headset's.
+    It has a point on each edge of a voxel that it crosses. One or two smoothing ``passes`` give
+    a depth camera's detail, and six a headset's.
     """
     low = np.array([column.min() for column in points.T]) - (passes + 4) * voxel_size
     samples = (points - low.astype(np.float32)) / np.float32(voxel_size)
@@ -52,8 +54,7 @@ def fuse_samples(
     # Each pass has moved the votes back by half a voxel.
     fused = np.column_stack(np.unravel_index(keys, shape)).astype(np.float32) + passes / 2
     fused += (steps[:, None] == strides) * (before / (before - after))[:, None]
-    slopes = np.column_stack([field(keys + step) - field(keys - step) for step in strides])
-    slopes /= np.sqrt(np.einsum("ij,ij->i", slopes, slopes)).clip(1e-6)[:, None]
+    slopes = unit(np.column_stack([field(keys + step) - field(keys - step) for step in strides]))
 
     sources = _nearby_rows(_keys(samples, strides), _keys(fused, strides), count, strides)
     facing = normals[sources]
@@ -62,7 +63,8 @@ def fuse_samples(
     offsets = np.einsum("ij,ij->i", samples[sources] - fused, facing).clip(-0.25, 0.25)
     fused += (offsets * (8 * (agreement - 0.8)).clip(0, 1))[:, None] * facing
     kept = (sources >= 0) & (agreement > -0.2)
-    return FusedSurface(fused[kept] * voxel_size + low, slopes[kept], sources[kept])
+    blended = unit(slopes + facing)  # the field's slope alone is noisy
+    return FusedSurface(fused[kept] * voxel_size + low, blended[kept], sources[kept])
 
 
 def _keys(places: np.ndarray, strides: np.ndarray) -> np.ndarray:
@@ -75,6 +77,8 @@ def _smoothed_votes(keys: np.ndarray, count: int, strides: np.ndarray, passes: i
     votes, spare = np.zeros(count, np.int16), np.zeros(count, np.int16)
     np.add.at(votes, keys, np.int16(1))
     np.minimum(votes, _MOST_VOTES, out=votes)
+    if passes == 1:
+        votes *= 8  # as a second pass would
     for done in range(passes):
         for step in strides:
             np.add(votes[:-step], votes[step:], out=spare[:-step])

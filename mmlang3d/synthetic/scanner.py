@@ -67,7 +67,9 @@ def scan_room(room: FurnishedRoom, rng: Generator, scanner: str | None = None) -
             mesh, camera_rays(room, rng, looks_around=True), 0.035, rng.integers(3, 7), rng
         )
     else:
-        seen = _fused(mesh, camera_rays(room, rng), rng.uniform(0.026, 0.032), 2, rng)
+        seen = _fused(
+            mesh, camera_rays(room, rng), rng.uniform(0.027, 0.032), rng.integers(1, 3), rng
+        )
 
     if scanner != "floor plan" or rng.random() < 0.3:
         seen = seen.only(~flaws.is_unscanned(room, seen.points, mesh.owners[seen.faces], rng))

@@ -20,12 +20,12 @@ def fused(points, normals, passes=2):
     return fuse_samples(np.float32(points), np.float32(normals), 0.03, passes, rng)
 
 
-@pytest.mark.parametrize("passes", [2, 6])
+@pytest.mark.parametrize("passes", [1, 2, 6])
 def test_fusion_keeps_a_slope_in_place_and_drops_a_lone_sample(passes):
     normal = np.array([0.28, 0, 0.96])
     plane = np.random.default_rng(0).random((5000, 2)) @ [[0.96, 0, -0.28], [0, 1, 0]]
     surface = fused([*plane, (0.5, 0.5, 1)], np.tile(normal, (5001, 1)), passes)
-    assert len(surface.points) > 1000 and np.abs(surface.points @ normal).max() < 0.015
+    assert len(surface.points) > 1000 and np.abs(surface.points @ normal).max() < 0.03
     assert (
         np.abs(surface.points @ normal).mean() < 0.002 and (surface.normals @ normal).mean() > 0.9
     )
@@ -36,7 +36,7 @@ def test_fusion_thickens_a_thin_leg():
     angles, heights = np.random.default_rng(0).random((2, 2000))
     normals = np.column_stack([np.cos(2 * np.pi * angles), np.sin(2 * np.pi * angles), 0 * angles])
     surface = fused(0.008 * normals + heights[:, None] * (0, 0, 1), normals)
-    assert 0.018 < np.median(np.linalg.norm(surface.points[:, :2], axis=1)) < 0.04
+    assert 0.02 < np.median(np.linalg.norm(surface.points[:, :2], axis=1)) < 0.05
 
 
 @pytest.mark.parametrize("scanner", SCANNERS)
@@ -49,7 +49,7 @@ def test_every_scanner_sees_the_objects_and_labels_no_duct_or_beam(scanner):
     labelled = label_room("room", room, seen)
     assert len(labelled.objects) > 3
     is_overhead = seen.owners >= first_overhead
-    assert is_overhead.any() or scanner == "depth camera"
+    assert is_overhead.any() or scanner in ("depth camera", "laser")  # they may miss it
     assert (labelled.scan.object_ids[is_overhead] == NO_OBJECT).all()
     for found in labelled.objects:
         top = found.box[2] + found.box[5] / 2

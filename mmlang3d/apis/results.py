@@ -15,6 +15,7 @@ import torch
 from mmdet3d.structures import DepthInstance3DBoxes, Det3DDataSample
 from mmengine.structures import InstanceData
 
+from mmlang3d.explorer.pictures import picture_of
 from mmlang3d.io.formats.ply import write_ply
 from mmlang3d.io.saved_room import SUFFIX, check_room_replaceable, write_room
 from mmlang3d.io.sources import ScanSource
@@ -24,7 +25,6 @@ from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.files import PathLike, check_writable, write_json
 from mmlang3d.utils.log import logger
 from mmlang3d.visualization.page import save_html
-from mmlang3d.visualization.rooms import picture_of
 
 from .inputs import Scans, scan_sources
 from .loading import LoadedModel

@@ -120,8 +120,8 @@ def _answer_lines(options: argparse.Namespace) -> None:
 
 
 def _print_result(result: dict[str, Any]) -> None:
+    from mmlang3d.explorer.pictures import shown_answer
     from mmlang3d.structures.room import CONFIDENT_SCORE
-    from mmlang3d.visualization.rooms import shown_answer
 
     print(result["scan"])
     for query in result.get("queries", ()):

@@ -1,4 +1,4 @@
-"""One page in which a room can be orbited: scene.html, and with ``editor.js`` the explorer.
+"""One page in which a room can be orbited: scene.html, and with ``Controls`` the explorer.
 
 It needs no network. Its parts are in ``web``. Lengths are metres. Shapes: V vertices.
 """
@@ -8,10 +8,11 @@ from __future__ import annotations
 import base64
 import html
 import json
+from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 from string import Template
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -26,7 +27,7 @@ from .cutaway import CEILING, cuts_of
 from .picture import ROLE_COLORS, DrawnBox, Picture, ShownAnswer, numbered
 from .render import lit_colors
 
-_SCRIPTS = ("camera.js", "surface.js", "overlay.js", "viewer.js")
+_SCRIPTS = ("camera.js", "surface.js", "overlay.js", "picker.js", "viewer.js")
 _MOST_POINTS, _MOST_FACES = 300_000, 700_000
 _FINEST_EDGE = 0.06  # the page colours, tints and cuts by the vertex
 _ABOVE_FLOOR = 0.04
@@ -34,9 +35,19 @@ _ABOVE_FLOOR = 0.04
 Json = dict[str, Any]
 
 
+class Controls(NamedTuple):
+    """What a live page adds: HTML above and below its lists, CSS, scripts, and their data."""
+
+    above: str = ""
+    below: str = ""
+    style: str = ""
+    scripts: Sequence[str] = ()
+    state: Json | None = None
+
+
 def save_html(picture: Picture, path: Path) -> None:
     with atomic_path(path) as scratch:
-        scratch.write_bytes(Page(picture).html(picture))
+        scratch.write_bytes(Page(picture).html(picture, Controls()))
 
 
 class Page:
@@ -45,23 +56,23 @@ class Page:
     def __init__(self, picture: Picture) -> None:
         storeys = picture.storeys()
         surfaces = [_surface(storey, len(storeys)) for storey in storeys]
-        self._vertices = np.concatenate([part.points for part in surfaces])
-        self._grid = PointGrid(self._vertices)
+        self._grid = PointGrid(np.concatenate([part.points for part in surfaces]))
+        self._known_rows: dict[tuple[int | None, bytes], str] = {}
         self._floors, self._content = picture.floors, _surface_content(storeys, surfaces)
 
-    def html(self, picture: Picture, state: Json | None = None) -> bytes:
-        """With the explorer's ``state``, the page also asks and corrects."""
+    def html(self, picture: Picture, controls: Controls) -> bytes:
         content = self._content | {
             "panels": self.panels(picture),
             "answers": [answer_content(answer) for answer in picture.answers],
-            "state": state,
+            "state": controls.state,
         }
-        scripts = (*_SCRIPTS, "editor.js") if state else _SCRIPTS
         page = Template(_web_file("page.html")).substitute(
             title=html.escape(picture.title),
-            style=_web_file("page.css"),
+            style=_web_file("page.css") + controls.style,
+            above=controls.above,
+            below=controls.below,
             content=json.dumps(content).replace("<", "\\u003c"),  # so no text ends its element
-            script="\n".join(map(_web_file, scripts)),
+            script="\n".join([*map(_web_file, _SCRIPTS), *controls.scripts]),
         )
         return page.encode(errors="replace")
 
@@ -76,23 +87,34 @@ class Page:
             "id": int(item.number or 0),
             "name": item.name or item.text,
             "text": item.text,
+            "note": item.note,
             "score": item.score,
             "color": item.color,
             "role": item.role,
             "isHidden": item.is_hidden,
-            "isDoubtful": item.is_doubtful,
+            "isConfident": item.is_confident,
             "isFaint": not item.listed,
             "storey": int(storey_of(item.box[2], self._floors)),
             "corners": item.corners.round(4).tolist(),
-            "rows": _packed(self._rows(item), "<u4"),
-            "given": item.given,
+            "rows": self._packed_rows(item),
+            "details": item.details,
         }
+
+    def _packed_rows(self, item: DrawnBox) -> str:
+        """Kept where they depend on no other box, so that one correction searches for one."""
+        key = (item.number, item.box.tobytes())
+        if item.has_mask and key in self._known_rows:
+            return self._known_rows[key]
+        rows = _packed(self._rows(item), "<u4")
+        if item.has_mask:
+            self._known_rows[key] = rows
+        return rows
 
     def _rows(self, item: DrawnBox) -> np.ndarray:
         if item.rows_among:
             return item.rows_among(self._grid)
-        rows = item.outline.rows_inside(self._vertices)
-        is_raised = self._vertices[rows, 2] > item.corners[:, 2].min() + _ABOVE_FLOOR
+        rows = item.outline.rows_inside(self._grid.points)
+        is_raised = self._grid.points[rows, 2] > item.corners[:, 2].min() + _ABOVE_FLOOR
         return rows[is_raised] if is_raised.any() else rows
 
 

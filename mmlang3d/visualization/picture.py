@@ -38,11 +38,13 @@ class DrawnBox:
         role: "target" stands out, "anchor" and "nearest" are muted, and "object" is neither.
         hue: the number whose colour it takes; by default its own.
         name: its label, where ``text`` is a caption.
+        note: a further line in the page's list.
         is_hidden: it is not drawn, until the page's user asks for it.
-        is_doubtful: the page's list then leaves it out too.
+        is_confident: if not, the page's list leaves it out while it is hidden.
         oriented: what is drawn, where ``box`` only encloses that.
         rows_among: which of some points are its own; by default those in its box.
-        given: its ``center``, ``size`` and ``yaw`` in the input's frame, if it can be corrected.
+        has_mask: ``rows_among`` follows its own points, whatever other boxes there are.
+        details: what a live page's scripts need to know of it.
     """
 
     box: np.ndarray
@@ -53,11 +55,13 @@ class DrawnBox:
     role: str = "object"
     hue: int | None = None
     name: str = ""
+    note: str = ""
     is_hidden: bool = False
-    is_doubtful: bool = False
+    is_confident: bool = True
     oriented: OrientedBox | None = None
     rows_among: Callable[[PointGrid], np.ndarray] | None = None
-    given: dict[str, Any] | None = None
+    has_mask: bool = False
+    details: dict[str, Any] | None = None
 
     @property
     def outline(self) -> OrientedBox:
@@ -104,7 +108,7 @@ class ShownAnswer(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Picture:
-    """A room in metres with z up, and one panel of boxes for each name, such as "Truth".
+    """A room in metres with z up, and one panel of boxes for each name, such as "Input".
 
     ``points`` and ``normals`` are (N, 3) float, and ``colors`` (N, 3) uint8. A ``mesh`` is drawn
     in their place. The ``answers`` are about the first panel. ``floors`` are those of a ``Room``.
@@ -172,22 +176,22 @@ def numbered(boxes: Sequence[DrawnBox]) -> list[DrawnBox]:
     return [replace(item, number=next(free)) if item.number is None else item for item in boxes]
 
 
-def beside_truth(
-    predicted: Sequence[DrawnBox], true: Sequence[DrawnBox]
+def beside_ground_truth(
+    predicted: Sequence[DrawnBox], gt: Sequence[DrawnBox]
 ) -> dict[str, Sequence[DrawnBox]]:
-    """Panels in which a prediction and the true object that it found share a colour."""
-    predicted, true = numbered(predicted), numbered(true)
-    if not true:
+    """Panels in which a prediction and the ground-truth object that it found share a colour."""
+    predicted, gt = numbered(predicted), numbered(gt)
+    if not gt:
         return {"Objects": predicted}
     listed = [item for item in predicted if item.listed and not item.is_hidden]
-    overlaps = iou_matrix([item.box for item in listed], [item.box for item in true])
-    overlaps[:, [not item.listed for item in true]] = 0
+    overlaps = iou_matrix([item.box for item in listed], [item.box for item in gt])
+    overlaps[:, [not item.listed for item in gt]] = 0
     for item, overlap in zip(listed, overlaps, strict=True):
         if overlap.max(initial=0) >= _SAME_OBJECT:
             found = overlap.argmax()
-            true[found] = replace(true[found], hue=item.number, role=item.role)
+            gt[found] = replace(gt[found], hue=item.number, role=item.role)
             overlaps[:, found] = 0
-    return {"Prediction": predicted, "Truth": true}
+    return {"Prediction": predicted, "Ground truth": gt}
 
 
 def color_of(number: int) -> str:

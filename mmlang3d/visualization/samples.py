@@ -17,11 +17,11 @@ from mmlang3d.language.sentences import as_prose
 from mmlang3d.structures import CLASSES
 from mmlang3d.structures.cloud import GRAY
 
-from .picture import DrawnBox, Picture, beside_truth
+from .picture import DrawnBox, Picture, beside_ground_truth
 
 
 def prediction_picture(sample: Det3DDataSample, min_score: float = 0.0) -> Picture:
-    """Prediction and truth on the stored scan, so the pipeline must not have moved it."""
+    """Prediction and ground truth on the stored scan, which the pipeline must not have moved."""
     scan = read_stored_scan(Path(sample.scan_path))
     classes, predicted = sample.get("classes", CLASSES), sample.pred_instances_3d
     boxes, scores = (
@@ -31,7 +31,7 @@ def prediction_picture(sample: Det3DDataSample, min_score: float = 0.0) -> Pictu
     if "candidates" in sample:
         best = int(predicted.object_ids[0])
         found = [DrawnBox(boxes[0], sample.sentences[0], scores[0], number=best, role="target")]
-        true = (
+        gt = (
             [
                 DrawnBox(
                     np.array(sample.target_box), sample.sentences[0], number=sample.get("target_id")
@@ -54,9 +54,9 @@ def prediction_picture(sample: Det3DDataSample, min_score: float = 0.0) -> Pictu
             for box, text, score, keep in rows
             if keep and text is not None and score >= min_score
         ]
-        true = _true_boxes(sample)
+        gt = _gt_boxes(sample)
     return Picture(
-        sample.scan_id, scan.points, scan.colors, beside_truth(found, true), scan.normals
+        sample.scan_id, scan.points, scan.colors, beside_ground_truth(found, gt), scan.normals
     )
 
 
@@ -76,7 +76,7 @@ def input_picture(packed: dict[str, Any], pipeline: list[Any]) -> Picture:
         points, colors = _candidate_points(sample, inputs.get("object_points"), scale)
         boxes = _candidate_boxes(sample)
     else:
-        cloud, boxes = inputs["points"].numpy(), _true_boxes(sample)
+        cloud, boxes = inputs["points"].numpy(), _gt_boxes(sample)
         features, rest = {}, cloud[:, 3:]
         for name in next(
             (step.features for step in pipeline if isinstance(step, LoadStoredScan)), ()
@@ -91,10 +91,10 @@ def input_picture(packed: dict[str, Any], pipeline: list[Any]) -> Picture:
     )
 
 
-def _true_boxes(sample: Det3DDataSample) -> list[DrawnBox]:
+def _gt_boxes(sample: Det3DDataSample) -> list[DrawnBox]:
     """Where there are sentences, the objects without one are only outlined."""
-    true, sentences = sample.gt_instances_3d, sample.get("descriptions")
-    boxes = from_depth_boxes(true.bboxes_3d).cpu().numpy()
+    gt, sentences = sample.gt_instances_3d, sample.get("descriptions")
+    boxes = from_depth_boxes(gt.bboxes_3d).cpu().numpy()
     return [
         DrawnBox(box, as_prose(" ".join(sentences[object_id][0])), number=object_id)
         if sentences and object_id in sentences
@@ -102,7 +102,7 @@ def _true_boxes(sample: Det3DDataSample) -> list[DrawnBox]:
             box, sample.get("classes", CLASSES)[label], listed=not sentences, number=object_id
         )
         for box, label, object_id in zip(
-            boxes, true.labels_3d.tolist(), true.object_ids.tolist(), strict=True
+            boxes, gt.labels_3d.tolist(), gt.object_ids.tolist(), strict=True
         )
     ]
 

@@ -14,6 +14,7 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox, TransformedBbox
 
 from mmlang3d.utils.files import atomic_path
 
@@ -24,6 +25,7 @@ from .render import render
 MAX_CAPTIONS = 30
 _DPI = 100
 _OVERSAMPLING = 1.4
+_LEEWAY = 2.0  # metres by which a box may widen the view of the room; the rest is cut off
 _BADGE = np.array([0.27, 0.23])
 _COLUMN, _ROOM, _HEADING, _LINE = 3.9, 9.0, 0.6, 0.215
 _WRAP: dict[str, Any] = {"width": 40, "max_lines": 5, "placeholder": " ..."}
@@ -117,6 +119,10 @@ class _View:
         room, self._axes = picture.cut_away(200_000), np.stack([RIGHT, UP], axis=1)
         used = room.points[np.unique(room.triangles)] if len(room.triangles) else room.points
         low, high = np.percentile(used @ self._axes, [0.05, 99.95], axis=0)
+        boxes = [box for boxes in picture.panels.values() for box in boxes if not box.is_hidden]
+        corners = np.reshape([box.corners for box in boxes], (-1, 3)) @ self._axes
+        bounds = np.vstack([low, high, corners]).clip(low - _LEEWAY, high + _LEEWAY)
+        low, high = bounds.min(0), bounds.max(0)
         span = np.maximum(high - low, max(0.1, (high - low).max() / 10)) * 1.03
         self._center, self._scale = (low + high) / 2, (_ROOM - 0.5) / span.max()
         self.size, self.height = span * self._scale, span[1] * self._scale + 0.4
@@ -125,9 +131,7 @@ class _View:
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """(..., 3) metres to (..., 2) inches from the panel's middle."""
-        flat = (points @ self._axes - self._center) * self._scale
-        half = np.array([_ROOM, self.height]) / 2
-        return flat.clip(-half, half)
+        return (points @ self._axes - self._center) * self._scale
 
 
 def _shown(boxes: Sequence[DrawnBox]) -> list[DrawnBox]:
@@ -141,7 +145,8 @@ def _columns(boxes: Sequence[DrawnBox], view: _View) -> list[list[_Caption]]:
     """The left and the right column, each from the top."""
     captions: list[_Caption] = []
     for item in _shown(boxes):
-        pin = _free_spot(view.project(item.corners[:4].mean(0)), [c.pin for c in captions])
+        top = view.project(item.corners[:4].mean(0)).clip(-view.size / 2, view.size / 2)
+        pin = _free_spot(top, [caption.pin for caption in captions])
         captions.append(_Caption(item, textwrap.fill(f"{item.number}. {item.label}", **_WRAP), pin))
     captions.sort(key=lambda caption: caption.pin[0])
     half = len(captions) // 2
@@ -160,6 +165,7 @@ def _free_spot(wanted: np.ndarray, taken: list[np.ndarray]) -> np.ndarray:
 def _draw_room(axes: Any, view: _View, boxes: Sequence[DrawnBox], middle: np.ndarray) -> None:
     (left, bottom), (right, top) = middle - view.size / 2, middle + view.size / 2
     axes.imshow(view.image, extent=(left, right, bottom, top), aspect="auto", zorder=1)
+    frame = TransformedBbox(Bbox.from_extents(left, bottom, right, top), axes.transData)
     shown = _shown(boxes)
     for item in boxes:
         item = item if item in shown else replace(item, listed=False)
@@ -169,11 +175,8 @@ def _draw_room(axes: Any, view: _View, boxes: Sequence[DrawnBox], middle: np.nda
             "linewidths": 1.5 * item.weight,
             "zorder": 2 + item.weight / 10,
         }
-        axes.add_collection(
-            LineCollection(
-                edges, linestyles="--" if item.role in ("anchor", "nearest") else "-", **style
-            )
-        )
+        style["linestyles"] = "--" if item.role in ("anchor", "nearest") else "-"
+        axes.add_collection(LineCollection(edges, **style)).set_clip_box(frame)
 
 
 def _draw_column(

@@ -18,7 +18,7 @@ from .samples import prediction_picture
 
 @VISUALIZERS.register_module()
 class Lang3DVisualizer(Visualizer):
-    """Draws a captioned room or a grounded sentence, beside the truth."""
+    """Draws a captioned room or a grounded sentence, beside the ground truth."""
 
     def add_datasample(
         self,

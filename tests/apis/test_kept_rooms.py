@@ -2,9 +2,7 @@
 
 import io
 import json
-import re
 from types import SimpleNamespace
-from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
 import pytest
@@ -20,7 +18,6 @@ from mmlang3d.structures.scan import ScanObject
 from mmlang3d.utils.errors import UserError
 
 pytestmark = pytest.mark.slow
-DIRECT = build_opener(ProxyHandler({}))
 
 
 @pytest.fixture(scope="module")
@@ -139,24 +136,3 @@ def test_each_line_of_standard_input_gets_a_line_of_json(saved, monkeypatch, cap
     table, blank, garbled, cabinet = map(json.loads, capsys.readouterr().out.splitlines())
     assert (table["sentence"], table["matches"], cabinet["matches"]) == ("the table", [7], [5])
     assert "no words" in blank["error"] and "Unicode" in garbled["error"]
-
-
-def test_the_explorer_keeps_unsaved_corrections_when_it_is_stopped(saved, monkeypatch):
-    def correct_and_stop(url):
-        page = DIRECT.open(url).read().decode()
-        session = re.search(r'"session": "(\w+)"', page)[1]
-
-        def post(action, **values):
-            body = json.dumps({"session": session, **values}).encode()
-            return json.load(DIRECT.open(Request(f"{url}/api/{action}", body, {"Origin": url})))
-
-        assert post("ask", sentence="the piano")["answer"]["verdict"] == "Not found: piano."
-        post("rename", id=5, label="piano")
-        assert post("ask", sentence="the piano")["answer"]["rows"][0]["id"] == 5
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr("webbrowser.open", correct_and_stop)
-    monkeypatch.setattr("signal.signal", lambda *_: None)
-    assert main(["explore", str(saved), "--port", "0"]) == 0
-    labels = [open_room(path).instance(5).label for path in (saved, saved.with_stem("study-2"))]
-    assert labels == ["cabinet", "piano"]

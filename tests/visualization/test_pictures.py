@@ -10,7 +10,8 @@ from small_room import small_room
 from support import config_path, run
 
 from mmlang3d.commands.cli import main
-from mmlang3d.visualization import DrawnBox, Picture, rooms
+from mmlang3d.explorer import pictures
+from mmlang3d.visualization import DrawnBox, Picture
 from mmlang3d.visualization.still import draw
 
 HOSTILE = "a <script>window.ran=1</script> &amp; <b>$x_$</b>"
@@ -27,7 +28,7 @@ def picture_of(**panels):
 def test_captions_in_the_png_stay_apart_and_inside(count):
     texts = [HOSTILE + " this is a brown wooden armchair ." * (i % 9) for i in range(count)]
     boxes = [DrawnBox(np.array([0, 0, 0, 1, 1, 1.0]), text, 0.5) for text in texts]
-    figure = draw(picture_of(Prediction=boxes, Truth=boxes[:3]))
+    figure = draw(picture_of(Prediction=boxes, Labels=boxes[:3]))
     renderer = FigureCanvasAgg(figure).get_renderer()
     frames = [
         t.get_window_extent(renderer) for t in figure.axes[0].texts if t.get_gid() == "caption"
@@ -37,12 +38,24 @@ def test_captions_in_the_png_stay_apart_and_inside(count):
     assert all(figure.bbox.contains(*corner) for frame in frames for corner in frame.corners())
 
 
-def test_the_png_shows_the_rooms_own_ids_and_leaves_out_the_doubtful():
+@pytest.mark.parametrize("height", [2.4, 40])
+def test_a_box_above_what_is_shown_of_the_room_stays_a_box(height):
+    box = DrawnBox(np.array([-1.8, 1.8, height, 1.2, 0.6, 0.5]), "lamp")
+    (axes,) = draw(picture_of(Objects=[box])).axes
+    (lines,) = axes.collections
+    edges = np.array(lines.get_segments())
+    directions = np.abs(edges[:, 1] - edges[:, 0]).round(6)
+    assert np.unique(directions, axis=0, return_counts=True)[1].tolist() == [4, 4, 4]
+    ends = axes.transData.transform(edges.reshape(-1, 2))
+    assert all(lines.get_clip_box().contains(*end) for end in ends) == (height < 3)
+
+
+def test_the_png_shows_the_rooms_own_ids_and_leaves_out_those_of_low_confidence():
     room = small_room()
     room.instances += tuple(
         replace(room.instance(7), id=20 + n, score=0.2 - n / 50) for n in range(4)
     )
-    texts = draw(rooms.picture_of(room)).axes[0].texts
+    texts = draw(pictures.picture_of(room)).axes[0].texts
     assert {text.get_text() for text in texts if text.get_gid() == "badge"} == {
         "7",
         "3",
@@ -72,7 +85,9 @@ def test_show_dir_and_the_browser_draw_both_tasks(both_runs, tmp_path, name, mod
         == 0
     )
     (page,) = tmp_path.glob("shown/valroom*.html")
-    assert '"name": "Prediction"' in page.read_text() and '"name": "Truth"' in page.read_text()
+    assert (
+        '"name": "Prediction"' in page.read_text() and '"name": "Ground truth"' in page.read_text()
+    )
     shutil.copytree(both_runs / "data", tmp_path / "data")
     words = ["browse_dataset", config_path(name), "--count", 1, "--out", tmp_path / "browsed"]
     assert (

@@ -13,12 +13,32 @@ class Camera {
 
   // Looks at the whole of the box from `low` to `high`, from where scene.png does.
   frame(low, high) {
-    const { clientWidth, clientHeight } = this.element;
-    this.target = low.map((value, i) => (value + high[i]) / 2);
-    this.radius = Math.max(0.1, Math.hypot(...low.map((value, i) => high[i] - value)) / 2);
-    this.distance = 1.02 * Camera.FOCAL * this.radius * Math.max(1, clientHeight / clientWidth);
+    this.radius = this.aimAt(low, high);
     this.azimuth = (-65 * Math.PI) / 180;
     this.elevation = (52 * Math.PI) / 180;
+  }
+
+  // Steps back or aside, if need be, until each of the `boxes` is in view. Each is given by its corners.
+  include(boxes) {
+    const view = [this.element.clientWidth, this.element.clientHeight];
+    const isInView = (corners) => {
+      const place = this.project(corners[0].map((value, i) => (value + corners[6][i]) / 2));
+      return place?.every((value, i) => Math.abs(value / view[i] - 0.5) < 0.46);
+    };
+    if (boxes.every(isInView)) return;
+    const { distance } = this;
+    const extreme = (pick) => boxes.flat().reduce((a, b) => a.map((value, i) => pick(value, b[i])));
+    this.aimAt(extreme(Math.min), extreme(Math.max));
+    this.distance = Math.max(distance, this.distance);
+  }
+
+  // From just far enough to see the box from `low` to `high`. Returns half of its diagonal.
+  aimAt(low, high) {
+    const { clientWidth, clientHeight } = this.element;
+    const radius = Math.max(0.1, Math.hypot(...low.map((value, i) => high[i] - value)) / 2);
+    this.target = low.map((value, i) => (value + high[i]) / 2);
+    this.distance = 1.02 * Camera.FOCAL * radius * Math.max(1, clientHeight / clientWidth);
+    return radius;
   }
 
   // The directions to the right, upwards and towards the viewer.

@@ -1,10 +1,10 @@
 // Draws the room's points or faces with WebGL 2, and says which vertex is under the pointer.
 
-const MOST_IN_FOCUS = 12;
+const TINT = 160, FOCUS_TINT = 170; // out of 255
 const VERTEX_SHADER = `
 uniform mat4 matrix;
-uniform vec3 eye, lows[${MOST_IN_FOCUS}], highs[${MOST_IN_FOCUS}];
-uniform int boxesInFocus;
+uniform vec3 eye;
+uniform bool isFocusOnly;
 uniform float pointSize;
 layout(location = 0) in vec3 position;
 layout(location = 1) in vec3 color;
@@ -22,19 +22,8 @@ bool isCutAway() {
   return (int(cuts) & (16 | (toEye.x > 0.0 ? 1 : 2) | (toEye.y > 0.0 ? 4 : 8))) != 0;
 }
 
-// Whether it stands between the eye and the box, or just beside that line of sight.
-bool hides(vec3 low, vec3 high) {
-  vec3 a = (low - 0.12 - eye) / (position - eye), b = (high + 0.12 - eye) / (position - eye);
-  vec3 enters = min(a, b), leaves = max(a, b);
-  float enter = max(max(enters.x, enters.y), max(enters.z, 1.0));
-  bool isBefore = any(greaterThan(min(eye, position), high)) || any(lessThan(max(eye, position), low));
-  return isBefore && position.z > low.z + 0.08 && enter < min(min(leaves.x, leaves.y), leaves.z);
-}
-
 void main() {
-  bool isHidden = isCutAway();
-  for (int i = 0; i < boxesInFocus; i++) isHidden = isHidden || hides(lows[i], highs[i]);
-  hidden = float(isHidden && tint.a == 0.0);
+  hidden = float(isFocusOnly ? 255.0 * tint.a < ${TINT + 1}.0 : isCutAway() && tint.a == 0.0);
   gl_Position = matrix * vec4(position, 1.0);
   gl_PointSize = clamp(pointSize / gl_Position.w, 1.5, 40.0);
 #ifdef PICKING
@@ -71,7 +60,7 @@ function unpacked(base64, Kind) {
 
 class Surface {
   constructor(canvas, camera, content) {
-    Object.assign(this, { canvas, camera, content, focus: [], storey: 0 });
+    Object.assign(this, { canvas, camera, content, hasFocus: false, storey: 0 });
     this.positions = unpacked(content.positions, Float32Array);
     this.tints = new Uint8Array((this.positions.length / 3) * 4);
     this.isMesh = content.triangles !== "";
@@ -116,16 +105,21 @@ class Surface {
   }
 
   // Each of `tinted` has `rows` of vertices and a `color` as "#rrggbb". They are never cut away.
-  // Nor is anything drawn in front of the boxes in `focus`, each given by its corners.
-  highlight(tinted, focus) {
+  // Nor is anything drawn over those with `isInFocus`.
+  highlight(tinted) {
     this.tints.fill(0);
-    for (const { rows, color } of tinted) {
+    for (const { rows, color, isInFocus } of tinted) {
       const tint = [1, 3, 5].map((start) => parseInt(color.slice(start, start + 2), 16));
-      tint.push(170);
+      tint.push(isInFocus ? FOCUS_TINT : TINT);
       for (const row of rows) this.tints.set(tint, 4 * row);
     }
     this.gl?.bufferSubData(this.gl.ARRAY_BUFFER, 0, this.tints);
-    this.focus = focus.slice(0, MOST_IN_FOCUS);
+    this.hasFocus = tinted.some(({ isInFocus }) => isInFocus);
+  }
+
+  // To be called whenever the view changes.
+  forgetSeen() {
+    this.seenVertices = null;
   }
 
   draw() {
@@ -138,27 +132,33 @@ class Surface {
     this.render(this.programs.shown, width, height);
   }
 
+  // The vertex at each pixel of the view, or -1, row by row from the bottom.
+  get seen() {
+    if (this.seenVertices) return this.seenVertices;
+    const { gl } = this;
+    const { clientWidth: width, clientHeight: height } = this.canvas;
+    const pixels = new Int32Array(width * height);
+    if (gl) {
+      gl.bindFramebuffer(gl.FRAMEBUFFER, this.offscreen);
+      const parts = [[gl.RGBA8, gl.COLOR_ATTACHMENT0], [gl.DEPTH_COMPONENT24, gl.DEPTH_ATTACHMENT]];
+      parts.forEach(([format, attachment], i) => {
+        gl.bindRenderbuffer(gl.RENDERBUFFER, this.offscreenParts[i]);
+        gl.renderbufferStorage(gl.RENDERBUFFER, format, width, height);
+        gl.framebufferRenderbuffer(gl.FRAMEBUFFER, attachment, gl.RENDERBUFFER, this.offscreenParts[i]);
+      });
+      this.render(this.programs.picking, width, height);
+      gl.readPixels(0, 0, width, height, gl.RGBA, gl.UNSIGNED_BYTE, new Uint8Array(pixels.buffer));
+    }
+    this.seenVertices = pixels.map((pixel) => (pixel & 0xffffff) - 1);
+    return this.seenVertices;
+  }
+
   // The nearest vertex that is seen at a place in the view, or within two pixels; -1 for none.
   vertexAt([x, y]) {
-    if (!this.gl) return -1;
-    const { gl } = this;
-    const side = 5;
-    gl.bindFramebuffer(gl.FRAMEBUFFER, this.offscreen);
-    const parts = [[gl.RGBA8, gl.COLOR_ATTACHMENT0], [gl.DEPTH_COMPONENT24, gl.DEPTH_ATTACHMENT]];
-    parts.forEach(([format, attachment], i) => {
-      gl.bindRenderbuffer(gl.RENDERBUFFER, this.offscreenParts[i]);
-      gl.renderbufferStorage(gl.RENDERBUFFER, format, this.canvas.clientWidth, this.canvas.clientHeight);
-      gl.framebufferRenderbuffer(gl.FRAMEBUFFER, attachment, gl.RENDERBUFFER, this.offscreenParts[i]);
-    });
-    const patch = [Math.floor(x) - 2, this.canvas.clientHeight - Math.floor(y) - 3, side, side];
-    gl.enable(gl.SCISSOR_TEST);
-    gl.scissor(...patch);
-    this.render(this.programs.picking, this.canvas.clientWidth, this.canvas.clientHeight);
-    gl.disable(gl.SCISSOR_TEST);
-    const pixels = new Uint8Array(4 * side * side);
-    gl.readPixels(...patch, gl.RGBA, gl.UNSIGNED_BYTE, pixels);
-    const seen = [...new Uint32Array(pixels.buffer)].map((pixel) => (pixel & 0xffffff) - 1);
-    const middle = seen[(side * side - 1) / 2];
+    const { clientWidth: width, clientHeight: height } = this.canvas;
+    const at = (dx, dy) => this.seen[(height - 1 - Math.floor(y + dy)) * width + clamp(Math.floor(x + dx), 0, width - 1)] ?? -1;
+    const steps = [-2, -1, 0, 1, 2];
+    const [middle, seen] = [at(0, 0), steps.flatMap((dx) => steps.map((dy) => at(dx, dy)))];
     if (this.isMesh && middle >= 0) return middle;
     // Through the gaps between a cloud's points, what lies behind shows.
     const back = this.camera.axes[2];
@@ -174,20 +174,19 @@ class Surface {
     const { gl, camera } = this;
     const { first, count } = this.content.storeys[this.storey];
     const uniform = (name) => gl.getUniformLocation(program, name);
-    const extremes = (pick) =>
-      this.focus.flatMap((corners) => [0, 1, 2].map((i) => pick(...corners.map((corner) => corner[i]))));
+    const pass = (isFocusOnly) => {
+      gl.clear(gl.DEPTH_BUFFER_BIT);
+      gl.uniform1i(uniform("isFocusOnly"), isFocusOnly);
+      if (this.isMesh) gl.drawElements(gl.TRIANGLES, count, gl.UNSIGNED_INT, 4 * first);
+      else gl.drawArrays(gl.POINTS, first, count);
+    };
     gl.viewport(0, 0, width, height);
-    gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
+    gl.clear(gl.COLOR_BUFFER_BIT);
     gl.useProgram(program);
     gl.uniformMatrix4fv(uniform("matrix"), true, camera.matrix);
     gl.uniform3fv(uniform("eye"), camera.eye);
     gl.uniform1f(uniform("pointSize"), (this.content.pointSize * Camera.FOCAL * height) / 2);
-    gl.uniform1i(uniform("boxesInFocus"), this.focus.length);
-    if (this.focus.length) {
-      gl.uniform3fv(uniform("lows"), extremes(Math.min));
-      gl.uniform3fv(uniform("highs"), extremes(Math.max));
-    }
-    if (this.isMesh) gl.drawElements(gl.TRIANGLES, count, gl.UNSIGNED_INT, 4 * first);
-    else gl.drawArrays(gl.POINTS, first, count);
+    pass(false);
+    if (this.hasFocus) pass(true); // over the rest, which so loses just the pixels that hid them
   }
 }

@@ -3,6 +3,7 @@
 const byId = (id) => document.getElementById(id);
 const SELECTED_COLOR = "#b87400";
 const FAINT_COLOR = "#6b7280";
+const MOST_IN_TIP = 3;
 
 class Viewer {
   constructor(content) {
@@ -59,8 +60,8 @@ class Viewer {
   // Each with its item. An answer is about the first panel, and may outlive one of its objects.
   get answerRows() {
     const rows = (byId("panel").selectedIndex === 0 && this.answer?.rows) || [];
-    const withItem = (row) => ({ ...row, item: this.items.find((item) => item.id === row.id) });
-    return rows.map(withItem).filter((row) => row.item);
+    const items = new Map(this.items.map((item) => [item.id, item]));
+    return rows.map((row) => ({ ...row, item: items.get(row.id) })).filter((row) => row.item);
   }
 
   setPanels(panels) {
@@ -72,7 +73,7 @@ class Viewer {
   setAnswer(answer) {
     this.answer = answer;
     byId("panel").selectedIndex = 0;
-    this.reveal(this.answerRows[0]?.item);
+    this.reveal(this.answerRows.map((row) => row.item));
     this.select(null);
   }
 
@@ -80,17 +81,17 @@ class Viewer {
   select(item, isInFocus = false) {
     this.selectedId = item?.id ?? null;
     this.isSelectedInFocus = isInFocus;
-    if (isInFocus) this.reveal(item);
+    if (isInFocus && item) this.reveal([item]);
     this.refresh();
     byId("objects").querySelector('[aria-current="true"]')?.scrollIntoView({ block: "nearest" });
   }
 
-  reveal(item) {
-    if (!item) return;
-    if (item.storey !== this.surface.storey) this.showStorey(item.storey);
-    const middle = item.corners[0].map((value, i) => (value + item.corners[6][i]) / 2);
-    const [x, y] = this.camera.project(middle) ?? [-1, -1];
-    if (x < 0 || y < 0 || x > byId("view").clientWidth || y > byId("view").clientHeight) this.camera.target = middle;
+  // Shows the storey of the first, with all of them that are on it.
+  reveal(items) {
+    if (!items.length) return;
+    const { storey } = items[0];
+    if (storey !== this.surface.storey) this.showStorey(storey);
+    this.camera.include(items.filter((item) => item.storey === storey).map((item) => item.corners));
   }
 
   showStorey(number) {
@@ -99,18 +100,15 @@ class Viewer {
     this.redraw();
   }
 
-  // Of the objects that claim the vertex: one that is drawn, then the surest, then the smallest.
-  ownerOf(vertex) {
-    const isHidden = (item) => Number(!this.drawn.includes(item));
-    const claims = this.items.filter((item) => item.rows.includes(vertex));
-    return claims.sort((a, b) => isHidden(a) - isHidden(b) || b.score - a.score || a.rows.length - b.rows.length)[0];
-  }
-
+  // Where several objects share the place, each click goes on to the next.
   click(place) {
-    const vertex = this.surface.vertexAt(place);
-    if (this.onPlace) return this.onPlace(vertex < 0 ? null : this.surface.position(vertex));
-    const owner = this.ownerOf(vertex);
-    this.select(owner, this.isSelectedInFocus && owner === this.selected);
+    if (this.onPlace) {
+      const vertex = this.surface.vertexAt(place);
+      return this.onPlace(vertex < 0 ? null : this.surface.position(vertex));
+    }
+    const items = this.picker.itemsAt(place);
+    const item = items[(items.indexOf(this.selected) + 1) % items.length];
+    this.select(item, this.isSelectedInFocus && item === this.selected);
   }
 
   // Only once the pointer rests, since each look costs a drawing.
@@ -121,9 +119,9 @@ class Viewer {
     tip.hidden = true;
     if (!place) return;
     this.hoverTimer = setTimeout(() => {
-      const item = this.ownerOf(this.surface.vertexAt(place));
-      if (!item) return;
-      Object.assign(tip, { hidden: false, textContent: describe(item) });
+      const items = this.picker.itemsAt(place).slice(0, MOST_IN_TIP);
+      if (!items.length) return;
+      Object.assign(tip, { hidden: false, textContent: items.map(describe).join("\n") });
       tip.style.left = `${Math.max(0, Math.min(place[0] + 14, byId("view").clientWidth - 290))}px`;
       tip.style.top = `${Math.min(place[1] + 14, byId("view").clientHeight - tip.offsetHeight)}px`;
     }, 150);
@@ -133,9 +131,12 @@ class Viewer {
     const { selected, answerRows } = this;
     const lit = answerRows.map(({ item, color, role }) => ({ item, color, role }));
     lit.push(...this.items.filter((item) => item.role !== "object").map((item) => ({ ...item, item })));
-    if (selected) lit.unshift({ item: selected, color: SELECTED_COLOR, role: this.isSelectedInFocus ? "target" : "" });
-    const litOf = (item) => lit.find((entry) => entry.item === item);
+    const role = this.isSelectedInFocus ? "target" : lit.find(({ item }) => item === selected)?.role;
+    if (selected) lit.unshift({ item: selected, color: SELECTED_COLOR, role });
+    const firsts = new Map(lit.reverse().map((entry) => [entry.item, entry]));
+    const litOf = (item) => firsts.get(item);
     this.drawn = this.items.filter((item) => !item.isHidden || byId("all").checked || litOf(item));
+    this.picker = new Picker(this.surface, this.items, this.drawn);
 
     const isHere = (item) => item.storey === this.surface.storey;
     const marks = this.drawn.filter(isHere).map((item) => {
@@ -143,23 +144,22 @@ class Viewer {
       return answerRows.length || item.isFaint ? { item, color: FAINT_COLOR, width: 0.6 } : { item, color: item.color, width: 1.1 };
     });
     this.overlay.show(marks.sort((a, b) => b.width - a.width), (item) => this.select(item, true));
-    const inFocus = lit.filter(({ item, role }) => isHere(item) && ["target", "nearest"].includes(role));
-    const tinted = lit.map(({ item, color }) => ({ rows: item.rows, color })).reverse();
-    this.surface.highlight(tinted, inFocus.map(({ item }) => item.corners));
+    const tint = ({ item, color, role }) => ({ rows: item.rows, color, isInFocus: ["target", "nearest"].includes(role) });
+    this.surface.highlight([...firsts.values()].map(tint).sort((a, b) => a.isInFocus - b.isInFocus));
     this.listObjects();
     this.listAnswer();
     this.onSelect(selected);
     this.redraw();
   }
 
-  // Fine-tuning takes every object that is not doubtful for the truth, so each can be checked here.
+  // Fine-tuning takes every confident object for ground truth, so each can be checked here.
   listObjects() {
-    const listed = this.items.filter((item) => !item.isDoubtful || this.drawn.includes(item));
+    const listed = this.items.filter((item) => item.isConfident || this.picker.drawn.has(item));
     const focusedId = byId("objects").contains(document.activeElement) && document.activeElement.dataset.id;
     byId("count").textContent = `Objects: ${listed.length}`;
     byId("all-label").hidden = !this.items.some((item) => item.isHidden);
     byId("all-label").lastElementChild.textContent = `Show all ${this.items.length} boxes`;
-    const line = (item) => this.line(item, item.color, item.score?.toFixed(2) ?? "", item.name === item.text ? "" : item.text);
+    const line = (item) => this.line(item, item.color, item.score?.toFixed(2) ?? "", item.name === item.text ? "" : item.text, item.note);
     byId("objects").replaceChildren(...listed.map(line));
     if (focusedId) byId("objects").querySelector(`[data-id="${focusedId}"]`)?.focus({ preventScroll: true });
   }
@@ -167,20 +167,21 @@ class Viewer {
   listAnswer() {
     const { answer } = this;
     if (!answer || byId("panel").selectedIndex) return byId("answer").replaceChildren();
-    const line = (row) => this.line(row.item, row.color, `probability ${row.score.toFixed(2)}`, row.note);
+    const where = ({ storey }) => (this.content.storeys.length > 1 ? `on storey ${storey}` : "");
+    const line = (row) => this.line(row.item, row.color, `probability ${row.score.toFixed(2)}`, row.note, where(row.item));
     byId("answer").replaceChildren(
-      element("h2", {}, answer.sentence),
-      element("p", { className: answer.isError ? "error" : "" }, answer.verdict),
+      element("h2", { title: answer.sentence }, answer.sentence),
+      element("p", { className: answer.isError ? "error" : "", title: answer.verdict }, answer.verdict),
       element("ul", {}, ...this.answerRows.map(line)),
     );
   }
 
-  line(item, color, score, note) {
+  line(item, color, score, ...notes) {
     const number = element("span", { className: "number" }, item.id);
     number.style.background = color;
     const parts = [number, " ", element("b", {}, item.name), " ", element("span", { className: "score" }, score)];
     const button = element("button", { onclick: () => this.select(item, true) }, ...parts);
-    if (note) button.append(" ", element("small", {}, note));
+    for (const note of notes.filter(Boolean)) button.append(" ", element("small", {}, note));
     button.dataset.id = item.id;
     button.setAttribute("aria-current", item.id === this.selectedId);
     return element("li", {}, button);
@@ -188,6 +189,7 @@ class Viewer {
 
   // Nothing is drawn while nothing changes.
   redraw() {
+    this.surface.forgetSeen();
     this.hover(this.hoverPlace); // another object may now be under a resting pointer
     this.frameRequest ??= requestAnimationFrame(() => {
       this.frameRequest = null;

@@ -29,7 +29,7 @@ def open_tab(browser):
         tab = context.new_page()
         tab.on("pageerror", lambda error: faults.append(error))
         tab.route(
-            lambda url: not url.startswith(address),
+            lambda url: not url.startswith((address.partition("?")[0], "file:")),
             lambda route: faults.append(route.request.url) or route.abort(),
         )
         tab.goto(address)

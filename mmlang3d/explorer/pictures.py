@@ -9,19 +9,26 @@ from functools import partial
 from mmlang3d.geometry.floor import storey_of
 from mmlang3d.language.sentences import shown_caption
 from mmlang3d.structures import boxes_of
-from mmlang3d.structures.room import Answer, Instance, Room
-
-from .picture import AnswerRow, DrawnBox, Picture, ShownAnswer, beside_truth
+from mmlang3d.structures.room import Answer, Instance, Room, RoomObject
+from mmlang3d.visualization.picture import (
+    AnswerRow,
+    DrawnBox,
+    Picture,
+    ShownAnswer,
+    beside_ground_truth,
+)
 
 _FEWEST_SHOWN, _MOST_SHOWN = 5, 40  # of a storey's detections, at first
+_EDITED = ("center", "size", "yaw", "next_labels")
 
 
 def picture_of(room: Room, answers: Sequence[Answer] = ()) -> Picture:
     """The room's objects under their own ids, and beside them its labelled ones."""
     first = _shown_at_first(room)
-    boxes = [_box(room, item, item.id not in first) for item in room.instances]
+    pairs = zip(room.instances, room.objects, strict=True)
+    boxes = [_box(room, item, described, item.id not in first) for item, described in pairs]
     scan, shown = room.scan, tuple(map(shown_answer, answers))
-    panels = beside_truth(boxes, _true_boxes(room))
+    panels = beside_ground_truth(boxes, _gt_boxes(room))
     return Picture(
         room.name, scan.points, scan.colors, panels, scan.normals, room.mesh, shown, room.floors
     )
@@ -45,7 +52,7 @@ def shown_answer(answer: Answer) -> ShownAnswer:
 
 
 def _shown_at_first(room: Room) -> set[int]:
-    """The ids of the surest objects, with all that the user gave or corrected."""
+    """The ids of the most confident objects, with all that the user gave or corrected."""
     shown, ranks = set(), Counter[int]()
     for item in sorted(room.instances, key=lambda item: -item.score):
         storey = int(storey_of(item.box[2], room.floors))
@@ -55,23 +62,25 @@ def _shown_at_first(room: Room) -> set[int]:
     return shown
 
 
-def _box(room: Room, item: Instance, is_hidden: bool) -> DrawnBox:
-    described = room.describe([item])[0]
+def _box(room: Room, item: Instance, described: RoomObject, is_hidden: bool) -> DrawnBox:
+    guesses = "".join(f", {guess['label']} {guess['score']:.2f}" for guess in item.next_labels)
     return DrawnBox(
         item.box,
         shown_caption(item.caption, item.label),
         float(item.score),
         number=item.id,
         name=item.label,
+        note=f"Label: {item.label} {item.label_score:.2f}{guesses}" if item.label_probs else "",
         is_hidden=is_hidden,
-        is_doubtful=not item.is_confident,
+        is_confident=item.is_confident,
         oriented=item.oriented,
         rows_among=partial(room.rows_among, item),
-        given={"center": described["center"], "size": described["size"], "yaw": described["yaw"]},
+        has_mask=item.own_points is not None,
+        details={key: value for key, value in described.items() if key in _EDITED},
     )
 
 
-def _true_boxes(room: Room) -> list[DrawnBox]:
+def _gt_boxes(room: Room) -> list[DrawnBox]:
     shell = ("wall", "floor", "ceiling")
     objects = [item for item in room.scan.objects if item.has_box and item.label not in shell]
     rows = zip(boxes_of(objects), objects, strict=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import ipaddress
 import json
+import secrets
 import socket
 import threading
 from functools import partial
@@ -12,7 +13,7 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.log import logger
@@ -21,19 +22,22 @@ from .session import Session
 
 _PORTS_TRIED = 20
 _LONGEST_REQUEST = 2**20  # bytes
+_OTHER_ADDRESS = "Open the whole address that this run of the explorer printed, with its token."
 
 
 class Explorer:
     """Serves the ``session`` at ``url``, from its making until :meth:`stop`.
 
-    A ``port`` that is in use gives way to the next free one.
+    A ``port`` that is in use gives way to the next free one. Every account on the machine can
+    reach it, so each request must carry the random token that ends ``url``.
     """
 
     def __init__(self, session: Session, host: str = "127.0.0.1", port: int = 8080) -> None:
-        self._server = _listen(host, port, partial(_Handler, session, host))
+        token = secrets.token_hex(24)
+        self._server = _listen(host, port, partial(_Handler, session, host, token))
         shown = "localhost" if host in ("", "0.0.0.0", "::") else host
         shown = f"[{shown}]" if ":" in shown else shown
-        self.url = f"http://{shown}:{self._server.server_address[1]}"
+        self.url = f"http://{shown}:{self._server.server_address[1]}/?token={token}"
         threading.Thread(target=self._server.serve_forever, args=(0.1,), daemon=True).start()
 
     def stop(self) -> None:
@@ -65,13 +69,13 @@ def _listen(host: str, port: int, handler: Any) -> _Server:
 class _Handler(BaseHTTPRequestHandler):
     timeout = 60  # seconds for a request to arrive
 
-    def __init__(self, session: Session, host: str, *arguments: Any) -> None:
-        self._session, self._host = session, host
+    def __init__(self, session: Session, host: str, token: str, *arguments: Any) -> None:
+        self._session, self._host, self._token = session, host, token
         super().__init__(*arguments)
 
     def do_GET(self) -> None:
-        if not self._is_for_this_machine():
-            self._refuse(HTTPStatus.FORBIDDEN, "Open the address that the explorer printed.")
+        if not self._is_for_this_machine() or not self._has_token():
+            self._refuse(HTTPStatus.FORBIDDEN, _OTHER_ADDRESS)
         elif urlsplit(self.path).path != "/":
             self._refuse(HTTPStatus.NOT_FOUND, "There is no such page.")
         else:
@@ -82,12 +86,15 @@ class _Handler(BaseHTTPRequestHandler):
         origin = self.headers.get("Origin", "").partition("://")[2]
         if not self._is_for_this_machine() or origin != self.headers["Host"]:
             return self._refuse(HTTPStatus.FORBIDDEN, "The explorer answers only its own page.")
+        if not self._has_token():
+            return self._refuse(HTTPStatus.FORBIDDEN, _OTHER_ADDRESS)
+        action = urlsplit(self.path).path.removeprefix("/api/")
         try:
-            reply = self._session.respond(self.path.removeprefix("/api/"), self._values())
+            reply = self._session.respond(action, self._values())
         except (UserError, OSError) as error:
             return self._refuse(HTTPStatus.BAD_REQUEST, str(error))
         except Exception:  # the room and its corrections must outlive a fault
-            logger.exception("The explorer failed on %s", self.path)
+            logger.exception("The explorer failed on %s", action)
             return self._refuse(HTTPStatus.INTERNAL_SERVER_ERROR, "That failed; see the terminal.")
         if isinstance(reply, bytes):
             return self._send(HTTPStatus.OK, "application/octet-stream", reply)
@@ -95,6 +102,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: Any) -> None:
         """Requests are no news."""
+
+    def _has_token(self) -> bool:
+        """Not in a cookie, which the browser would also send to the machine's other ports."""
+        given = parse_qs(self.path.partition("?")[2]).get("token", [""])[0]
+        return secrets.compare_digest(given.rstrip(".").encode(), self._token.encode())
 
     def _is_for_this_machine(self) -> bool:
         """Another site could point its own name at this machine, and so pass for the page."""

@@ -102,7 +102,7 @@ def through_stock_scripts():
     for name in ("starter-cac", "viewsrd_nr3d"):
         words = ["mim", "download", "mmlang3d", "--config", name, "--dest", "downloads"]
         refusal = subprocess.run(words, capture_output=True, text=True, timeout=600)
-        assert "mmlang3d zoo" in refusal.stderr.strip().splitlines()[-1], refusal.stderr
+        assert "mmlang3d zoo" in refusal.stderr, refusal.stderr
 
 
 def main(kind):

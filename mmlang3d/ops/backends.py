@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -29,7 +31,15 @@ MAX_TRITON_WIDTH = 128
 # What an attention kernel is specialised on, as name-value pairs; empty for the point ops.
 Variant = tuple[tuple[str, Any], ...]
 
+
+class Choice(NamedTuple):
+    op: str
+    backend: str
+    is_fallback: bool  # "auto" found no kernel to run
+
+
 _fallen_back: set[tuple[str, str]] = set()
+_recordings: list[set[Choice]] = []
 
 
 @assume_constant_result
@@ -37,18 +47,31 @@ def choose_backend(op: str, requested: str, device: torch.device, variant: Varia
     """Resolve ``"auto"``. Raises if a backend asked for by name cannot run."""
     if requested not in BACKENDS:
         raise ValueError(f"{op}: backend must be one of {BACKENDS}, not {requested!r}")
+    chosen = requested
     if requested == "auto":
         kernel = {"cpu": "cpu", "cuda": "triton"}.get(device.type)
-        if kernel is None or _unsupported(kernel, device, variant):
-            return _logged(op, "reference", device.type)
-        return _logged(
-            op, kernel if is_sound(op, kernel, device, variant) else "reference", device.type
-        )
-    if requested != "reference":
+        if kernel and not _unsupported(kernel, device, variant):
+            chosen = kernel if is_sound(op, kernel, device, variant) else "reference"
+        else:
+            chosen = "reference"
+        _logged(op, chosen, device.type)
+    elif requested != "reference":
         obstacle = _missing(requested) or _unsupported(requested, device, variant)
         if obstacle:
             raise RuntimeError(f"{op}: backend {requested!r} cannot run: {obstacle}")
-    return requested
+    if _recordings:
+        _recordings[-1].add(Choice(op, chosen, is_fallback=(requested, chosen) == ("auto", "reference")))
+    return chosen
+
+
+@contextmanager
+def recorded_choices() -> Iterator[set[Choice]]:
+    """The back ends that ops take within the block. A compiled graph chooses as it is traced."""
+    _recordings.append(set())
+    try:
+        yield _recordings[-1]
+    finally:
+        _recordings.pop()
 
 
 def describe_backends() -> str:
@@ -72,7 +95,8 @@ def is_sound(op: str, kernel: str, device: torch.device, variant: Variant) -> bo
 
 @cache
 def _fault(op: str, device: torch.device, variant: Variant) -> str | None:
-    return find_fault(op, device, dict(variant))
+    with recorded_choices():  # so that a user's recording gets none of the trial's
+        return find_fault(op, device, dict(variant))
 
 
 @cache
@@ -102,6 +126,5 @@ def _unsupported(kernel: str, device: torch.device, variant: Variant) -> str | N
 
 
 @cache
-def _logged(op: str, choice: str, device_type: str) -> str:
+def _logged(op: str, choice: str, device_type: str) -> None:
     logger.getChild("ops").info("%s on %s: %s backend", op, device_type, choice)
-    return choice

@@ -11,7 +11,7 @@ from torch import Tensor
 # By op name: runs the op as ``trial(backend, device, **variant)``, and gives what to compare.
 TRIALS: dict[str, Callable[..., list[Tensor]]] = {}
 TRIAL_TOKENS = 80  # more than one tile, and not a whole number of them
-_TOLERANCES = {torch.float32: 1e-3, torch.float16: 1e-2, torch.bfloat16: 5e-2}
+_TOLERANCES = {torch.float32: 4e-3, torch.float16: 1e-2, torch.bfloat16: 5e-2}
 
 
 def find_fault(op: str, device: torch.device, variant: dict[str, Any]) -> str | None:

@@ -10,6 +10,7 @@ import torch
 
 from mmlang3d import ops
 from mmlang3d.ops import backends
+from mmlang3d.ops.self_check import find_fault
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
@@ -53,6 +54,47 @@ def test_a_faulty_kernel_falls_back_with_one_warning(kernels, monkeypatch, fault
         ]
     (message,) = [str(w.message) for w in caught if "falls back" in str(w.message)]
     assert verdicts == [False, False] and fault in message
+
+
+@pytest.mark.parametrize("fault", ["dropout", "beta", "stretch", "near pairs"])
+def test_the_check_covers_what_training_runs(kernels, monkeypatch, fault):
+    from mmlang3d.ops.attention import lorentz
+    from mmlang3d.ops.attention.triton_kernels import pairs
+
+    sound, by_tokens = kernels.attend_backward, lorentz.exp0_gradients
+
+    def faulty(problem, outputs, grad_out, gradients):
+        seed = problem.seed + (fault == "dropout")
+        sound(problem._replace(seed=seed), outputs, grad_out, gradients)
+        gradients.beta.mul_(1.05 if fault == "beta" else 1)
+
+    def wrong_by_stretch(*arguments):
+        gradient, by_stretch = by_tokens(*arguments)
+        return gradient, 1.05 * by_stretch
+
+    monkeypatch.setattr(kernels, "attend_backward", faulty)
+    if fault == "stretch":
+        monkeypatch.setattr(lorentz, "exp0_gradients", wrong_by_stretch)
+    if fault == "near pairs":
+        if DEVICE.type == "cuda":
+            pytest.skip("only the interpreter lets a part of a kernel be replaced")
+        exact = pairs.cosh_by_differences
+        monkeypatch.setattr(pairs, "cosh_by_differences", lambda *given: exact(*given) * 1.05)
+    variant = {"dropout": True, "width": 16, "value_width": 16}
+    assert "disagrees" in find_fault("lorentz_attention", DEVICE, variant)
+
+
+def test_a_recording_names_each_back_end_and_a_fallback():
+    x = torch.randn(1, 1, 4, 8)
+    with backends.recorded_choices() as choices:
+        ops.oblique_attention(x, x, x)
+        ops.oblique_attention(x, x, x, backend="reference")
+        ops.lorentz_attention(*[x.double()] * 3)
+    assert choices == {
+        ("oblique_attention", "cpu", False),
+        ("oblique_attention", "reference", False),
+        ("lorentz_attention", "reference", True),
+    }
 
 
 def test_auto_logs_its_choice_once(package_log):

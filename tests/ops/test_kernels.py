@@ -9,6 +9,7 @@ from torch.testing import assert_close
 
 from mmlang3d import ops
 from mmlang3d.ops import native
+from mmlang3d.ops.self_check import find_fault
 
 HAS_GPU = torch.cuda.is_available()
 TOLERANCES = {torch.float32: 1e-4, torch.float16: 4e-3, torch.bfloat16: 3e-2}
@@ -166,6 +167,12 @@ def test_triton_lorentz_kernel_in_half_precision_on_a_far_cluster(with_bfloat16,
     q, k, v = (center + 0.15 * torch.randn(1, 1, 40, 64) for _ in range(3))
     inputs = (x.to(device, dtype).requires_grad_() for x in (q, k, v))
     assert_agrees(ops.lorentz_attention, "triton", *inputs, score=score, tau=0.3)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_triton_self_check_passes_in_half_precision_with_dropout(with_bfloat16, dtype):
+    variant = {"dtype": dtype, "dropout": True}
+    assert find_fault("lorentz_attention", torch.device(device_of("triton")), variant) is None
 
 
 @each_kernel

@@ -148,4 +148,5 @@ def _attention_arguments(problem: Problem, outputs: Outputs, tiling: Tiling) -> 
         "MASK": kind,
         "NEAR": problem.xyz is not None,
         "DROPOUT": problem.seed is not None,
+        "enable_fp_fusion": True,  # no longer the default from Triton 3.10
     }

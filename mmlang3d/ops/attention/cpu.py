@@ -44,7 +44,8 @@ def attend_backward(problem: Problem, outputs: Outputs, grad_out: Tensor, grads:
     per_head = torch.zeros(problem.q.shape[:2], dtype=torch.float64, device="cpu")
     described = _describe(problem, outputs)
     described.q.grad, described.k.grad, described.v.grad = map(_address, grads[:3])
-    described.grad_out, described.grad_beta = _address(grad_out), _address(per_head)
+    described.grad_out = _address(grad_out)
+    described.grad_beta = _address(per_head) if grads.beta.numel() else None
     described.grad_mask = _address(grads.mask) if grads.mask.numel() else None
     _run(described)
     grads.beta.copy_(per_head.sum())

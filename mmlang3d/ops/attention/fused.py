@@ -138,9 +138,9 @@ class _FusedAttention(torch.autograd.Function):
             raise RuntimeError('Second derivatives of attention need backend="reference".')
         out, stats, stretch, *tensors = ctx.saved_tensors
         problem = Problem(*tensors, *ctx.settings)
-        with_mask = problem.mask is not None and ctx.needs_input_grad[7]
+        with_beta, with_mask = ctx.needs_input_grad[6:8]
         *by_tokens, by_beta, by_mask = torch.ops.mmlang3d.attend_backward(
-            grad_out.contiguous(), out, stats, with_mask, *problem
+            grad_out.contiguous(), out, stats, with_beta, with_mask, *problem
         )
         by_stretches = []
         for index, (tokens, factors) in enumerate(zip(tensors[:3], tensors[3:6], strict=True)):
@@ -150,6 +150,7 @@ class _FusedAttention(torch.autograd.Function):
                 )
                 by_stretches.append(own)
         by_stretch = torch.cat(by_stretches, dim=2).sum() if ctx.needs_input_grad[-1] else None
+        by_beta = by_beta if with_beta else None
         by_mask = by_mask.sum_to_size(tensors[7].shape) if with_mask else None
         return *by_tokens, *[None] * 3, by_beta, by_mask, *[None] * 6, by_stretch
 
@@ -166,10 +167,10 @@ def _forward(*fields: Any) -> tuple[Tensor, ...]:
 
 
 def _backward(
-    grad_out: Tensor, out: Tensor, stats: Tensor, with_mask: bool, *fields: Any
+    grad_out: Tensor, out: Tensor, stats: Tensor, with_beta: bool, with_mask: bool, *fields: Any
 ) -> tuple[Tensor, ...]:
     problem = Problem(*fields)
-    gradients = Gradients.allocate(problem, with_mask)
+    gradients = Gradients.allocate(problem, with_beta, with_mask)
     _kernels(problem).attend_backward(problem, Outputs(out, stats), grad_out, gradients)
     return tuple(gradients)
 
@@ -185,8 +186,8 @@ register(
     lambda *fields: tuple(Outputs.allocate(Problem(*fields))),
 )
 register(
-    f"attend_backward(Tensor grad_out, Tensor out, Tensor stats, bool with_mask, {_FIELDS})"
-    " -> (Tensor, Tensor, Tensor, Tensor, Tensor)",
+    "attend_backward(Tensor grad_out, Tensor out, Tensor stats, bool with_beta, bool with_mask, "
+    f"{_FIELDS}) -> (Tensor, Tensor, Tensor, Tensor, Tensor)",
     _backward,
-    lambda *arguments: tuple(Gradients.allocate(Problem(*arguments[4:]), arguments[3])),
+    lambda *arguments: tuple(Gradients.allocate(Problem(*arguments[5:]), *arguments[3:5])),
 )

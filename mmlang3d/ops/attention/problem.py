@@ -73,12 +73,12 @@ class Gradients(NamedTuple):
     q: Tensor
     k: Tensor
     v: Tensor
-    beta: Tensor
+    beta: Tensor  # one number if wanted, else empty
     mask: Tensor  # (B, H, L, S) if wanted, else empty
 
     @classmethod
-    def allocate(cls, problem: Problem, with_mask: bool) -> Gradients:
+    def allocate(cls, problem: Problem, with_beta: bool, with_mask: bool) -> Gradients:
         pairs = zip(problem[:3], problem[3:6], strict=True)
         q, k, v = (problem.new_mapped(x, factors, x.shape[2]) for x, factors in pairs)
         mask = problem.beta.new_zeros(problem.pair_shape if with_mask else (0,))
-        return cls(q, k, v, torch.empty_like(problem.beta), mask)
+        return cls(q, k, v, problem.beta.new_empty(() if with_beta else (0,)), mask)

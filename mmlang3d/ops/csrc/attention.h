@@ -1,5 +1,5 @@
 // Tiled attention: what the caller passes, and one entry per instruction set.
-// mmlang3d/ops/attention_cpu.py mirrors the two structs.
+// mmlang3d/ops/attention/cpu.py mirrors the two structs.
 #pragma once
 
 #include <cmath>
@@ -36,7 +36,7 @@ struct Problem {
   float* stats;  // (batch, heads, queries, 2): the top logit, and 1 / the sum of weights below it
   const float* grad_out;
   float* grad_mask;   // (batch, heads, queries, keys), zeroed; or null
-  double* grad_beta;  // (batch, heads), zeroed
+  double* grad_beta;  // (batch, heads), zeroed; or null
 };
 
 // Points split into compact tiles, so that the queries of a tile share most of their neighbours.

@@ -91,14 +91,14 @@ class TileKernel {
 
   void forward() {
     float top[Tile], total[Tile] = {};
-    std::fill_n(top, Tile, -kInfinity);
+    std::fill_n(top, Tile, bounded_ ? 0 : -kInfinity);
     std::fill_n(&sums_by_lane_[0], value_row_ * Tile, 0.f);
     for (int64_t first = 0; first < key_count_; first += kBlock) {
       const int64_t count = score_block<false>(first);
       for (int i = 0; i < Tile; i += kLanes) {
         const Vec before = load(top + i);
         Vec peak = before, sum{};
-        for (int64_t j = 0; j < count; ++j) peak = at_least(peak, load(logits_ + j * Tile + i));
+        for (int64_t j = 0; !bounded_ && j < count; ++j) peak = at_least(peak, load(logits_ + j * Tile + i));
         const Vec shift = finite(peak), fade = exp(before - shift);
         for (int64_t j = 0; j < count; ++j) {
           const Vec weight = exp(load(logits_ + j * Tile + i) - shift);
@@ -149,32 +149,44 @@ class TileKernel {
           const Vec grad = used * load(logit_grad_ + at) - weight * load(mean + i);
           store(logits_ + at, used);
           store(logit_grad_ + at, grad);
-          by_beta = fma(grad, load(by_beta_ + at), by_beta);
+          if (p.grad_beta) by_beta = fma(grad, load(by_beta_ + at), by_beta);
           for (int64_t c = 0; c < p.q.columns; ++c)
             store(products(c) + at, load(products(c) + at) * grad);
         }
       }
-      for (int i = 0; i < kLanes; ++i) p.grad_beta[pair_] += by_beta[i];
+      for (int i = 0; p.grad_beta && i < kLanes; ++i) p.grad_beta[pair_] += by_beta[i];
       for (int64_t i = 0; p.grad_mask && i < size_; ++i)
         for (int64_t j = 0; j < count; ++j)
           p.grad_mask[row(i) * p.k.count + keys_[first + j]] = logit_grad_[j * Tile + i];
 
-      Product{logits_, Tile, 1, output_rows_, value_row_, block_grad_, value_row_, Tile, false}.run(
-          count, value_row_);
+      sum_over_queries(logits_, count, output_rows_, sums_by_lane_, value_width_, value_row_,
+                       block_grad_);
       v_.scatter(&keys_[first], count, block_grad_, 1);
       for (int64_t c = 0; c < p.q.columns; ++c) {
         const int64_t at = c * column_row_;
         Product{key_rows_ + at, 1,     key_row_, products(c), Tile, query_grad_by_lane_ + at * Tile,
                 Tile,           count, true}
             .run(column_width_, Tile);
-        Product{products(c), Tile, 1,    query_rows_ + at, key_row_, block_grad_ + at,
-                key_row_,    Tile, false}
-            .run(count, column_row_);
+        sum_over_queries(products(c), count, query_rows_ + at, queries_by_lane_ + at * Tile,
+                         column_width_, key_row_, block_grad_ + at);
       }
       k_.scatter(&keys_[first], count, block_grad_, p.k.columns);
     }
     transpose(query_grad_by_lane_, key_row_, Tile, query_rows_);
     q_.scatter(queries_, size_, query_rows_, p.q.columns);
+  }
+
+  // For each of `count` keys, the sum of the tile's `rows` under that key's `weights`.
+  static void sum_over_queries(const float* weights, int64_t count, const float* rows,
+                               const float* rows_by_lane, int64_t width, int64_t row_size,
+                               float* sums) {
+    // A last entry such as a time part would take a vector to itself. It runs across the queries.
+    const bool has_odd_entry = width % kLanes == 1;
+    Product{weights, Tile, 1, rows, row_size, sums, row_size, Tile, false}.run(
+        count, padded(width - has_odd_entry));
+    for (int64_t j = 0; has_odd_entry && j < count; ++j)
+      sums[j * row_size + width - 1] =
+          inner_product(weights + j * Tile, rows_by_lane + (width - 1) * Tile, Tile);
   }
 
   int64_t row(int64_t lane) const { return pair_ * p.q.count + queries_[lane]; }
@@ -199,6 +211,10 @@ class TileKernel {
   void load_queries() {
     q_.gather(queries_, Tile, query_rows_, key_row_, column_row_);
     transpose(query_rows_, Tile, key_row_, queries_by_lane_);
+    if (p.q.timed) {
+      const float* times = queries_by_lane_ + p.q.width * Tile;
+      latest_query_ = *std::max_element(times, times + Tile);
+    }
     for (int i = 0; p.dropout && i < Tile; ++i) {
       const uint32_t seed = scramble(scramble(uint32_t(row(i))) + uint32_t(p.seed));
       std::memcpy(seeds_ + i, &seed, sizeof seed);
@@ -238,6 +254,7 @@ class TileKernel {
     for (int64_t j = 0; j < count; ++j) {
       const float* key = key_rows_ + j * key_row_;
       const float limit = kCancelled * key[width];
+      if (limit * latest_query_ <= 1) continue;  // no cosh is less than 1
       float* row = products_ + j * Tile;
       Vec least = splat(kInfinity);
       for (int i = 0; i < Tile; i += kLanes)
@@ -272,13 +289,15 @@ class TileKernel {
                 column_row_ = padded(column_width_);
   const int64_t key_row_ = column_row_ * p.q.columns;
   const int64_t value_width_ = p.v.mapped_width(), value_row_ = padded(value_width_);
+  // Logits that stay near zero need no running maximum.
+  const bool bounded_ = (!p.mask || p.mask_is_bool) && largest_logit_size(p) < 20;
   const int32_t drop_below_ = p.dropout * (1 << 24);
   const float keep_scale_ = p.dropout < 1 ? 1 / (1 - p.dropout) : 0;
 
   int64_t batch_ = 0, head_ = 0, pair_ = 0, size_ = 0;
   Head q_, k_, v_;
   int32_t queries_[Tile];
-  float position_[3][Tile], seeds_[Tile];
+  float position_[3][Tile], seeds_[Tile], latest_query_ = 0;
   std::vector<int32_t> keys_;
   int64_t key_count_ = p.k.count;
   std::vector<float> gaps_;

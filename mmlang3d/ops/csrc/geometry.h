@@ -11,6 +11,11 @@ constexpr float kMaxCosine = 1 - 1e-4;
 constexpr float kMinCosh = 1 + 1e-6;
 constexpr float kCancelled = 1.f / 128;
 
+inline double largest_logit_size(const Problem& problem) {
+  if (problem.geometry == kOblique) return problem.beta * 3.15 * std::sqrt(problem.q.columns);
+  return problem.geometry == kLorentzExp ? 1 : kInfinity;
+}
+
 // A value, and its derivative by the inner product; zero where that was clamped.
 struct Sloped {
   Vec value, slope;
@@ -40,6 +45,17 @@ inline float cosh_by_differences(const float* query, const float* key, int64_t w
   return (ratio + 1 / ratio + query_norm * key_norm * gap) / 2;
 }
 
+// With beta 1, as in the paper, exp(-distance) is 1 / (cosh + sinh): no logarithm, no exponential.
+template <bool Slopes>
+void to_unit_lorentz_logits(float* products, int64_t count, float* logits) {
+  for (int64_t i = 0; i < count; i += kLanes) {
+    const Vec cosh = load(products + i), x = at_least(cosh, splat(kMinCosh));
+    const Vec sinh = sqrt((x - 1) * (x + 1)), steepness = 1 / ((x + sinh) * sinh);
+    store(logits + i, steepness * sinh);
+    if (Slopes) store(products + i, x == cosh ? -steepness : Vec{});
+  }
+}
+
 // Turns `count` products into logits. A pair's columns lie `column_stride` apart. With Slopes, each
 // product is replaced by the logit's derivative by it, and `by_beta` gets that by beta.
 template <bool Slopes>
@@ -47,6 +63,8 @@ void to_logits(const Problem& problem, float* products, int64_t column_stride, i
                float* logits, float* by_beta) {
   const Vec beta = splat(problem.beta);
   const int64_t columns = problem.q.columns, geometry = problem.geometry;
+  if (geometry == kLorentzExp && problem.beta == 1 && !(Slopes && problem.grad_beta))
+    return to_unit_lorentz_logits<Slopes>(products, count, logits);
   for (int64_t i = 0; i < count; i += kLanes) {
     float* const own = products + i;
     Sloped distance;

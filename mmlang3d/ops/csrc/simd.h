@@ -39,6 +39,26 @@ INLINE bool any_below(Vec a, Vec b) {
 }
 #endif
 
+template <int By, int... Lane>
+INLINE Vec rotated(Vec x, std::integer_sequence<int, Lane...>) {
+#if defined(__clang__)
+  return __builtin_shufflevector(x, x, ((Lane + By) % kLanes)...);
+#else
+  return __builtin_shuffle(x, Ints{((Lane + By) % kLanes)...});
+#endif
+}
+
+// By halves, so that it takes as few steps as the lanes have bits.
+template <int Width = kLanes>
+INLINE float sum_of_lanes(Vec x) {
+  if constexpr (Width == 1) {
+    return x[0];
+  } else {
+    constexpr auto lanes = std::make_integer_sequence<int, kLanes>();
+    return sum_of_lanes<Width / 2>(x + rotated<Width / 2>(x, lanes));
+  }
+}
+
 // These two pass on a NaN in x, so that a diverged model is not hidden.
 INLINE Vec at_least(Vec x, Vec bound) { return x < bound ? bound : x; }
 INLINE Vec at_most(Vec x, Vec bound) { return x > bound ? bound : x; }
@@ -51,7 +71,7 @@ INLINE Vec polynomial(Vec x, float first, Rest... rest) {
   return sum;
 }
 
-// For x <= 0. Below e^-60 it gives zero, which keeps slow denormals out of the products.
+// For x <= 1. Below e^-60 it gives zero, which keeps slow denormals out of the products.
 INLINE Vec exp(Vec x) {
   const Vec floor = splat(-60), magic = splat(12582912.f);  // adding 1.5 * 2^23 rounds
   const Vec rounded = fma(x, splat(1.44269504f), magic);

@@ -26,10 +26,9 @@ INLINE float inner_product(const float* a, const float* b, int64_t count) {
   Vec sums{};
   int64_t i = 0;
   for (; i + kLanes <= count; i += kLanes) sums = fma(load(a + i), load(b + i), sums);
-  float parts[4] = {};
-  for (int lane = 0; lane < kLanes; ++lane) parts[lane % 4] += sums[lane];
-  for (; i < count; ++i) parts[0] += a[i] * b[i];
-  return (parts[0] + parts[1]) + (parts[2] + parts[3]);
+  float sum = sum_of_lanes(sums);
+  for (; i < count; ++i) sum += a[i] * b[i];
+  return sum;
 }
 
 struct Head : Tokens {

@@ -60,7 +60,8 @@ def attend_backward(problem: Problem, outputs: Outputs, grad_out: Tensor, grads:
     _run_pass(QUERY_GRADIENT.value, problem.q, **arguments, MASK_GRADIENT=with_mask)
     arguments |= _tiling(problem, KEY_GRADIENT.value)._asdict()
     _run_pass(KEY_GRADIENT.value, problem.k, **arguments, MASK_GRADIENT=False)
-    torch.sum(per_program, 0, out=grads.beta)
+    if grads.beta.numel():
+        torch.sum(per_program, 0, out=grads.beta)
 
 
 def _tiling(problem: Problem, which: int) -> Tiling:

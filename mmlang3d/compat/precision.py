@@ -59,9 +59,21 @@ def fast_cpu_matmul(device: torch.device | str) -> AbstractContextManager[None]:
 
 
 @cache
-def _is_amd() -> bool:
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Whether the device has instructions for it. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    return device.type == "cpu" and "avx512_bf16" in _cpu_description()
+
+
+def _cpu_description() -> str:
     cpuinfo = Path("/proc/cpuinfo")
-    return "AuthenticAMD" in (cpuinfo.read_text() if cpuinfo.exists() else platform.processor())
+    return cpuinfo.read_text() if cpuinfo.exists() else platform.processor()
+
+
+@cache
+def _is_amd() -> bool:
+    return "AuthenticAMD" in _cpu_description()
 
 
 @cache

@@ -1,15 +1,19 @@
 """Muon, by Jordan et al., for hidden matrices, with AdamW for the rest.
 
-torch's own needs version 2.9, takes matrices alone, and works in bfloat16, which most CPUs lack.
+torch's own needs version 2.9, takes matrices alone, and works in bfloat16 even on a CPU that
+has to emulate it.
 """
 
 from __future__ import annotations
 
+from collections import defaultdict
 from typing import Any
 
 import torch
 from mmdet3d.registry import OPTIMIZERS
 from torch import Tensor
+
+from mmlang3d.compat.precision import has_fast_bfloat16
 
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 _NARROWEST = 32  # a narrower matrix is a model's first or last, where Adam does better
@@ -41,31 +45,64 @@ class MuonAdamW(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            for weight in group["params"]:
-                if weight.grad is not None:
-                    is_hidden = weight.ndim == 2 and min(weight.shape) >= _NARROWEST
-                    update = (_muon if is_hidden else _adam)(weight.grad, self.state[weight], group)
-                    if weight.ndim > 1:
-                        weight.mul_(1 - group["lr"] * group["weight_decay"])
-                    weight.sub_(update, alpha=group["lr"])
+            weights = [weight for weight in group["params"] if weight.grad is not None]
+            hidden = [weight for weight in weights if _is_hidden(weight)]
+            others = [weight for weight in weights if not _is_hidden(weight)]
+            if decaying := [weight for weight in weights if weight.ndim > 1]:
+                torch._foreach_mul_(decaying, 1 - group["lr"] * group["weight_decay"])
+            if hidden:
+                self._muon(hidden, group)
+            if others:
+                self._adam(others, group)
+
+    def _muon(self, weights: list[Tensor], group: dict[str, Any]) -> None:
+        gradients: list[Any] = [weight.grad for weight in weights]
+        means = self._moments(weights, "mean")
+        torch._foreach_lerp_(means, gradients, 1 - group["momentum"])
+        aheads = torch._foreach_lerp(gradients, means, group["momentum"])
+        by_shape = defaultdict(list)
+        for weight, ahead in zip(weights, aheads, strict=True):
+            pair = (weight.T, ahead.T) if weight.shape[0] > weight.shape[1] else (weight, ahead)
+            by_shape[pair[0].shape].append(pair)
+        for (_, columns), pairs in by_shape.items():
+            updates = _orthogonalized(torch.stack([ahead for _, ahead in pairs]))
+            for (weight, _), update in zip(pairs, updates, strict=True):
+                weight.sub_(update, alpha=group["lr"] * 0.2 * columns**0.5)
+
+    def _adam(self, weights: list[Tensor], group: dict[str, Any]) -> None:
+        first, second = group["betas"]
+        gradients: list[Any] = [weight.grad for weight in weights]
+        means, squares = self._moments(weights, "mean"), self._moments(weights, "square")
+        steps = [self.state[weight].get("step", 0) + 1 for weight in weights]
+        for weight, step in zip(weights, steps, strict=True):
+            self.state[weight]["step"] = step
+        torch._foreach_lerp_(means, gradients, 1 - first)
+        torch._foreach_lerp_(squares, torch._foreach_mul(gradients, gradients), 1 - second)
+        spreads = torch._foreach_div(squares, [1 - second**step for step in steps])
+        torch._foreach_sqrt_(spreads)
+        torch._foreach_add_(spreads, 1e-8)
+        rates = [-group["lr"] / (1 - first**step) for step in steps]
+        torch._foreach_addcdiv_(weights, means, spreads, rates)
+
+    def _moments(self, weights: list[Tensor], name: str) -> list[Tensor]:
+        for weight in weights:
+            if name not in self.state[weight]:
+                self.state[weight][name] = torch.zeros_like(weight)
+        return [self.state[weight][name] for weight in weights]
 
 
-def _muon(gradient: Tensor, state: dict[str, Any], group: dict[str, Any]) -> Tensor:
-    mean = state.setdefault("mean", torch.zeros_like(gradient))
-    mean.lerp_(gradient, 1 - group["momentum"])
-    is_tall = gradient.shape[0] > gradient.shape[1]
-    ahead = gradient.lerp(mean, group["momentum"])
-    wide = (ahead.T if is_tall else ahead) / (ahead.norm() + 1e-12)
+def _is_hidden(weight: Tensor) -> bool:
+    return weight.ndim == 2 and min(weight.shape) >= _NARROWEST
+
+
+def _orthogonalized(wide: Tensor) -> Tensor:
+    """Matrices (n, rows, columns), with no more rows than columns, by Newton-Schulz steps."""
+    wide = wide / (torch.linalg.matrix_norm(wide, keepdim=True) + 1e-12)
+    if has_fast_bfloat16(wide.device):  # the steps correct their own rounding
+        wide = wide.bfloat16()
     a, b, c = _NEWTON_SCHULZ
     for _ in range(5):
-        gram = wide @ wide.T
-        wide = torch.addmm(wide, torch.addmm(gram, gram, gram, beta=b, alpha=c), wide, beta=a)
-    return 0.2 * wide.shape[1] ** 0.5 * (wide.T if is_tall else wide)
-
-
-def _adam(gradient: Tensor, state: dict[str, Any], group: dict[str, Any]) -> Tensor:
-    first, second = group["betas"]
-    step = state["step"] = state.get("step", 0) + 1
-    mean = state.setdefault("mean", torch.zeros_like(gradient)).lerp_(gradient, 1 - first)
-    square = state.setdefault("square", torch.zeros_like(gradient)).lerp_(gradient**2, 1 - second)
-    return mean / (1 - first**step) / ((square / (1 - second**step)).sqrt() + 1e-8)
+        gram = wide @ wide.mT
+        factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        wide = torch.baddbmm(wide, factor, wide, beta=a)
+    return wide

@@ -60,7 +60,9 @@ def choose_backend(op: str, requested: str, device: torch.device, variant: Varia
         if obstacle:
             raise RuntimeError(f"{op}: backend {requested!r} cannot run: {obstacle}")
     if _recordings:
-        _recordings[-1].add(Choice(op, chosen, is_fallback=(requested, chosen) == ("auto", "reference")))
+        _recordings[-1].add(
+            Choice(op, chosen, is_fallback=(requested, chosen) == ("auto", "reference"))
+        )
     return chosen
 
 

@@ -24,3 +24,13 @@ def test_a_narrow_layer_follows_torchs_adamw():
             layer(inputs).square().sum().backward()
             optimizer.step()
     torch.testing.assert_close(ours.weight, theirs.weight)
+
+
+def test_matrices_of_one_shape_step_together_as_each_does_alone():
+    shapes = [(32, 64), (64, 32), (32, 64), (32, 32)]
+    together, alone = ([torch.nn.Parameter(torch.zeros(shape)) for shape in shapes] for _ in "12")
+    for size, (first, second) in enumerate(zip(together, alone, strict=True)):
+        first.grad = second.grad = 10**size * torch.randn_like(first)
+        MuonAdamW([second], lr=1.0).step()
+    MuonAdamW(together, lr=1.0).step()
+    torch.testing.assert_close(together, alone, rtol=0, atol=0.02)  # entries are near 0.2

@@ -7,7 +7,7 @@ from typing import Any
 
 from mmengine.dataset import worker_init_fn
 from mmengine.device import get_device
-from mmengine.model import is_model_wrapper
+from mmengine.model import BaseTTAModel, is_model_wrapper
 from mmengine.optim import OptimWrapper
 from mmengine.runner import BaseLoop, Runner
 from mmengine.runner.checkpoint import _load_checkpoint_to_model
@@ -128,7 +128,11 @@ def _type_of(config: Any) -> str:
 
 
 def bare_model(runner: Runner) -> Any:
-    return runner.model.module if is_model_wrapper(runner.model) else runner.model
+    """Without the wrappers for several processes and for test-time augmentation."""
+    model = runner.model
+    while is_model_wrapper(model) or isinstance(model, BaseTTAModel):
+        model = model.module
+    return model
 
 
 def is_training(runner: Runner) -> bool:

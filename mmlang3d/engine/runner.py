@@ -11,6 +11,7 @@ from mmengine.device import get_device
 from mmengine.dist import master_only
 from torch import nn
 
+from mmlang3d.compat.allocator import reuse_freed_memory
 from mmlang3d.compat.plain_checkpoint import restore_log_buffers
 from mmlang3d.compat.precision import fast_cpu_matmul
 from mmlang3d.compat.resume_start import cleared_load_from
@@ -87,6 +88,8 @@ class Lang3DRunner(OpenRunner):
         """It waits for ``train`` or ``test``, since another run may be using the folder."""
 
     def train(self) -> nn.Module:
+        if get_device() == "cpu":
+            reuse_freed_memory()
         with sole_run_in(Path(self.work_dir)), fast_cpu_matmul(get_device()):
             super().dump_config()
             try:

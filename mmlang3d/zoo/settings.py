@@ -43,12 +43,19 @@ def settings_of(config: Mapping[str, Any]) -> dict[str, Any]:
         dataset = dataset["dataset"]
     dataset = dataset if isinstance(dataset, Mapping) else {}
     return {
-        "model": config.get("model"),
+        "model": _bare_model_of(config),
         "inference": config.get("inference"),
         "pipeline": dataset.get("pipeline"),
         "decoupler": dataset.get("decoupler")
         or (config.get("decoupler") if dataset.get("sentence_cache") else None),
     }
+
+
+def _bare_model_of(config: Mapping[str, Any]) -> Any:
+    """``tools/test.py --tta`` makes the model the ``module`` of the config's ``tta_model``."""
+    model = config.get("model")
+    is_wrapped = config.get("tta_model") and isinstance(model, Mapping) and "module" in model
+    return model["module"] if is_wrapped else model
 
 
 def as_plain_data(settings: dict[str, Any]) -> dict[str, Any]:
@@ -85,7 +92,7 @@ def check_same_model(meta: Mapping[str, Any], config: Mapping[str, Any], path: P
     stored = meta.get(SETTINGS_KEY)
     if config.get("allow_changed_model") or not isinstance(stored, dict) or not stored.get("model"):
         return
-    ours = as_plain_data({"model": config.get("model")})["model"]
+    ours = as_plain_data({"model": _bare_model_of(config)})["model"]
     if changes := list(_differences(stored["model"], ours, "model")):
         raise DataError(
             f"{path} was trained with other settings: {abridged(changes, 8)}. If you mean it, "

@@ -6,11 +6,12 @@ import pytest
 import torch
 from mmengine.dataset import InfiniteSampler
 from mmengine.registry import RUNNERS
-from support import build, epochs, load_config, weights_of
+from support import build, epochs, load_config, metrics_in, run, weights_of
 
 from mmlang3d.apis.loading import load_model
 from mmlang3d.utils.errors import DataError
 from mmlang3d.zoo.checkpoints import find_checkpoint
+from mmlang3d.zoo.packing import write_checkpoint
 
 EMBEDDING = "caption_head.language_model.embedding"
 
@@ -121,3 +122,16 @@ def test_ranks_wait_longer_than_meteor_may_take(rooms, tmp_path, monkeypatch, me
 def test_only_the_papers_configs_mirror_a_room_and_not_its_captions(rooms, name, swaps):
     flip = load_config(name, rooms).train_dataloader.dataset.pipeline[1]
     assert flip.type == "RandomScanFlip" and flip.get("swap_sides", True) == swaps
+
+
+def test_the_tta_flag_scores_and_draws_the_checkpoints_model(rooms, tmp_path, capsys):
+    name, one = "starter-cac_detection", {"test_dataloader.dataset.indices": 1}
+    config = load_config(name, rooms)
+    write_checkpoint(path := tmp_path / "own.pth", build(config)[0].state_dict(), config, {})
+    flags = (path, "--tta", "--show-dir", tmp_path / "pictures")
+    assert run("test", name, rooms, tmp_path, *flags, **one) == 0
+    assert "missing keys" not in capsys.readouterr().out
+    assert metrics_in(tmp_path) and list(tmp_path.rglob("pictures/*.png"))
+    other = {"model.detector.backbone.attention.type": "LorentzAttention"}
+    assert run("test", name, rooms, tmp_path, path, "--tta", **one, **other) == 1
+    assert "model.detector.backbone.attention.type is" in capsys.readouterr().err

@@ -9,12 +9,14 @@ from mmdet3d.registry import INFERENCERS
 from mmengine import Config
 
 from mmlang3d.inventory import EditableRoom
+from mmlang3d.io.sources import ScanSource
 from mmlang3d.preparation.canonical_frame import log_preparation, prepare
 from mmlang3d.utils.files import PathLike
 
 from .detector import Detector
+from .fingerprints import given_options, loaded_fingerprint
 from .inputs import OneScan, Scans, one_source
-from .results import Results
+from .results import Results, Task
 
 
 @INFERENCERS.register_module()
@@ -47,9 +49,10 @@ class CaptionInferencer:
         batch_size: int = 1,
         return_datasamples: bool = False,
         save: PathLike | None = None,
+        workers: int | None = None,
         **reading: Any,
     ) -> dict[str, list[Any]]:
-        """``predictions`` has each scan's ``result.json``, and ``visualization`` its pictures.
+        """``predictions`` has each scan's result, and ``visualization`` its pictures.
 
         Args:
             inputs: a scan or saved room, a folder of them, an array of points, or a list of those.
@@ -59,15 +62,21 @@ class CaptionInferencer:
             batch_size: how many views of a scan the model reads at once, where they are as large.
             return_datasamples: give ``Det3DDataSample`` objects as the predictions.
             save: where to keep the room too: a file, or for several scans a folder.
+            workers: how many of several scans are worked on at once; by default one for each core.
             reading: ``up``, ``units``, ``align``, ``scale`` and ``columns``, as for
                 ``read_own_scan``.
         """
-        results = Results(inputs, self.loaded, out_dir, pictures, return_datasamples, save)
-        for source in results.sources:
-            with results.passing_over_bad_scans():
-                room = self.room(source, pred_score_thr, batch_size=batch_size, **reading)
-                results.add(source, room, self.loaded.notes)
-        return results.output
+        columns = reading.pop("columns", None)
+
+        def work(source: ScanSource, points: Any) -> tuple[EditableRoom, list[Any], list[str]]:
+            room = self._room(source, points, pred_score_thr, batch_size, reading)
+            return room, [], self.loaded.notes
+
+        def settings() -> Any:
+            return loaded_fingerprint(self.loaded), pred_score_thr, given_options(reading)
+
+        results = Results(inputs, self.loaded, out_dir, pictures, save)
+        return results.run(Task(work, settings, columns), workers, return_datasamples)
 
     def room(
         self,
@@ -76,11 +85,21 @@ class CaptionInferencer:
         *,
         batch_size: int = 1,
         columns: str | None = None,
-        **placing: Any,
+        **framing: Any,
     ) -> EditableRoom:
         """Read and detect one scan, or open a saved room. The arguments are as for a call."""
         source = one_source(scan)
-        room = prepare(source.read(columns), source, **placing)
+        return self._room(source, source.read(columns), pred_score_thr, batch_size, framing)
+
+    def _room(
+        self,
+        source: ScanSource,
+        points: Any,
+        pred_score_thr: float,
+        batch_size: int,
+        framing: dict[str, Any],
+    ) -> EditableRoom:
+        room = prepare(points, source, **framing)
         log_preparation(room)
         if room.is_saved:
             kept = tuple(item for item in room.instances if item.score >= pred_score_thr)

@@ -4,21 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from os import PathLike as OsPath
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+import torch
 from mmdet3d.registry import INFERENCERS
 from mmengine import Config
 
 from mmlang3d.inventory import EditableRoom
 from mmlang3d.io.annotations.boxes import check_boxes_serve
+from mmlang3d.io.sources import ScanSource
 from mmlang3d.preparation.canonical_frame import log_preparation, prepare
 from mmlang3d.utils.errors import UserError
-from mmlang3d.utils.files import PathLike
+from mmlang3d.utils.files import PathLike, file_digest
 
 from .answering import Grounder, query_of
 from .detector import Detector
+from .fingerprints import given_options, loaded_fingerprint, model_fingerprint
 from .inputs import OneScan, Scans, one_source
-from .results import Results
+from .loading import decoupler_in
+from .results import Results, Task
 from .room import Boxes, with_given_boxes, with_labelled_objects, with_missing_labels
 
 
@@ -51,6 +58,7 @@ class GroundingInferencer:
     ) -> None:
         self.grounder = Grounder(model, weights, device, srd, classifier, cache)
         self.loaded, self.model, self._device = self.grounder.loaded, self.grounder.model, device
+        self._decoupling = srd if isinstance(srd, bool) else repr(decoupler_in(srd))
         is_chosen = detector or detector_config
         self.detector = Detector(detector_config, detector, device) if is_chosen else None
 
@@ -65,9 +73,10 @@ class GroundingInferencer:
         batch_size: int = 1,
         return_datasamples: bool = False,
         save: PathLike | None = None,
+        workers: int | None = None,
         **reading: Any,
     ) -> dict[str, list[Any]]:
-        """``predictions`` has each scan's ``result.json``, and ``visualization`` its pictures.
+        """``predictions`` has each scan's result, and ``visualization`` its pictures.
 
         Args:
             inputs: a scan or saved room, a folder of them, an array of points, or a list of those.
@@ -79,6 +88,7 @@ class GroundingInferencer:
             batch_size: how many sentences the model reads at once.
             return_datasamples: give a ``Det3DDataSample`` for each scan and sentence instead.
             save: where to keep the room too: a file, or for several scans a folder.
+            workers: how many of several scans are worked on at once; by default one for each core.
             reading: ``up``, ``units``, ``align``, ``scale`` and ``columns``, as for
                 ``read_own_scan``.
         """
@@ -88,18 +98,21 @@ class GroundingInferencer:
         for number, text in enumerate(texts, 1):
             query_of(text, number)
         self._check_one_source(boxes)
-        results = Results(inputs, self.loaded, out_dir, pictures, return_datasamples, save, boxes)
+        columns = reading.pop("columns", None)
+
+        def work(source: ScanSource, points: Any) -> tuple[EditableRoom, list[Any], list[str]]:
+            room = self._room(source, points, boxes, reading)
+            answers = room.answers(texts, batch_size)
+            detector_notes = self.detector.loaded.notes if self.detector else []
+            return room, answers, [*self.grounder.notes, *detector_notes]
+
+        def settings() -> Any:
+            return self._settings(boxes), texts, given_options(reading)
+
+        results = Results(inputs, self.loaded, out_dir, pictures, save, boxes)
         check_boxes_serve(boxes, [source.path.stem for source in results.sources])
-        for source in results.sources:
-            with results.passing_over_bad_scans():
-                room = self.room(source, boxes, **reading)
-                answers = room.answers(texts, batch_size)
-                notes = [
-                    *self.grounder.notes,
-                    *(self.detector.loaded.notes if self.detector else ()),
-                ]
-                results.add(source, room, notes, answers)
-        return results.output
+        task = Task(work, settings, columns, needs_first=self.grounder.decoupler is not None)
+        return results.run(task, workers, return_datasamples)
 
     def room(
         self,
@@ -107,13 +120,17 @@ class GroundingInferencer:
         boxes: Boxes | None = None,
         *,
         columns: str | None = None,
-        **placing: Any,
+        **framing: Any,
     ) -> EditableRoom:
         """One scan, for many questions. A saved room keeps its objects, unless given ``boxes``."""
         self._check_one_source(boxes)
         source = one_source(scan)
-        points = source.read(columns)
-        room = prepare(points, source, **placing)
+        return self._room(source, source.read(columns), boxes, framing)
+
+    def _room(
+        self, source: ScanSource, points: Any, boxes: Boxes | None, framing: dict[str, Any]
+    ) -> EditableRoom:
+        room = prepare(points, source, **framing)
         log_preparation(room)
         if boxes is not None:
             room = with_given_boxes(room, boxes)
@@ -128,6 +145,19 @@ class GroundingInferencer:
         if not room.instances:
             raise UserError(f"{room.path}: the {room.origin} hold no object to choose from.")
         return EditableRoom.of(room, self.grounder)
+
+    def _settings(self, boxes: Boxes | None) -> Any:
+        """What an answer depends on, beside its scan and sentence."""
+        given: Any = boxes.tolist() if isinstance(boxes, np.ndarray | torch.Tensor) else boxes
+        if isinstance(boxes, str | OsPath):
+            given = (str(boxes), file_digest(Path(boxes)))
+        classifier = self.grounder.classifier
+        return (
+            loaded_fingerprint(self.loaded),
+            loaded_fingerprint((self.detector or self._starter_detector).loaded),
+            classifier is self.model or model_fingerprint(classifier),
+            (self.detector is None, self._decoupling, given),
+        )
 
     def _check_one_source(self, boxes: Boxes | None) -> None:
         if boxes is not None and self.detector:

@@ -1,40 +1,71 @@
-"""What a call of an inferencer returns and writes. docs/inference.md gives the format."""
+"""One call of an inferencer, over one scan or many: what it runs, writes and returns."""
 
 from __future__ import annotations
 
-import copy
+import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from os import PathLike as OsPath
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import torch
-from mmdet3d.structures import DepthInstance3DBoxes, Det3DDataSample
-from mmengine.structures import InstanceData
 
+from mmlang3d import __version__
 from mmlang3d.explorer.pictures import picture_of
 from mmlang3d.io.formats.ply import write_ply
 from mmlang3d.io.saved_room import SUFFIX, check_room_replaceable, write_room
 from mmlang3d.io.sources import ScanSource
-from mmlang3d.structures.frame import UPRIGHT
+from mmlang3d.io.text import read_json
 from mmlang3d.structures.room import Answer, Room
 from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.files import PathLike, check_writable, write_json
 from mmlang3d.utils.log import logger
+from mmlang3d.utils.parallel import map_in_forks, usable_cores
 from mmlang3d.visualization.page import save_html
 
+from .fingerprints import fingerprint
 from .inputs import Scans, scan_sources
 from .loading import LoadedModel
 from .output_folder import PICTURE_FILES, RESULT_FILE, OutputFolder
+from .result_format import (
+    RESULT_VERSION,
+    Json,
+    data_samples,
+    rankings_of,
+    result_of,
+    whole_form,
+    written_form,
+)
 
-RESULT_VERSION = 1
+
+class Task(NamedTuple):
+    """What an inferencer does with each scan.
+
+    Attributes:
+        work: from a source and what was read of it, the room, its answers and the models' warnings.
+        settings: gives all else that the outcome depends on, as data that can be pickled.
+        columns: how each source is read.
+        needs_first: the first scan's work prepares that of the rest, as an LLM's replies do.
+    """
+
+    work: Callable[[ScanSource, Any], tuple[Room, Sequence[Answer], Sequence[str]]]
+    settings: Callable[[], Any]
+    columns: str | None
+    needs_first: bool = False
+
+
+class _Outcome(NamedTuple):
+    """A scan's ``result``, or else its ``failure``. It ``is_new`` unless an earlier run left it."""
+
+    result: Json | None
+    is_new: bool = False
+    failure: str = ""
 
 
 class Results:
-    """Gathers the ``output`` of one call, scan by scan. The arguments are those of that call."""
+    """Runs one call. The arguments are those of that call."""
 
     def __init__(
         self,
@@ -42,57 +73,89 @@ class Results:
         loaded: LoadedModel,
         out_dir: PathLike | None,
         pictures: bool,
-        as_samples: bool,
         save: PathLike | None,
         boxes: object = None,
     ) -> None:
         self.sources, self._several = scan_sources(inputs)
-        self._loaded, self._pictures, self._as_samples = loaded, pictures, as_samples
+        self._loaded, self._pictures = loaded, pictures
         paths = [source.path for source in self.sources]
-        names = _folder_names(paths) if self._several else [""]
-        self._name_of = dict(zip(self.sources, names, strict=True))
-        self._out_dir, self._folder = Path(out_dir or ""), None
+        self._names = _folder_names(paths) if self._several else [""]
+        self._out_dir, self._folder, self._job = Path(out_dir or ""), None, ""
         if out_dir:
             files = (RESULT_FILE, *(PICTURE_FILES if pictures else ()))
             read = [*paths, Path(boxes)] if isinstance(boxes, str | OsPath) else paths
-            self._folder = OutputFolder(self._out_dir, names, files, read)
-        self._save_paths = {
-            source: Path(save, name and name + SUFFIX)
-            for source, name in self._name_of.items()
-            if save
-        }
-        for source, path in self._save_paths.items():
-            check_savable(path, source.path)
-        self.output: dict[str, list[Any]] = {"predictions": [], "visualization": [], "failures": []}
+            self._folder = OutputFolder(self._out_dir, self._names, files, read)
+        self._saves = [Path(save, name and name + SUFFIX) for name in self._names] if save else []
 
-    @contextmanager
-    def passing_over_bad_scans(self) -> Iterator[None]:
+    def run(self, task: Task, workers: int | None, as_samples: bool) -> dict[str, list[Any]]:
         """Among several scans, a bad one goes into ``failures`` and stops no other."""
+        if workers is not None and workers < 1:
+            raise UserError(f"workers must be positive, not {workers}")
+        if self._several and self._folder:
+            self._job = fingerprint((__version__, RESULT_VERSION, self._pictures, task.settings()))
+        output: dict[str, list[Any]] = {"predictions": [], "visualization": [], "failures": []}
+        failed, kept = [], 0
         try:
-            yield
+            for name, outcome in zip(self._names, self._outcomes(task, workers), strict=True):
+                if outcome.result is None:
+                    logger.error("%s", outcome.failure)
+                    output["failures"].append(outcome.failure)
+                    failed.append(name)
+                    continue
+                kept += not outcome.is_new
+                result, classes = outcome.result, self._loaded.classes
+                output["predictions"] += data_samples(result, classes) if as_samples else [result]
+                if self._folder and self._pictures:
+                    output["visualization"] += [self._out_dir / name / n for n in PICTURE_FILES[:2]]
+        finally:
+            if self._folder and output["predictions"]:  # a run that fails takes nothing away
+                self._folder.drop_outdated(self._job, failed)
+        if kept:
+            logger.info("%d scan(s) were already done in %s, and were kept.", kept, self._out_dir)
+        return output
+
+    def _outcomes(self, task: Task, workers: int | None) -> Iterator[_Outcome]:
+        one, numbers = partial(self._outcome, task), list(range(len(self.sources)))
+        is_prepared = not task.needs_first
+        while numbers and not is_prepared:
+            yield (outcome := one(numbers.pop(0)))
+            is_prepared = outcome.is_new
+        # A GPU cannot be shared with a fork, and only Linux forks safely.
+        may_fork = sys.platform == "linux" and not torch.cuda.is_initialized()
+        count = (workers or usable_cores()) if may_fork else 1
+        yield from map_in_forks(one, numbers, count, partial(torch.set_num_threads, 1))
+
+    def _outcome(self, task: Task, number: int) -> _Outcome:
+        try:
+            return self._run_one(task, number)
         except (UserError, OSError) as error:
             if not self._several:
                 raise
-            logger.error("%s", error)
-            self.output["failures"].append(str(error))
+            return _Outcome(None, failure=str(error))
 
-    def add(
-        self, source: ScanSource, room: Room, notes: Sequence[str], answers: Sequence[Answer] = ()
-    ) -> None:
-        """``notes`` are the warnings about the models."""
-        result = _result(room, answers, self._loaded.name, notes)
-        name = self._name_of[source]
-        if self._save_paths:
-            write_room(room, self._save_paths[source])
+    def _run_one(self, task: Task, number: int) -> _Outcome:
+        source, name = self.sources[number], self._names[number]
+        save = self._saves[number] if self._saves else None
+        points, run = source.read(task.columns), {"job": self._job}
+        if self._folder and self._job:
+            run["scan"] = fingerprint((source.path, points, save))
+            record = self._folder.record_of_same(name, run)
+            if record and (save is None or save.exists()):
+                written = read_json(self._out_dir / name / RESULT_FILE)
+                return _Outcome(whole_form(written, record["rankings"]))
+        if save:
+            check_savable(save, source.path)
+        room, answers, notes = task.work(source, points)
+        result = result_of(room, answers, self._loaded.name, notes)
+        if save:
+            write_room(room, save)
         if self._folder:
-            with self._folder.writing(name) as folder:
-                write_json(folder / RESULT_FILE, result, indent=1)
-                drawn = _write_pictures(room, answers, folder) if self._pictures else []
-            self.output["visualization"] += [self._out_dir / name / path.name for path in drawn]
-        if self._as_samples:
-            self.output["predictions"] += _data_samples(result, self._loaded.classes)
-        else:
-            self.output["predictions"].append(result)
+            facts = {**run, "rankings": rankings_of(result)} if self._job else run
+            with self._folder.writing(name, facts) as folder:
+                write_json(folder / RESULT_FILE, written_form(result), indent=1)
+                if self._pictures:
+                    _write_pictures(room, answers, folder)
+        return _Outcome(result, is_new=True)
 
 
 def check_savable(path: Path, scan: Path) -> None:
@@ -103,56 +166,7 @@ def check_savable(path: Path, scan: Path) -> None:
     check_room_replaceable(path)
 
 
-def _result(
-    room: Room, answers: Sequence[Answer], checkpoint: str, notes: Sequence[str]
-) -> dict[str, Any]:
-    heading = {
-        "format_version": RESULT_VERSION,
-        "scan": str(room.path),
-        "checkpoint": checkpoint,
-        "warnings": [*room.warnings, *notes],
-        "frame": {
-            "name": "input",
-            "up": room.frame.up,
-            "units": room.frame.units,
-            "scale": room.frame.scale,
-            "steps": list(room.steps),
-            "to_model": room.frame.matrix.tolist(),
-        },
-    }
-    if answers:
-        first = copy.deepcopy(answers[0])
-        return {**heading, "candidates": room.origin, **first, "queries": list(answers)}
-    return {**heading, "objects": room.objects}
-
-
-def _data_samples(result: dict[str, Any], classes: Sequence[str]) -> list[Det3DDataSample]:
-    """MMDetection3D's boxes need z up, so they are in the input's frame set upright."""
-    upright = UPRIGHT[result["frame"]["up"]]
-    meta = {key: value for key, value in result.items() if key not in ("objects", "queries")}
-    samples = []
-    for query in result.get("queries", [result]):
-        objects = query["objects"]
-        rows = [[*upright @ o["center"], *np.abs(upright) @ o["size"], o["yaw"]] for o in objects]
-        found = InstanceData(
-            bboxes_3d=DepthInstance3DBoxes(np.reshape(rows, (-1, 7)), origin=(0.5, 0.5, 0.5)),
-            corners=np.reshape([o["corners"] for o in objects], (-1, 8, 3)),
-            scores_3d=torch.tensor([o["score"] for o in objects]),
-            labels_3d=torch.tensor(
-                [classes.index(o["label"]) if o["label"] in classes else -1 for o in objects],
-                dtype=torch.long,
-            ),
-            captions=[o["caption"] for o in objects],
-            object_ids=torch.tensor([o["id"] for o in objects], dtype=torch.long),
-        )
-        if "matches" in query:
-            found.is_match = torch.tensor([o["id"] in query["matches"] for o in objects])
-        own_meta = {key: query.get(key, value) for key, value in meta.items()}
-        samples.append(Det3DDataSample(metainfo=own_meta, pred_instances_3d=found))
-    return samples
-
-
-def _write_pictures(room: Room, answers: Sequence[Answer], folder: Path) -> list[Path]:
+def _write_pictures(room: Room, answers: Sequence[Answer], folder: Path) -> None:
     from mmlang3d.visualization.still import save_png  # late: matplotlib is slow to import
 
     png, page, points = (folder / name for name in PICTURE_FILES)
@@ -160,7 +174,6 @@ def _write_pictures(room: Room, answers: Sequence[Answer], folder: Path) -> list
     save_png(picture, png)
     save_html(picture, page)
     write_ply(points, room.frame.to_input(room.scan.points), room.scan.colors)
-    return [png, page]
 
 
 def _folder_names(paths: list[Path]) -> list[str]:

@@ -13,7 +13,6 @@ import torch
 
 from mmlang3d.geometry.boxes import iou_matrix
 from mmlang3d.geometry.oriented_boxes import OrientedBox, box_with_corners, level_axes
-from mmlang3d.inventory import EditableRoom
 from mmlang3d.io.annotations.boxes import BoxRow, box_rows, read_boxes_of_scan
 from mmlang3d.preparation.labelled_scans import place_boxes
 from mmlang3d.structures import boxes_of
@@ -24,7 +23,6 @@ from mmlang3d.utils.files import PathLike
 from mmlang3d.utils.log import logger
 
 Boxes = PathLike | Sequence[Any] | np.ndarray
-GroundedRoom = EditableRoom  # until benchmarks/accuracy/whole_rooms.py uses the new name
 
 
 def with_labelled_objects(room: Room) -> Room:

@@ -11,6 +11,7 @@ import numpy as np
 
 from mmlang3d.geometry.box_groups import overlapping_groups
 from mmlang3d.geometry.floor import storey_of
+from mmlang3d.geometry.point_grid import PointGrid
 from mmlang3d.structures import Scan
 from mmlang3d.structures.room import Instance
 
@@ -77,8 +78,9 @@ def is_read_whole(scan: Scan, settings: InferenceSettings) -> bool:
 
 
 def tiles_of(scan: Scan, settings: InferenceSettings) -> Iterator[Tile]:
+    grid, height = PointGrid(scan.points), 2 * np.abs(scan.points[:, 2]).max()
     for middle, reach, core in _grid(scan.points[:, :2], settings):
-        rows = np.flatnonzero((np.abs(scan.points[:, :2] - middle) <= reach).all(axis=1))
+        rows = grid.rows_in(np.array([*middle, 0, *2 * reach, height]))
         if len(rows) >= _FEWEST_POINTS:
             yield _tile(scan, rows, (*middle, 0), core)
 
@@ -101,7 +103,7 @@ def _tile(scan: Scan, rows: np.ndarray, origin: Sequence[float], core: np.ndarra
         colors=scan.colors[rows],
         normals=scan.normals[rows],
         object_ids=scan.object_ids[rows],
-        vote2cap_normals=None,
+        features={},
     )
     return Tile(piece, rows, shift, core)
 

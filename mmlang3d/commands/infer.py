@@ -39,7 +39,10 @@ def _parser() -> argparse.ArgumentParser:
             metavar="FILE",
             help="also keep the room, as NAME.room; for a folder of scans, name a folder",
         )
-    caption.add_argument("--score-thr", type=float, default=0.0, help="leave out less sure boxes")
+        task.add_argument(
+            "--workers", type=int, help="for a folder: scans at once; default: one for each core"
+        )
+    caption.add_argument("--score-thr", type=float, default=0.0, help="leave out lower scores")
     ground.add_argument("texts", metavar="TEXT", nargs="*", help="one or more sentences")
     ground.add_argument(
         "--sentences",
@@ -73,6 +76,7 @@ def main(arguments: list[str]) -> int:
         "out_dir": options.out,
         "pictures": not options.no_pictures,
         "save": options.save,
+        "workers": options.workers,
     }
     if options.task == "caption":
         output = apis.CaptionInferencer(*model)(
@@ -99,6 +103,7 @@ def _answer_lines(options: argparse.Namespace) -> None:
     replies = sys.stdout
     with contextlib.redirect_stdout(sys.stderr):  # libraries print there too
         from mmlang3d.apis import GroundingInferencer
+        from mmlang3d.apis.result_format import RESULT_VERSION, brief_answer
         from mmlang3d.apis.results import check_savable
 
         if options.save:
@@ -109,14 +114,16 @@ def _answer_lines(options: argparse.Namespace) -> None:
         room = ground.room(options.scan, options.boxes, **reading_options(options))
         if options.save:
             room.save(options.save)
+        once = {"format_version": RESULT_VERSION, "room_objects": room.objects}
         for line in sys.stdin.buffer:
             sentence = line.decode("utf-8-sig", "surrogateescape").strip()
             try:
-                reply: Any = room.ask(sentence)
+                reply = brief_answer(room.ask(sentence))
             except UserError as error:
                 reason = str(error).replace("Sentence 1", "The sentence")
                 reply = {"sentence": sentence, "error": reason}
-            print(json.dumps(reply), file=replies, flush=True)
+            print(json.dumps(reply | once), file=replies, flush=True)
+            once = {}
 
 
 def _print_result(result: dict[str, Any]) -> None:
@@ -129,7 +136,7 @@ def _print_result(result: dict[str, Any]) -> None:
         print(f"  {query['sentence']}")
         for sentence in query["decoupled"]:
             print(f"    decoupled: {sentence}")
-        if not query["matches"] or query["missing_anchors"]:
+        if not query["matches"] or query["missing_anchors"] or query.get("unmet_relations"):
             print(f"    {shown.verdict}")
         for row in shown.rows:
             print(f"    {row.role + ':':<9}{object_line(by_id[row.id] | {'score': row.score})}")
@@ -138,4 +145,4 @@ def _print_result(result: dict[str, Any]) -> None:
     for item in printed:
         print(object_line(item))
     if len(printed) < len(objects):
-        print(f"     and {len(objects) - len(printed)} doubtful objects, which result.json lists")
+        print(f"     and {len(objects) - len(printed)} of low confidence, which result.json lists")

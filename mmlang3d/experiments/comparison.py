@@ -5,7 +5,6 @@ from __future__ import annotations
 import html
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -15,9 +14,9 @@ from scipy.stats import bootstrap
 from tabulate import tabulate
 
 from mmlang3d.evaluation.rows import ScoredRow, read_scored_rows
+from mmlang3d.io.exported_files import check_unedited, exported_path
 from mmlang3d.io.spreadsheet import write_csv
 from mmlang3d.utils.errors import DataError
-from mmlang3d.utils.files import atomic_path, check_replaceable
 
 from .tables import markdown_table
 
@@ -120,14 +119,12 @@ def paired_interval(
 
 def write_comparison(first: Path, second: Path, out: Path, confidence: float = 0.95) -> str:
     """Write ``differences.csv`` and ``index.html`` into ``out``, and return a table as Markdown."""
-    for name, sign in (
-        ("index.html", b"<title>Two runs compared"),
-        ("differences.csv", ",".join(Difference._fields).encode()),
-    ):
-        check_replaceable(out / name, "of a comparison", partial(_holds, sign))
+    for name in ("index.html", "differences.csv"):
+        check_unedited(out / name)
     pairs = paired_rows(first, second)
     found = differences(pairs, confidence)
-    write_csv(out / "differences.csv", Difference._fields, found)
+    with exported_path(out / "differences.csv") as scratch:
+        write_csv(scratch, Difference._fields, found)
     header = ["Score", "Group", "Rows", "A", "B", "B - A", f"{100 * confidence:g}% interval"]
     summary = [
         [
@@ -151,18 +148,14 @@ def write_comparison(first: Path, second: Path, out: Path, confidence: float = 0
         summary=tabulate(summary, header, "html", disable_numparse=True),
         sections="\n".join(_section(title, own) for title, own in sections.items()),
     )
-    with atomic_path(out / "index.html") as scratch:
+    with exported_path(out / "index.html") as scratch:
         scratch.write_text(page, encoding="utf-8")
     table = markdown_table(header, summary)
     return f"{table}\n\nThe answers differ on {len(differing)} of {len(pairs)} rows."
 
 
-def _holds(sign: bytes, path: Path) -> bool:
-    return sign in path.read_bytes()
-
-
 def _section(title: str, pairs: Sequence[Pair]) -> str:
-    header = ["Scan", "Text", "Truth", "A", "B", "Groups"]
+    header = ["Scan", "Text", "Ground truth", "A", "B", "Groups"]
     rows = [
         [a.scan_id, a.text, a.truth, a.prediction, b.prediction, ", ".join(a.groups)]
         for a, b in pairs

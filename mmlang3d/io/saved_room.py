@@ -23,6 +23,7 @@ from mmlang3d.structures import Scan, ScanObject
 from mmlang3d.structures.cloud import NO_IMAGE, Cloud, Textures
 from mmlang3d.structures.frame import METRES_PER_UNIT, UPRIGHT, Frame
 from mmlang3d.structures.room import Instance, Room
+from mmlang3d.structures.scan import VOTE2CAP_NORMAL
 from mmlang3d.utils.errors import DataError, UserError
 from mmlang3d.utils.files import atomic_path, check_replaceable, check_writable, folder_lock
 from mmlang3d.utils.limits import check_limit
@@ -202,7 +203,7 @@ def _arrays(room: Room) -> dict[str, np.ndarray]:
         "scan/colors": scan.colors,
         "scan/normals": scan.normals,
         "scan/object_ids": scan.object_ids,
-        "scan/vote2cap_normals": scan.vote2cap_normals,
+        "scan/vote2cap_normals": scan.features.get(VOTE2CAP_NORMAL),
     }
     for name, cloud in (("source", source), ("mesh", mesh)):
         if cloud is not None:
@@ -253,6 +254,7 @@ def _frame(entry: Json) -> Frame:
 def _scan(entry: Json, archive: Archive) -> Scan:
     points = archive.read("scan/points", "f", None, 3)
     require(len(points) and np.isfinite(points).all(), "scan/points is empty or not finite")
+    normals = archive.optional("scan/vote2cap_normals", "f", len(points), 3)
     return Scan(
         id=_typed(entry, "id", str),
         points=points,
@@ -262,7 +264,7 @@ def _scan(entry: Json, archive: Archive) -> Scan:
         objects=tuple(map(_labelled_object, _typed(entry, "objects", list))),
         alignment=_numbers(entry, "alignment", 4, 4),
         lacks=_texts(entry, "lacks"),
-        vote2cap_normals=archive.optional("scan/vote2cap_normals", "f", len(points), 3),
+        features={} if normals is None else {VOTE2CAP_NORMAL: normals},
     )
 
 

@@ -5,12 +5,17 @@ from __future__ import annotations
 import multiprocessing
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from typing import TypeVar
+from concurrent.futures.process import BrokenProcessPool
+from typing import Any, TypeVar
+
+from .errors import UserError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_inherited: dict[str, Any] = {}  # in a fork, the function that it runs
 
 
 def usable_cores() -> int:
@@ -34,6 +39,45 @@ def map_with_progress(
         return list(tqdm(pool.map(function, items), **progress))
     finally:
         pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for the whole queue
+
+
+def map_in_forks(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    workers: int,
+    prepare: Callable[[], None],
+) -> Iterator[Result]:
+    """Results in the order of ``items``, from copies of this process that each use one core.
+
+    So ``function`` may hold a loaded model, and is never pickled. ``prepare`` runs in each copy.
+    """
+    workers = min(workers, len(items))
+    if workers <= 1 or multiprocessing.current_process().daemon:  # which may have no children
+        yield from map(function, items)
+        return
+    context = multiprocessing.get_context("fork")
+    pool = ProcessPoolExecutor(workers, context, _start_fork, (function, prepare))
+    try:
+        yield from pool.map(_call_inherited, items)
+    except BrokenProcessPool:
+        raise UserError(
+            f"One of {workers} workers was killed, perhaps for lack of memory. Try fewer --workers."
+        ) from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_fork(function: Callable[[Any], Any], prepare: Callable[[], None]) -> None:
+    from threadpoolctl import threadpool_limits
+
+    _end_with_parent()
+    threadpool_limits(1)
+    prepare()
+    _inherited["function"] = function
+
+
+def _call_inherited(item: Any) -> Any:
+    return _inherited["function"](item)
 
 
 def _end_with_parent() -> None:

@@ -135,4 +135,6 @@ def test_each_line_of_standard_input_gets_a_line_of_json(saved, monkeypatch, cap
     assert main(["infer", "ground", str(saved), "--sentences", "-"]) == 0
     table, blank, garbled, cabinet = map(json.loads, capsys.readouterr().out.splitlines())
     assert (table["sentence"], table["matches"], cabinet["matches"]) == ("the table", [7], [5])
+    assert table["room_objects"] == open_room(saved).objects and "room_objects" not in cabinet
+    assert cabinet["objects"][0].keys() == {"id", "label", "score"}
     assert "no words" in blank["error"] and "Unicode" in garbled["error"]

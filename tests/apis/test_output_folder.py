@@ -9,9 +9,10 @@ ALL = (RESULT_FILE, *PICTURE_FILES)
 def write(root, subfolders=("",), names=ALL, inputs=(), text="first", failing=()):
     output = OutputFolder(root, subfolders, names, inputs)
     for subfolder in (name for name in subfolders if name not in failing):
-        with output.writing(subfolder) as folder:
+        with output.writing(subfolder, {"job": text}) as folder:
             for name in names:
                 (folder / name).write_text(text)
+    output.drop_outdated(text, failing)
 
 
 def contents(root):
@@ -34,10 +35,34 @@ def test_a_scan_that_now_fails_keeps_no_old_result(tmp_path):
 
 def test_a_run_that_fails_takes_nothing_away(tmp_path):
     write(tmp_path)
-    with pytest.raises(OSError), OutputFolder(tmp_path, [""], ALL, []).writing("") as folder:
+    with pytest.raises(OSError), OutputFolder(tmp_path, [""], ALL, []).writing("", {}) as folder:
         (folder / RESULT_FILE).write_text("second")
         raise OSError("the disk is full")
     assert contents(tmp_path) == dict.fromkeys(ALL, "first")
+
+
+def test_a_result_keeps_its_link_and_its_permissions(tmp_path):
+    write(out := tmp_path / "out")
+    (out / RESULT_FILE).rename(real := tmp_path / "elsewhere.json")
+    (out / RESULT_FILE).symlink_to(real)
+    real.chmod(0o600)
+    write(out, text="second")
+    assert real.read_text() == "second" and real.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_run_that_stops_between_two_files_can_be_run_again(tmp_path, monkeypatch):
+    def move(old, new):
+        if old.name != RESULT_FILE:
+            raise OSError("the disk is full")
+        old.rename(new)
+
+    write(tmp_path)
+    with monkeypatch.context() as patch, pytest.raises(OSError):
+        patch.setattr("shutil.move", move)
+        write(tmp_path, text="second")
+    assert not OutputFolder(tmp_path, [""], ALL, []).record_of_same("", {"job": "second"})
+    write(tmp_path, text="third")
+    assert contents(tmp_path) == dict.fromkeys(ALL, "third")
 
 
 def test_inputs_edited_results_and_strangers_are_refused(tmp_path):

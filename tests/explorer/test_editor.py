@@ -192,7 +192,9 @@ def test_every_match_comes_into_sight_whatever_the_sentence(open_tab, served, ro
         tab.mouse.wheel(0, -200)
     tab.wait_for_function("viewer.camera.distance < 1.5")
     ask(tab, "each chair " + "that I would very much like to find, " * 100 + "on the moon")
-    expect(tab.locator("#answer p")).to_contain_text("2 matches")
+    expect(tab.locator("#answer p")).to_contain_text(
+        re.compile("2 matches.* not hold: on the moon")
+    )
     view = tab.locator("#view").bounding_box()
     for number in (3, 12):
         x, y = place_of(tab, room.instance(number).box[:3])

@@ -46,7 +46,9 @@ def full_room(spacing=0.07):
     room.mesh = Cloud(room.scan.points[:4], room.scan.colors[:4], None, faces, textures)
     truth = ScanObject(2, "bed", 4, np.zeros(3), np.ones(3), heading=0.5)
     scan = room.scan
-    room.scan = replace(scan, objects=(truth,), lacks=("labels",), vote2cap_normals=scan.normals)
+    room.scan = replace(
+        scan, objects=(truth,), lacks=("labels",), features={"vote2cap_normal": scan.normals}
+    )
     room.warnings, room.floors = ("A warning.",), (0.0, 2.4)
     return replace(room, frame=replace(room.frame, scale=1.5))
 
@@ -55,6 +57,8 @@ def assert_same(a, b, place="room"):
     if is_dataclass(a):
         for part in fields(a):
             assert_same(getattr(a, part.name), getattr(b, part.name), f"{place}.{part.name}")
+    elif isinstance(a, dict):
+        assert_same(list(a.items()), list(b.items()), place)
     elif isinstance(a, Sequence) and not isinstance(a, str):
         assert len(a) == len(b), place
         for pair in zip(a, b, strict=True):

@@ -33,6 +33,7 @@ class _Problem(Structure):
         ("dropout", c_double),
         ("seed", c_int64),
         *((name, c_void_p) for name in ("out", "stats", "grad_out", "grad_mask", "grad_beta")),
+        ("stretch", c_double),
     ]
 
 
@@ -47,6 +48,7 @@ def attend_backward(problem: Problem, outputs: Outputs, grad_out: Tensor, grads:
     described.grad_out = _address(grad_out)
     described.grad_beta = _address(per_head) if grads.beta.numel() else None
     described.grad_mask = _address(grads.mask) if grads.mask.numel() else None
+    described.stretch = float(problem.stretch or 0) if problem.backend == "cpu" else 0
     _run(described)
     grads.beta.copy_(per_head.sum())
 

@@ -123,11 +123,11 @@ def _number_on(device: torch.device, value: float | Tensor) -> Tensor:
 
 
 class _FusedAttention(torch.autograd.Function):
-    """Takes the fields of a Problem, and then the stretch."""
+    """Takes the fields of a Problem."""
 
     @staticmethod
     def forward(ctx: Any, *fields: Any) -> Tensor:
-        out, stats = torch.ops.mmlang3d.attend(*fields[:-1])
+        out, stats = torch.ops.mmlang3d.attend(*fields)
         ctx.save_for_backward(out, stats, fields[-1], *fields[:10])
         ctx.settings = fields[10:-1]
         return out
@@ -137,18 +137,21 @@ class _FusedAttention(torch.autograd.Function):
         if torch.is_grad_enabled():
             raise RuntimeError('Second derivatives of attention need backend="reference".')
         out, stats, stretch, *tensors = ctx.saved_tensors
-        problem = Problem(*tensors, *ctx.settings)
+        problem = Problem(*tensors, *ctx.settings, stretch)
         with_beta, with_mask = ctx.needs_input_grad[6:8]
         *by_tokens, by_beta, by_mask = torch.ops.mmlang3d.attend_backward(
             grad_out.contiguous(), out, stats, with_beta, with_mask, *problem
         )
         by_stretches = []
         for index, (tokens, factors) in enumerate(zip(tensors[:3], tensors[3:6], strict=True)):
-            if stretch is not None and factors is not None:
-                by_tokens[index], own = lorentz.exp0_gradients(
-                    by_tokens[index], tokens, factors, stretch
-                )
-                by_stretches.append(own)
+            if stretch is None or factors is None:
+                continue
+            if problem.backend == "cpu":
+                pair = by_tokens[index].split([tokens.shape[3], 1], dim=-1)
+            else:
+                pair = lorentz.exp0_gradients(by_tokens[index], tokens, factors, stretch)
+            by_tokens[index] = pair[0]
+            by_stretches.append(pair[1])
         by_stretch = torch.cat(by_stretches, dim=2).sum() if ctx.needs_input_grad[-1] else None
         by_beta = by_beta if with_beta else None
         by_mask = by_mask.sum_to_size(tensors[7].shape) if with_mask else None
@@ -178,7 +181,7 @@ def _backward(
 _FIELDS = (
     "Tensor q, Tensor k, Tensor v, Tensor? q_factors, Tensor? k_factors, Tensor? v_factors, "
     "Tensor beta, Tensor? mask, Tensor? xyz, Tensor? seed, int geometry, float radius, "
-    "float dropout_p, str backend"
+    "float dropout_p, str backend, Tensor? stretch"
 )
 register(
     f"attend({_FIELDS}) -> (Tensor, Tensor)",

@@ -36,6 +36,7 @@ class Problem(NamedTuple):
     radius: float
     dropout_p: float
     backend: str
+    stretch: Tensor | None  # one float32, by which the factors enlarge Lorentz tokens
 
     def layout(self, factors: Tensor | None) -> tuple[int, int]:
         """For tokens with these factors: their columns, and 1 if they have a time part."""
@@ -67,7 +68,8 @@ class Gradients(NamedTuple):
     """Those of the tokens are by the *mapped* tokens, and the others are in float32.
 
     Oblique tokens are the exception. Their factors must be their inverse norms, and the kernels
-    carry the gradient through the normalisation themselves.
+    carry the gradient through the normalisation themselves. On the "cpu" back end, Lorentz
+    tokens get theirs too, with that by the stretch in the time part's place.
     """
 
     q: Tensor

@@ -37,6 +37,7 @@ struct Problem {
   const float* grad_out;
   float* grad_mask;   // (batch, heads, queries, keys), zeroed; or null
   double* grad_beta;  // (batch, heads), zeroed; or null
+  double stretch;     // of Lorentz tokens; 0 leaves their gradients by the mapped tokens
 };
 
 // Points split into compact tiles, so that the queries of a tile share most of their neighbours.

@@ -44,6 +44,8 @@ class TileKernel {
     }
     if (backward_ && p.geometry == kOblique)
       for (const Head* tokens : {&q_, &k_, &v_}) tokens->unnormalize_gradient();
+    if (backward_ && p.stretch)
+      for (const Head* tokens : {&q_, &k_, &v_}) tokens->unmap_gradient(p.stretch);
   }
 
  private:

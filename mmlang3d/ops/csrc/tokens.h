@@ -85,6 +85,23 @@ struct Head : Tokens {
       }
     }
   }
+
+  // From the gradient by Lorentz points to that by the tokens, as exp0_gradients in lorentz.py.
+  // That by the stretch takes the time part's place.
+  void unmap_gradient(float stretch) const {
+    constexpr float kMaxRapidity = 11.0903549f, kMinNorm = 1e-8f;
+    for (int64_t i = 0; timed && i < count; ++i) {
+      const float *token = data + i * row_stride, scale = factors[2 * i], time = factors[2 * i + 1];
+      float* own = grad + i * mapped_width();
+      const float norm = std::max(std::sqrt(inner_product(token, token, width)), kMinNorm);
+      const float outward = inner_product(token, own, width) / norm;
+      const float sign = norm * stretch < kMaxRapidity ? std::copysign(1.f, scale) : 0;
+      const float by_rapidity = sign * (outward * time + own[width] * scale * norm);
+      const float along = (by_rapidity * stretch - scale * outward) / norm;
+      add_scaled(token, along / scale, scale, width, own);
+      own[width] = by_rapidity * norm;
+    }
+  }
 };
 
 }  // namespace

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Checks and times the kernels and then the whole models on a GPU, within ten minutes.
 # It downloads nothing. The kernels need only torch, Triton and pytest, in a bare checkout.
-# Exits with 1 unless every part ran and met its targets.
+# Each timing names the back ends that ran. Exits with 1 unless every part ran and met its targets,
+# and if any op fell back to its reference.
 # Usage: gpu_check.sh [REPORT]
 set -uo pipefail
 report=$(realpath "${1:-gpu_report.txt}")
@@ -28,7 +29,7 @@ part() {
 part "Kernels against their references" 130 -m pytest -q tests/ops/test_kernels.py \
   -k 'papers_heads or far_cluster or point_kernels or (triton and (digits or dropout or radius))'
 part "Kernels beside dot-product attention and FlexAttention" 240 benchmarks/speed/attention.py \
-  --device cuda --only dense radius
+  --device cuda --only dense radius rivals
 if "$python" -c 'import mmdet3d' 2>/dev/null; then
   part "Whole models" 585 benchmarks/speed/whole_models.py
 else

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import argparse
 import os
-import warnings
 from collections.abc import Callable
 from functools import partial
 from importlib import util
@@ -15,12 +14,23 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from measure import describe_machine, gpu_time, median_seconds, peak_megabytes, verdict
+from measure import (
+    Work,
+    describe_machine,
+    gpu_time,
+    median_seconds,
+    peak_megabytes,
+    ran_on_kernels,
+    silence_all_but_fallbacks,
+    verdict,
+)
 from torch import Tensor
 from torch.nn.functional import normalize, pad
 from torch.nn.functional import scaled_dot_product_attention as sdpa
 
 from mmlang3d import ops
+from mmlang3d.compat.allocator import reuse_freed_memory
+from mmlang3d.compat.precision import fast_cpu_matmul
 from mmlang3d.ops.attention import lorentz, oblique
 
 Attention = Callable[..., Tensor]
@@ -31,7 +41,8 @@ GEODESIC: dict[str, Attention] = {
 }
 ENCODER = ((2048, 0.16), (1024, 0.64), (1024, 1.44))  # tokens and radius of each layer
 GPU_LIMITS = {"oblique": 1.5, "lorentz": 2.5}  # in times SDPA, with backward
-PARTS = ("dense", "radius", "memory", "points")
+CPU_LIMIT = 1.2
+PARTS = ("dense", "rivals", "radius", "memory", "points")
 
 
 def random_tokens(batch: int, count: int, device: str, dtype: torch.dtype) -> list[Tensor]:
@@ -77,58 +88,67 @@ def flex_lorentz(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
 
 
 def dense(device: str, kernel: str) -> list[bool]:
+    """Beside the fastest dot-product attention in the same precision, be it torch's or ours."""
     batch, dtype = (8, torch.bfloat16) if device == "cuda" else (2, torch.float32)
     tokens = random_tokens(batch, 2048, device, dtype)
     upstream, results = torch.randn_like(tokens[2]), []
+    flat: dict[str, Any] = {"SDPA": sdpa}
+    modes: dict[str, Tensor | None] = {"forward + backward": upstream}
+    if device == "cpu":  # a GPU's ten minutes go to what its targets name
+        flat["our dot product"] = partial(ops.dot_product_attention, backend=kernel)
+        modes = {"forward": None, **modes}
+    ours = {name: partial(op, backend=kernel) for name, op in GEODESIC.items()}
+    for mode, gradient in modes.items():
+        print(f"\nDense, {mode}, {tuple(upstream.shape)} {dtype}")
+        works = {name: partial(run, op, tokens, gradient) for name, op in (flat | ours).items()}
+        results += [ran_on_kernels(name, work) for name, work in works.items()]
+        times = median_seconds(works, device)
+        for name, work in works.items():
+            print_timing(name, times, work, device)
+        for name in GEODESIC if gradient is not None else ():
+            ratio = times[name] / min(times[rival] for rival in flat)
+            limit = GPU_LIMITS[name] if device == "cuda" else CPU_LIMIT
+            results.append(verdict(f"{name} / the fastest dot product", ratio, at_most=limit))
+    return results
+
+
+def print_timing(name: str, times: dict[str, float], work: Work, device: str) -> None:
+    print(
+        f"  {name:<16}{1000 * times[name]:9.2f} ms{times[name] / times['SDPA']:7.2f} x SDPA"
+        f"{peak_megabytes(work, device):8.0f} MB"
+    )
+    if device == "cuda":
+        print(f"{'':<18}{gpu_time(work)}")
+
+
+def rivals(device: str, kernel: str) -> list[bool]:
+    """Beside other ways to compute the same geodesic attention, and against float64."""
+    batch, dtype = (8, torch.bfloat16) if device == "cuda" else (1, torch.float32)
+    tokens = random_tokens(batch, 2048, device, dtype)
+    upstream, results = torch.randn_like(tokens[2]), []
     for (name, op), flex in zip(GEODESIC.items(), (flex_oblique, flex_lorentz), strict=True):
+        print(f"\nOther forms of {name}, forward + backward, {tuple(upstream.shape)} {dtype}")
         eager = partial(op, backend="reference")
+        forms: dict[str, Any] = {"SDPA": sdpa, "ours": partial(op, backend=kernel), "eager": eager}
+        # FlexAttention has no backward pass on a CPU.
+        rival, function = ("flex", flex) if device == "cuda" else ("compiled", eager)
+        works = {title: partial(run, form, tokens, upstream) for title, form in forms.items()}
+        results.append(ran_on_kernels("ours", works["ours"]))
+        try:
+            (compiled := partial(run, torch.compile(function), tokens, upstream))()
+            works[rival] = compiled
+        except Exception as error:
+            print(f"  {rival} does not run here ({type(error).__name__})")
+        times = median_seconds(works, device, rounds=7 if device == "cuda" else 3)
+        for title, work in works.items():
+            print_timing(title, times, work, device)
+        ratio = times["ours"] / times.get(rival, torch.nan)
+        results.append(verdict(f"ours / {rival}", ratio, at_most=1))
         exact = run(eager, [x.double() for x in tokens], upstream.double())
-        contenders: dict[str, Any] = {
-            "SDPA": sdpa,
-            "ours": partial(op, backend=kernel),
-            "eager": eager,
-        }
-        contenders["flex"] = torch.compile(flex)
-        modes: dict[str, Tensor | None] = {"forward + backward": upstream}
-        if device == "cpu":  # a GPU's ten minutes go to what its targets name
-            contenders["compiled"] = torch.compile(eager)
-            modes = {"forward": None, **modes}
-        for mode, gradient in modes.items():
-            print(f"\n{name}, {mode}, {tuple(upstream.shape)} {dtype}")
-            # Detached, because FlexAttention on the CPU refuses inputs that need a gradient.
-            inputs = tokens if gradient is not None else [x.detach() for x in tokens]
-            works, errors = {}, {}
-            for contender, function in contenders.items():
-                work = partial(run, function, inputs, gradient)
-                try:
-                    pairs = zip(work(), exact, strict=False)
-                except Exception as error:
-                    if contender == "ours":
-                        raise
-                    print(f"  {contender:<9} does not run here ({type(error).__name__})")
-                    continue
-                works[contender] = work
-                errors[contender] = max(
-                    ((a - b).abs().max() / b.abs().max()).item() for a, b in pairs
-                )
-            times = median_seconds(works, device)
-            for contender, work in works.items():
-                error_text = "" if contender == "SDPA" else f"error {errors[contender]:.0e}"
-                print(
-                    f"  {contender:<9}{1000 * times[contender]:9.2f} ms"
-                    f"{times[contender] / times['SDPA']:7.2f} x SDPA"
-                    f"{peak_megabytes(work, device):8.0f} MB  {error_text}"
-                )
-                if device == "cuda":
-                    print(f"{'':<11}{gpu_time(work)}")
-            limit, rival = (GPU_LIMITS[name], "flex") if device == "cuda" else (1.5, "compiled")
-            results.append(verdict("ours / SDPA", times["ours"] / times["SDPA"], at_most=limit))
-            if rival in times:
-                results.append(verdict(f"ours / {rival}", times["ours"] / times[rival], at_most=1))
-            elif device == "cuda":
-                results.append(verdict(f"ours / {rival}", torch.nan, at_most=1))
-            tolerance = 1e-4 if dtype == torch.float32 else 3e-2
-            results.append(verdict("error against float64", errors["ours"], at_most=tolerance))
+        pairs = zip(works["ours"](), exact, strict=True)
+        worst = max(((a - b).abs().max() / b.abs().max()).item() for a, b in pairs)
+        tolerance = 1e-4 if dtype == torch.float32 else 3e-2
+        results.append(verdict("error against float64", worst, at_most=tolerance))
     return results
 
 
@@ -173,6 +193,7 @@ def radius(device: str, kernel: str, title: str, cloud: Tensor, target: float) -
             "oblique": partial(ours, ops.oblique_attention, backward),
             "dot product": partial(ours, ops.dot_product_attention, backward),
         }
+        results += [ran_on_kernels(name, work) for name, work in works.items()]
         times = median_seconds(works, device, rounds=15)
         print(f"  {mode}: " + ", ".join(f"{name} {1000 * t:.2f} ms" for name, t in times.items()))
         if device == "cuda":
@@ -213,23 +234,23 @@ def points(device: str, kernel: str, cloud: Tensor) -> list[bool]:
         works[f"ball query, {backend}"] = partial(
             ops.ball_query, 0, 0.2, 64, cloud, centers, backend=backend
         )
-    rivals = {}
+    others = {}
     if device == "cpu" and util.find_spec("fpsample"):
         import fpsample
 
         array = cloud[0].numpy()
-        rivals["fpsample kdtree"] = partial(fpsample.bucket_fps_kdtree_sampling, array, 2048)
+        others["fpsample kdtree"] = partial(fpsample.bucket_fps_kdtree_sampling, array, 2048)
         for height in (5, 7, 9):
-            rivals[f"fpsample kdline {height}"] = partial(
+            others[f"fpsample kdline {height}"] = partial(
                 fpsample.bucket_fps_kdline_sampling, array, 2048, height
             )
-    times = median_seconds(works | rivals, device, rounds=5)
+    times = median_seconds(works | others, device, rounds=5)
     for name, seconds in times.items():
         print(f"  {name:<24}{1000 * seconds:9.2f} ms")
-    if not rivals:
+    if not others:
         print("  (fpsample is compared on the CPU, if it is installed)")
         return []
-    ratio = times[f"sampling, {kernel}"] / min(times[name] for name in rivals)
+    ratio = times[f"sampling, {kernel}"] / min(times[name] for name in others)
     return [verdict("ours / fpsample's best", ratio, at_most=1)]
 
 
@@ -242,19 +263,22 @@ def main() -> int:
     device, kernel = options.device, {"cpu": "cpu", "cuda": "triton"}[options.device]
     if device == "cuda" and not torch.cuda.is_available():
         parser.error("torch sees no GPU")
-    warnings.simplefilter("ignore")
+    silence_all_but_fallbacks()
     torch.manual_seed(0)
     print(describe_machine(device))
     title, cloud = "An empty room of 8 m (no --data)", box_room((8, 8, 2.5))
     if options.data:
         title, cloud = "scene0000_00", real_room(options.data)
-    results = dense(device, kernel) if "dense" in options.only else []
-    if "radius" in options.only:
-        results += radius(device, kernel, title, cloud, 3 if device == "cuda" else 8)
-    if "radius" in options.only and device == "cpu":
-        results += radius(device, kernel, "A small empty room", box_room((2.1, 2.1, 2.1)), 5)
-    if "memory" in options.only:
-        results += memory(device, kernel)
+    results = memory(device, kernel) if "memory" in options.only else []
+    reuse_freed_memory()  # as training does
+    with fast_cpu_matmul(device):  # which nearly doubles the speed of SDPA on AMD processors
+        results += dense(device, kernel) if "dense" in options.only else []
+        if "radius" in options.only:
+            results += radius(device, kernel, title, cloud, 3 if device == "cuda" else 8)
+        if "radius" in options.only and device == "cpu":
+            results += radius(device, kernel, "A small empty room", box_room((2.1, 2.1, 2.1)), 5)
+        if "rivals" in options.only:
+            results += rivals(device, kernel)
     if "points" in options.only:
         results += points(device, kernel, cloud)
     return int(not all(results))

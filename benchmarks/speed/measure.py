@@ -8,6 +8,7 @@ import re
 import statistics
 import sys
 import time
+import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -44,6 +45,22 @@ def median_seconds(works: Mapping[str, Work], device: str, rounds: int = 7) -> d
     return {name: statistics.median(turn[name] for turn in turns) for name in works}
 
 
+def ran_on_kernels(title: str, work: Work) -> bool:
+    """Run ``work`` once, and print its ops' back ends. False if one fell back to its reference."""
+    from mmlang3d.ops.backends import recorded_choices
+
+    with recorded_choices() as choices:
+        work()
+    named = [
+        f"{op}: {backend}{' (FALLBACK)' * is_fallback}"
+        for op, backend, is_fallback in sorted(choices)
+    ]
+    is_sound = not any(choice.is_fallback for choice in choices)
+    text = ", ".join(named) or "none of our ops"
+    print(f"{'    ' if is_sound else 'MISS'} back ends of {title}: {text}", flush=True)
+    return is_sound
+
+
 def gpu_time(work: Work) -> str:
     """How long a GPU is busy with ``work``, in words. The rest of its time is the host's."""
     with torch.profiler.profile() as profile:
@@ -52,6 +69,11 @@ def gpu_time(work: Work) -> str:
     kernels = [e for e in on_gpu if not getattr(e, "is_user_annotation", False)]
     milliseconds = sum(e.time_range.elapsed_us() for e in kernels) / 1000
     return f"the GPU works for {milliseconds:.2f} ms, in {len(kernels)} launches"
+
+
+def silence_all_but_fallbacks() -> None:
+    warnings.simplefilter("ignore")
+    warnings.filterwarnings("always", ".*falls back")
 
 
 def peak_megabytes(work: Work, device: str) -> float:
@@ -77,12 +99,15 @@ def verdict(what: str, ratio: float, *, at_most: float = 0, at_least: float = 0)
 
 def _seconds(work: Work, repeats: int, device: str) -> float:
     wait = torch.cuda.synchronize if device == "cuda" else lambda: None
+    # One thread's CPU time is its wall time on a quiet machine, and stays so on a busy one.
+    is_one_thread = device == "cpu" and torch.get_num_threads() == 1
+    clock = time.process_time if is_one_thread else time.perf_counter
     wait()
-    started = time.perf_counter()
+    started = clock()
     for _ in range(repeats):
         work()
     wait()
-    return (time.perf_counter() - started) / repeats
+    return (clock() - started) / repeats
 
 
 def _kilobytes(field: str) -> int:

@@ -55,6 +55,12 @@ PAPERS = {
         },
     ),
 }
+# The superpoint models have the baselines and batches of their papers, and are small already.
+SUPERPOINT_MODELS = {
+    "CAC-SP": PAPERS["CAC"]._replace(config="cac/cac-sp_mle_scanrefer.py"),
+    "ViewSRD-SP": PAPERS["ViewSRD"]._replace(config="viewsrd/viewsrd-sp_scanrefer.py"),
+}
+MODELS_TIMED = PAPERS | SUPERPOINT_MODELS
 
 
 class Training(NamedTuple):
@@ -69,7 +75,7 @@ class Training(NamedTuple):
 
 
 def write_data(root: Path, rooms: int, tiny: bool = False) -> None:
-    """Furnished rooms; each sentence's clauses as its rewrites; and a BERT with random weights."""
+    """Furnished rooms; each sentence's clauses as its rewrites; and BERTs with random weights."""
     from transformers import BertConfig, BertModel
 
     counts = ["--train", str(rooms), "--val", "1"]
@@ -79,18 +85,28 @@ def write_data(root: Path, rooms: int, tiny: bool = False) -> None:
         clauses = {row.query: Decoupled("", [], row.query.split(". ")[1:]) for row in rows}
         cache.add_sentences("clauses", clauses)
     words = sorted({word for row in rows for word in row.caption_tokens})
-    (folder := root / "bert").mkdir()
     special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
-    (folder / "vocab.txt").write_text("\n".join(special + words))
-    narrow: dict[str, Any] = {"hidden_size": 24, "intermediate_size": 24} if tiny else {}
-    with quiet_transformers():
-        BertModel(BertConfig(num_hidden_layers=3, **narrow)).save_pretrained(folder)
+    narrow = {"hidden_size": 24, "intermediate_size": 24} if tiny else {}
+    small = {"hidden_size": 128, "intermediate_size": 512, "num_attention_heads": 2}
+    sizes: dict[str, Any] = {
+        "bert": {"num_hidden_layers": 3, **narrow},
+        "small-bert": {"num_hidden_layers": 2, **small},
+    }
+    for name, size in sizes.items():
+        (folder := root / name).mkdir()
+        (folder / "vocab.txt").write_text("\n".join(special + words))
+        with quiet_transformers():
+            BertModel(BertConfig(**size)).save_pretrained(folder)
 
 
-def reading_from(root: Path, paper: str) -> dict[str, Any]:
-    """The changes to a paper's configs with which they use what ``write_data`` wrote."""
-    bert = {"model.text_encoder.name": str(root / "bert")} if paper == "ViewSRD" else {}
-    return {"train_dataloader.dataset.data_root": str(root), **bert}
+def changes_for(config: str, paper: Paper, root: Path, tiny: bool) -> dict[str, Any]:
+    """With which a paper's ``config``, or its baseline, uses what ``write_data`` wrote."""
+    changes: dict[str, Any] = {"train_dataloader.dataset.data_root": str(root)}
+    is_superpoint = any(config == model.config for model in SUPERPOINT_MODELS.values())
+    if paper.baseline == PAPERS["ViewSRD"].baseline:
+        changes["model.text_encoder.name"] = str(root / ("small-bert" if is_superpoint else "bert"))
+        changes["train_dataloader.dataset.sentences_per_room"] = None  # as many as the baseline's
+    return changes | (paper.tiny if tiny and not is_superpoint else {})
 
 
 def prepare(name: str, batch_size: int, device: str, overrides: dict[str, Any]) -> Training:

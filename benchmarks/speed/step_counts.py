@@ -1,7 +1,7 @@
 """What a paper-size training step asks of a GPU, counted on the simulated one. It needs no GPU.
 
 Ops are the profiler's outermost ``aten::`` events, views included. Exits with 1 if a step has more
-than five uploads.
+than five uploads or four waits.
 """
 
 from __future__ import annotations
@@ -40,9 +40,9 @@ def main() -> int:
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder:
         paper_steps.write_data(Path(folder), 24, tiny)
-        for name, paper in paper_steps.PAPERS.items():
-            changes = paper_steps.reading_from(Path(folder), name) | (paper.tiny if tiny else {})
-            for config in (paper.baseline, paper.config):
+        for name, paper in paper_steps.MODELS_TIMED.items():
+            for config in [paper.baseline] * (name in paper_steps.PAPERS) + [paper.config]:
+                changes = paper_steps.changes_for(config, paper, Path(folder), tiny)
                 with simulated_cuda() as device:
                     training = paper_steps.prepare(config, paper.batch_size, "cuda", changes)
                     training.step()  # the first also fills the optimiser's state
@@ -52,6 +52,7 @@ def main() -> int:
                 uploads, waits = len(device.uploads), len(device.waits)
                 print(f"{config}: {ops:,} ops, {uploads} uploads, {waits} waits", flush=True)
             met.append(verdict(f"{name}'s uploads", uploads, at_most=5))
+            met.append(verdict(f"{name}'s waits", waits, at_most=4))
     return int(not all(met))
 
 

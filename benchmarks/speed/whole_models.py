@@ -1,8 +1,9 @@
-"""Both whole models on a GPU, on generated rooms. It downloads nothing.
+"""The whole models on a GPU, on generated rooms. It downloads nothing.
 
-"starter" checks the starter weights' answers against the CPU's. "steps" times each paper's training
-step beside its plain baseline, in each precision. "compiled" does so with ``gpu_step.compile``.
-Exits with 1 if a check fails or a target is missed.
+"starter" checks the starter weights' answers against the CPU's. "steps" times a training step of
+each paper's model and its superpoint form beside their plain baseline, in each precision.
+"compiled" does so with ``gpu_step.compile``. Exits with 1 on a fallback, a failed check or a
+missed target.
 """
 
 from __future__ import annotations
@@ -10,14 +11,22 @@ from __future__ import annotations
 import argparse
 import math
 import tempfile
-import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import paper_steps
 import torch
-from measure import describe_machine, gpu_time, median_seconds, peak_megabytes, verdict
+from measure import (
+    describe_machine,
+    gpu_time,
+    median_seconds,
+    peak_megabytes,
+    ran_on_kernels,
+    silence_all_but_fallbacks,
+    verdict,
+)
 
 from mmlang3d.apis import CaptionInferencer, GroundingInferencer
 from mmlang3d.compat.cpu_amp import CpuAmpOptimWrapper
@@ -25,7 +34,7 @@ from mmlang3d.geometry.boxes import pair_iou
 from mmlang3d.synthetic.export import generate_furnished_room
 
 PARTS = ("starter", "steps", "compiled")
-SHARE_OF_BASELINE = {"CAC": 0.5, "ViewSRD": 0.6}
+SHARE_OF_BASELINE = {"CAC": 0.5, "ViewSRD": 0.6, "CAC-SP": 0.5, "ViewSRD-SP": 0.6}
 WITHOUT_FAST_PATH = {"gpu_step": None, "optim_wrapper.optimizer.foreach": True}
 
 
@@ -33,14 +42,18 @@ def starter_agrees(device: str) -> list[bool]:
     scan = generate_furnished_room(np.random.default_rng(0)).scan
     sentences = [f"the {item.label} nearest to the door" for item in scan.objects[:10]]
     found, picked = [], []
-    for place in ("cpu", device):
+
+    def answer(place: str) -> None:
         found.append(CaptionInferencer(device=place)(scan)["predictions"][0]["objects"])
         room = GroundingInferencer(device=place).room(scan)
         picked.append([room.ask(sentence)["objects"][0]["id"] for sentence in sentences])
+
+    met = [ran_on_kernels(f"the starter on {p}", partial(answer, p)) for p in ("cpu", device)]
     # Not all: rounding may tip the choice between two boxes or two words.
     same = [any(is_same_object(ours, theirs) for theirs in found[1]) for ours in found[0]]
     agreeing = float(np.mean(np.equal(picked[0], picked[1])))
     return [
+        *met,
         verdict("share of the CPU's boxes and captions", float(np.mean(same)), at_least=0.9),
         verdict("share of the CPU's grounding answers", agreeing, at_least=0.9),
     ]
@@ -68,19 +81,23 @@ def contenders(device: str, compiled: bool) -> dict[str, dict[str, Any]]:
 
 
 def steps_are_quick(name: str, root: Path, device: str, compiled: bool) -> list[bool]:
-    paper, fast = paper_steps.PAPERS[name], contenders(device, compiled)
-    shared = paper_steps.reading_from(root, name) | (paper.tiny if device == "cpu" else {})
+    paper, fast = paper_steps.MODELS_TIMED[name], contenders(device, compiled)
     batch_size = 2 if device == "cpu" else paper.batch_size
-    setups = {"baseline": (paper.baseline, {}), "plain": (paper.config, WITHOUT_FAST_PATH)}
+    plain = WITHOUT_FAST_PATH if name in paper_steps.PAPERS else {"gpu_step": None}
+    setups = {"baseline": (paper.baseline, {}), "plain": (paper.config, plain)}
     setups |= {title: (paper.config, changes) for title, changes in fast.items()}
-    steps, first_losses = {}, {}
-    for title, (config, changes) in setups.items():
-        steps[title] = paper_steps.prepare(config, batch_size, device, shared | changes).step
+    steps: dict[str, Any] = {}
+    first_losses, met = {}, []
+
+    def first_step(title: str) -> None:
         first_losses[title] = steps[title]()["loss"].item()
-    seconds = median_seconds(steps, device, rounds=9 if device == "cuda" else 1)
 
     print(f"\n{name}, batch {batch_size}")
-    met = []
+    for title, (config, changes) in setups.items():
+        shared = paper_steps.changes_for(config, paper, root, tiny=device == "cpu")
+        steps[title] = paper_steps.prepare(config, batch_size, device, shared | changes).step
+        met.append(ran_on_kernels(title, partial(first_step, title)))
+    seconds = median_seconds(steps, device, rounds=9 if device == "cuda" else 1)
     for title, step in steps.items():
         memory = f"{peak_megabytes(step, device):.0f} MB above the weights"
         print(f"  {title:<20}{1000 * seconds[title]:7.1f} ms, {memory}")
@@ -116,7 +133,7 @@ def main() -> int:
     device, is_rehearsal = options.device, options.device == "cpu"
     if device == "cuda" and not torch.cuda.is_available():
         parser.error("torch sees no GPU. `mmlang3d doctor` may say why.")
-    warnings.simplefilter("ignore")
+    silence_all_but_fallbacks()
     print(describe_machine(device), flush=True)
     met = starter_agrees(device) if "starter" in options.only else []
     parts = [part for part in ("steps", "compiled") if part in options.only]
@@ -125,7 +142,8 @@ def main() -> int:
             paper_steps.write_data(Path(folder), 2 if is_rehearsal else 24, tiny=is_rehearsal)
         for part in parts:
             for name in options.papers:
-                met += steps_are_quick(name, Path(folder), device, part == "compiled")
+                if part == "steps" or name in paper_steps.PAPERS:  # superpoints have no fixed shape
+                    met += steps_are_quick(name, Path(folder), device, part == "compiled")
     return int(not all(met))
 
 

@@ -53,7 +53,7 @@ def settings_of(config: Mapping[str, Any]) -> dict[str, Any]:
 
 def _bare_model_of(config: Mapping[str, Any]) -> Any:
     """``tools/test.py --tta`` makes the model the ``module`` of the config's ``tta_model``."""
-    model = config.get("model")
+    model: Any = config.get("model")
     is_wrapped = config.get("tta_model") and isinstance(model, Mapping) and "module" in model
     return model["module"] if is_wrapped else model
 

@@ -48,7 +48,7 @@ class Instance:
         rgb: from 0 to 255, if it was given or measured; otherwise the points in its box say.
         label_probs: its likeliest labels, each with its probability, if its detector gave them
             and the user has not corrected the label.
-        heading: the way that its front faces, in radians from +x towards +y, if it has one.
+        heading: the way that it faces, in radians from +x towards +y, if it has one.
         own_points: sorted indices into the points that were given, if its detector knows them.
         oriented: the box as the user gave it, if that is not along the axes. ``box`` encloses it.
     """

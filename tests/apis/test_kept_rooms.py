@@ -99,9 +99,9 @@ def test_an_answer_is_plain_data_of_its_own(ground, saved):
 @pytest.mark.parametrize("up", ["z", "y"])
 @pytest.mark.parametrize("yaw", [0, 0.7, np.pi / 2])
 def test_a_given_box_comes_back_as_it_was_given(ground, up, yaw):
-    turn = Rotation.from_euler("z", 0.4).as_matrix() @ UPRIGHT[up]
-    points, size = small_room().scan.points @ turn, [1.2, 0.7, 0.4]
-    given = {"center": (np.array([0, 0, 0.4]) @ turn).tolist(), "size": size, "yaw": yaw}
+    rotation = Rotation.from_euler("z", 0.4).as_matrix() @ UPRIGHT[up]
+    points, size = small_room().scan.points @ rotation, [1.2, 0.7, 0.4]
+    given = {"center": (np.array([0, 0, 0.4]) @ rotation).tolist(), "size": size, "yaw": yaw}
     reading = {"up": up, "units": "m", "align": True}
     (first,) = ground.room(points, [given | {"label": "table"}], **reading).objects
     (again,) = ground.room(points, [first], **reading).objects

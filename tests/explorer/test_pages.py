@@ -137,13 +137,13 @@ def test_the_answer_is_tinted_and_stays_in_sight_from_every_side(show):
     tab.add_style_tag(content="#lines, #badges { visibility: hidden }")
     tab.mouse.move(30, 300)
     tab.mouse.down()
-    for turns in range(1, 5):  # nearly level, so a wall or the table stands in the way
-        tab.mouse.move(30 + 235 * turns, 190)
+    for side in range(1, 5):  # nearly level, so a wall or the table stands in the way
+        tab.mouse.move(30 + 235 * side, 190)
         drawn(tab)
         x, y = place_of(tab, cabinet[:3])
-        patch = tab.screenshot(clip={"x": x - 8, "y": y - 8, "width": 16, "height": 16})
-        red, green, _ = np.array(Image.open(io.BytesIO(patch)).convert("RGB"), float).T
-        assert (red > 2 * green).mean() > 0.8, turns
+        spot = tab.screenshot(clip={"x": x - 8, "y": y - 8, "width": 16, "height": 16})
+        red, green, _ = np.array(Image.open(io.BytesIO(spot)).convert("RGB"), float).T
+        assert (red > 2 * green).mean() > 0.8, side
 
 
 def test_the_walls_near_the_camera_are_cut_away(show):

@@ -44,10 +44,10 @@ def full_room(spacing=0.07):
     faces = np.array([[0, 1, 2], [1, 2, 3]])
     room.source = Cloud(room.source.points, room.source.colors, triangles=faces)
     room.mesh = Cloud(room.scan.points[:4], room.scan.colors[:4], None, faces, textures)
-    truth = ScanObject(2, "bed", 4, np.zeros(3), np.ones(3), heading=0.5)
+    labelled = ScanObject(2, "bed", 4, np.zeros(3), np.ones(3), heading=0.5)
     scan = room.scan
     room.scan = replace(
-        scan, objects=(truth,), lacks=("labels",), features={"vote2cap_normal": scan.normals}
+        scan, objects=(labelled,), lacks=("labels",), features={"vote2cap_normal": scan.normals}
     )
     room.warnings, room.floors = ("A warning.",), (0.0, 2.4)
     return replace(room, frame=replace(room.frame, scale=1.5))

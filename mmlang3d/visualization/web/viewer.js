@@ -42,6 +42,7 @@ class Viewer {
       this.redraw();
     });
     new ResizeObserver(() => this.redraw()).observe(byId("view"));
+    new ResizeObserver(() => this.scrollToSelected()).observe(byId("objects"));
     this.camera.listen({
       onMove: () => this.redraw(),
       onClick: (place) => this.click(place),
@@ -83,6 +84,10 @@ class Viewer {
     this.isSelectedInFocus = isInFocus;
     if (isInFocus && item) this.reveal([item]);
     this.refresh();
+    this.scrollToSelected();
+  }
+
+  scrollToSelected() {
     byId("objects").querySelector('[aria-current="true"]')?.scrollIntoView({ block: "nearest" });
   }
 

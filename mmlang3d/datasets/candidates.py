@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mmlang3d.geometry.boxes import points_in_box
+from mmlang3d.geometry.point_grid import PointGrid
 from mmlang3d.io.annotations.boxes import NO_POINTS, BoxRow
 from mmlang3d.structures import Scan, boxes_of
 from mmlang3d.structures.classes import plain_label
@@ -17,7 +17,7 @@ from mmlang3d.structures.cloud import GRAY
 
 @dataclass(frozen=True, eq=False)
 class Candidates:
-    """A scan's true objects or a detector's proposals, in the aligned frame.
+    """A scan's ground-truth objects or a detector's proposals, in the aligned frame.
 
     Attributes:
         ids: (M,) object ids, or the proposals' numbers.
@@ -25,10 +25,10 @@ class Candidates:
         labels: (M,) plain raw labels; "" where unknown.
         colors: (M, 3) mean RGB, from 0 to 255; one grey throughout for a scan without colour.
         clouds: for each, its (points, 6) xyz and RGB; None if points were not asked for.
-        scores: (M,) how sure a detector is of each; None where all are certain.
+        scores: (M,) a detector's confidence in each; None where all are certain.
         label_probs: for each, a detector's likeliest labels with their probabilities, given
             that it is an object; None where ``labels`` is all that is known.
-        headings: (M,) radians about z from +x to each one's front; NaN where it has none.
+        headings: (M,) radians about z from +x to the way that each faces; NaN where it faces none.
         floors: (M,) the height of the floor that each stands on; None for a single storey.
     """
 
@@ -68,9 +68,9 @@ def true_objects(scan: Scan, with_points: bool = True) -> Candidates:
 def proposed_objects(scan: Scan, rows: Sequence[BoxRow], with_points: bool = True) -> Candidates:
     """Each box with the scan's points inside it."""
     boxes = np.array([row.box for row in rows]).reshape(-1, 6)
-    # The corners of the true boxes are no points of the room, and would give their colours away.
+    # The ground-truth boxes' corners are no points of the room, and would give their colours away.
     points = scan.points[:0] if NO_POINTS in scan.lacks else scan.points
-    members = [points_in_box(points, box) for box in boxes]
+    members = list(map(PointGrid(points).rows_in, boxes))
     ids = np.array([row.id for row in rows], dtype=np.int64)
     found = _candidates(scan, ids, boxes, [row.label for row in rows], members, with_points)
     for color, row in zip(found.colors, rows, strict=True):

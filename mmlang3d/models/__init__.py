@@ -12,6 +12,7 @@ from .layers.attention import (
     ProjectedAttention,
     build_attention,
 )
+from .layers.point_backbone import Seeds
 from .layers.pooling_stage import PoolingStage
 from .layers.set_abstraction import SetAbstraction
 from .object_encoders import (
@@ -36,6 +37,7 @@ __all__ = [
     "PoolingStage",
     "ProjectedAttention",
     "RotationTTAModel",
+    "Seeds",
     "SetAbstraction",
     "StockDetectorAdapter",
     "SuperpointBackbone",

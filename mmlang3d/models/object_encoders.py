@@ -10,9 +10,12 @@ from mmdet3d.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
+from mmlang3d.utils.errors import UserError
+
 from .contracts import ClassRows
 from .layers.box_pooling import pool_in_boxes
 from .layers.mlp import BatchNormMLP
+from .layers.point_backbone import Seeds, check_reads_points, check_width, seeds_of
 
 _MIN_SIDE = 0.01  # metres
 
@@ -25,7 +28,7 @@ class Objects(NamedTuple):
     colors: Tensor  # (K, 3), less ScanNet's mean, over 256
     classes: Tensor | None = None  # (K,); -1 where the label is not a known class
     label_vectors: Tensor | None = None  # (K, C), from the text encoder's word embeddings
-    scores: Tensor | None = None  # (K,), how sure a detector is; 1 for a true object
+    scores: Tensor | None = None  # (K,), a detector's confidence; 1 for a ground-truth object
     scenes: Tensor | None = None  # (B, N, 3 + features), if the pipeline loads whole scans
     boxes: Sequence[Tensor] = ()  # each scene's share of the K objects, as (M, 6)
 
@@ -81,32 +84,49 @@ class PointNetObjectEncoder(BaseModule):
 
 @MODELS.register_module()
 class BackboneObjectEncoder(BaseModule):
-    """Max-pools the last features of one of MMDetection3D's PointNet++ backbones.
+    """Runs any point backbone on each object, and max-pools its last features.
 
     Args:
-        backbone: its config. It reads each object's xyz and colour.
+        backbone: its config. It reads each object's xyz and colour, so ``in_channels`` is 6.
         out_channels: the width of its last features.
         init_cfg: mmengine's initialisation.
     """
 
     reads_labels = False
+    reads_scans = False
 
     def __init__(
         self, backbone: dict[str, Any], out_channels: int, init_cfg: dict[str, Any] | None = None
     ) -> None:
         super().__init__(init_cfg)
+        check_reads_points(backbone)
+        if backbone["type"] == "SuperpointBackbone" and not self.reads_scans:
+            raise UserError(
+                "SuperpointBackbone reads whole rooms in metres, not objects scaled to the unit "
+                "ball. Put it in a DetectorFeatureEncoder."
+            )
+        self._in_channels = backbone.get("in_channels")
         self.backbone, self.out_channels = MODELS.build(backbone), out_channels
 
     def forward(self, objects: Objects) -> Tensor:
-        levels = self.backbone(_points_of(objects))
-        return (levels.get("fp_features") or levels["sa_features"])[-1].max(dim=2).values
+        return self._seeds(_points_of(objects)).features.max(dim=1).values
+
+    def _seeds(self, points: Tensor) -> Seeds:
+        if self._in_channels not in (None, width := points.shape[-1]):
+            raise UserError(
+                f"The pipeline gives points of {width} columns: set the backbone's "
+                f"in_channels={width}."
+            )
+        seeds = seeds_of(self.backbone(points), points)
+        check_width(seeds, self.out_channels, "the object encoder's out_channels")
+        return seeds
 
 
 @MODELS.register_module()
 class DetectorFeatureEncoder(BackboneObjectEncoder):
-    """Runs a detector's PointNet++ backbone on the whole scan, and pools its features at each box.
+    """Runs any point backbone on the whole scan, and pools its last features at each box.
 
-    The pipeline needs ``LoadStoredScan`` and ``SampleScanPoints``, before any turn or mirror.
+    The pipeline needs ``LoadStoredScan`` and ``SampleScanPoints``, before any rotation or flip.
 
     Args:
         backbone: its config, as in VoteNet or GroupFree3D. Its ``init_cfg`` can name their weights.
@@ -114,12 +134,12 @@ class DetectorFeatureEncoder(BackboneObjectEncoder):
         init_cfg: mmengine's initialisation.
     """
 
+    reads_scans = True
+
     def forward(self, objects: Objects) -> Tensor:
         if objects.scenes is None:
             raise ValueError("This object encoder needs LoadStoredScan in the pipeline.")
-        levels = self.backbone(objects.scenes)
-        seeds = levels["fp_features"][-1].transpose(1, 2)
-        scenes = zip(levels["fp_xyz"][-1], seeds, objects.boxes, strict=True)
+        scenes = zip(*self._seeds(objects.scenes), objects.boxes, strict=True)
         return torch.cat([pool_in_boxes(*scene) for scene in scenes])
 
 
@@ -133,7 +153,7 @@ class LabelObjectEncoder(BaseModule):
         channels: the text encoder's ``out_channels``.
         num_classes: at least as many as the label table has.
         init_cfg: mmengine's initialisation.
-        with_scores: also read how sure the detector is of each object.
+        with_scores: also read the detector's confidence in each object.
     """
 
     reads_labels = True

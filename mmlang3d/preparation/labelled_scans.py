@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mmlang3d.geometry.boxes import points_in_box
+from mmlang3d.geometry.point_grid import PointGrid
 from mmlang3d.io.annotations.boxes import BoxRow, scan_objects
 from mmlang3d.io.saved_room import read_room
 from mmlang3d.structures import NO_OBJECT, Scan
@@ -25,24 +25,24 @@ _LARGEST_BOX = 1000  # metres
 def place_boxes(rows: list[BoxRow], room: Room, place: str) -> tuple[list[BoxRow], list[str]]:
     """The boxes in the models' frame, and any warnings. ``place`` names them in messages."""
     rule = "Boxes must be in the scan's own frame and unit."
-    placed, empty = [], []
+    placed, empty, grid = [], [], PointGrid(room.scan.points)
     for row in rows:
         box = room.frame.enclose(row.corners_about(UPRIGHT[room.frame.up][2]))
         if box[3:].max() > _LARGEST_BOX:
             raise DataError(f"{place}: box {row.id} is {box[3:].max():.3g} m across. {rule}")
         placed.append(replace(row, box=tuple(box.tolist())))
-        if not len(points_in_box(room.scan.points, box)):
+        if not len(grid.rows_in(box)):
             empty.append(row.id)
     if not empty:
         return placed, []
-    doubt = f"hold no point of {room.path}. {rule}"
+    fault = f"hold no point of {room.path}. {rule}"
     if len(empty) == len(rows):
-        raise DataError(f"{place}: its {len(rows)} boxes {doubt}")
-    doubt = f"{len(empty)} of the {len(rows)} boxes, such as box {empty[0]}, {doubt}"
+        raise DataError(f"{place}: its {len(rows)} boxes {fault}")
+    fault = f"{len(empty)} of the {len(rows)} boxes, such as box {empty[0]}, {fault}"
     # Of boxes in another frame, a few hit a wall or the floor by chance.
     if len(empty) > max(len(rows) / 2, 2):
-        raise DataError(f"{place}: {doubt}")
-    return placed, [doubt]
+        raise DataError(f"{place}: {fault}")
+    return placed, [fault]
 
 
 def read_labelled_scan(path: Path, rows: list[BoxRow], place: str, **reading: Any) -> Scan:
@@ -53,8 +53,9 @@ def read_labelled_scan(path: Path, rows: list[BoxRow], place: str, **reading: An
     rows, warnings = place_boxes(rows, room, place)
     log_preparation(replace(room, warnings=(*room.warnings, *warnings)))
     object_ids = np.full(len(room.scan.points), NO_OBJECT, dtype=np.int32)
+    grid = PointGrid(room.scan.points)
     for row in sorted(rows, key=lambda row: -np.prod(row.box[3:])):
-        object_ids[points_in_box(room.scan.points, np.array(row.box))] = row.id
+        object_ids[grid.rows_in(np.array(row.box))] = row.id
     return replace(
         room.scan,
         id=path.stem,
@@ -65,24 +66,26 @@ def read_labelled_scan(path: Path, rows: list[BoxRow], place: str, **reading: An
 
 
 def read_labelled_room(path: Path) -> Scan:
-    """A saved room's objects as the truth, but for the doubtful ones, which pictures hide too."""
+    """A saved room's confident objects as the ground truth. Pictures hide the others too."""
     room = read_room(path)
-    if doubtful := [str(item.id) for item in room.instances if not item.is_confident]:
+    if left_out := [str(item.id) for item in room.instances if not item.is_confident]:
         logger.info(
-            "%s: the doubtful objects %s are left out. Rename one to confirm it.",
+            "%s: the low-confidence objects %s are left out. Rename one to confirm it.",
             path,
-            abridged(doubtful),
+            abridged(left_out),
         )
-    sure = {item.id: item for item in room.instances if item.is_confident}
-    if unnamed := [number for number, item in sure.items() if not item.label]:
+    confident = {item.id: item for item in room.instances if item.is_confident}
+    if unnamed := [number for number, item in confident.items() if not item.label]:
         raise DataError(f"{path}: object {unnamed[0]} has no label")
-    if not sure:
-        raise DataError(f"{path}: has no object that is not doubtful")
-    rows = [BoxRow(item.id, tuple(item.box.tolist()), item.label) for item in sure.values()]
+    if not confident:
+        raise DataError(f"{path}: has only low-confidence objects")
+    rows = [BoxRow(item.id, tuple(item.box.tolist()), item.label) for item in confident.values()]
     return replace(
         room.scan,
         id=path.stem,
-        object_ids=replace(room, instances=tuple(sure.values())).object_ids(room.scan.points),
-        objects=tuple(replace(item, heading=sure[item.id].heading) for item in scan_objects(rows)),
+        object_ids=replace(room, instances=tuple(confident.values())).object_ids(room.scan.points),
+        objects=tuple(
+            replace(item, heading=confident[item.id].heading) for item in scan_objects(rows)
+        ),
         alignment=room.frame.matrix,
     )

@@ -79,7 +79,6 @@ class Scan:
     alignment: np.ndarray
     lacks: tuple[str, ...] = ()
     features: Mapping[str, np.ndarray] = field(default_factory=dict)
-    vote2cap_normals: np.ndarray | None = None
 
 
 def has_raw_labels(objects: Sequence[ScanObject]) -> bool:

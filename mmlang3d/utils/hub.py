@@ -7,11 +7,32 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from .errors import MissingDataError
+from .errors import DataError, MissingDataError, abridged
 
 
 def load_pretrained(loader: Any, name: str, **options: Any) -> Any:
-    """``loader.from_pretrained``, quietly, and without running code that comes with the model."""
+    """``loader.from_pretrained``, quietly, and without running code that comes with the model.
+
+    A model whose file lacks any of its weights is refused: transformers would leave those random.
+    """
+    if "Model" not in loader.__name__:
+        return _load(loader, name, **options)
+    options |= {"output_loading_info": True, "ignore_mismatched_sizes": True}
+    model, report = _load(loader, name, **options)
+    reshaped = [key if isinstance(key, str) else key[0] for key in report["mismatched_keys"]]
+    # Many files have no pooler, and nothing of ours reads one.
+    unfit = [key for key in (*report["missing_keys"], *reshaped) if not key.startswith("pooler.")]
+    if unfit:
+        others = sorted(report["unexpected_keys"])
+        raise DataError(
+            f"The weights of {name!r} do not fit a {type(model).__name__}: they lack, or have "
+            f"another shape for, {abridged(sorted(unfit), 3)}."
+            + (f" Their own keys include {others[0]}." if others else "")
+        )
+    return model
+
+
+def _load(loader: Any, name: str, **options: Any) -> Any:
     # Otherwise a model on a GPU fetches kernels from the hub, and fails offline.
     os.environ.setdefault("USE_HUB_KERNELS", "NO")
     try:

@@ -1,4 +1,4 @@
-"""Carry a checkpoint's weights over to a model with other classes."""
+"""Carry a checkpoint's weights over to a model with other classes, or with a caption head."""
 
 from __future__ import annotations
 
@@ -8,9 +8,41 @@ from typing import Any
 from torch import Tensor, nn
 
 from mmlang3d.models.contracts import ClassRows, HasClassWeights
+from mmlang3d.models.detectors.stock_adapter import StockDetectorAdapter
 from mmlang3d.structures.classes import plain_label
-from mmlang3d.utils.errors import UserError, abridged
+from mmlang3d.utils.errors import DataError, UserError, abridged
 from mmlang3d.utils.log import logger
+
+from .format import unfit_weights
+
+
+def adapt_checkpoint(checkpoint: dict[str, Any], model: nn.Module, classes: Sequence[str]) -> None:
+    """Rewrite, in place, a checkpoint that ``model`` is to start from."""
+    for prefix, part in model.named_modules():
+        if isinstance(part, StockDetectorAdapter):
+            _nest_stock_detector(checkpoint, part.detector, f"{prefix}.detector.")
+    adapt_to_classes(checkpoint, model, classes)
+
+
+def _nest_stock_detector(checkpoint: dict[str, Any], detector: nn.Module, prefix: str) -> None:
+    """If the checkpoint is of the bare ``detector``, its keys get the ``prefix``."""
+    stored = checkpoint.get("state_dict", checkpoint)
+    weights = {key.removeprefix("module."): value for key, value in stored.items()}
+    if not any(key.startswith("backbone.") for key in weights):
+        return
+    if unfit := unfit_weights(detector, weights):
+        # A few fresh layers would undo the training of all that follow them.
+        shape = tuple(weights[unfit[0]].shape) if unfit[0] in weights else "missing"
+        raise DataError(
+            f"The detector in load_from is not the config's {type(detector).__name__}: its "
+            f"{unfit[0]} is {shape}, and not {tuple(detector.state_dict()[unfit[0]].shape)}. Give "
+            "the adapter the config that it was trained with, as "
+            "configs/mix/trained-votenet-caption_scanrefer.py does."
+        )
+    meta = checkpoint.get("meta", {})
+    checkpoint.clear()
+    checkpoint["state_dict"] = {prefix + key: value for key, value in weights.items()}
+    checkpoint["meta"] = {key: value for key, value in meta.items() if key != "dataset_meta"}
 
 
 def adapt_to_classes(checkpoint: dict[str, Any], model: nn.Module, classes: Sequence[str]) -> None:

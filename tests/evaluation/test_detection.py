@@ -24,18 +24,18 @@ def test_scans_without_boxes_or_without_objects():
 
 def test_agrees_with_mmdet3d():
     rng = np.random.default_rng(0)
-    scans, predicted, true = [], {}, {}
+    scans, predicted, gt = [], {}, {}
     for index in range(3):
-        truth = rng.uniform(0.5, (4, 4, 2, 1.5, 1.5, 1.5), (5, 6))
-        boxes = np.repeat(truth, 3, axis=0) + rng.uniform(-0.35, 0.35, (15, 6))
+        objects = rng.uniform(0.5, (4, 4, 2, 1.5, 1.5, 1.5), (5, 6))
+        boxes = np.repeat(objects, 3, axis=0) + rng.uniform(-0.35, 0.35, (15, 6))
         scores = rng.random((15, 1))
-        scans.append(DetectedScan(iou_matrix(boxes, truth), scores, np.zeros(5, dtype=int)))
-        true[index] = [to_depth_boxes(box) for box in truth]
+        scans.append(DetectedScan(iou_matrix(boxes, objects), scores, np.zeros(5, dtype=int)))
+        gt[index] = [to_depth_boxes(box) for box in objects]
         predicted[index] = [
             (to_depth_boxes(b), s) for b, s in zip(boxes, scores[:, 0], strict=True)
         ]
     with torch.no_grad():
-        theirs = eval_det_cls(predicted, true, [0.25, 0.4])
+        theirs = eval_det_cls(predicted, gt, [0.25, 0.4])
     for threshold, (recall, _, precision) in zip((0.25, 0.4), theirs, strict=True):
         assert 0 < precision[0] < 1
         expected = (100 * precision[0], 100 * recall[-1])

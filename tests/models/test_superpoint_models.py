@@ -175,12 +175,14 @@ def test_sensor_noise_keeps_boxes_on_their_points_and_headings_on_their_objects(
     steps = [config.load, {"type": "RoughenScan", **always}, {"type": "RandomScanPose"}]
     results = Compose(steps)({"scan": scan})
     rows, boxes = results["points"].tensor, from_depth_boxes(results["gt_bboxes_3d"])
-    assert not rows[:, 3:].any() and 0 < len(boxes) == len(results["gt_fronts"])
+    assert not rows[:, 3:].any() and 0 < len(boxes) == len(results["gt_headings"])
     for box, slot in zip(boxes, results["gt_instance_ids"], strict=True):
         own = rows[results["pts_instance_mask"] == slot, :3]
         torch.testing.assert_close(own.amax(0) - own.amin(0) + 0.03, box[3:], atol=1e-4, rtol=0)
     has_heading = [scan.objects[i].heading is not None for i in results["gt_object_ids"]]
-    np.testing.assert_allclose(np.linalg.norm(results["gt_fronts"], axis=1), has_heading, atol=0.2)
+    np.testing.assert_allclose(
+        np.linalg.norm(results["gt_headings"], axis=1), has_heading, atol=0.2
+    )
 
 
 def test_costly_steps_run_again_after_their_times(config):

@@ -232,5 +232,5 @@ def _map_floor_plane(results: Results, matrix: np.ndarray) -> None:
 
 
 def _turn_fronts(results: Results, matrix: np.ndarray) -> None:
-    if "gt_fronts" in results:
-        results["gt_fronts"] = (results["gt_fronts"] @ matrix.T).astype(np.float32)
+    if "gt_headings" in results:
+        results["gt_headings"] = (results["gt_headings"] @ matrix.T).astype(np.float32)

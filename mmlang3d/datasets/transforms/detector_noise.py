@@ -23,11 +23,11 @@ _FIRST_SPARE_ID = 2**24  # above any object's
 
 @TRANSFORMS.register_module()
 class LoadPredictedLabels(BaseTransform):
-    """Give the true objects the labels that a classifier predicted for them.
+    """Give the ground-truth objects the labels that a classifier predicted.
 
     Args:
         file: JSON, from scan id to object id to label.
-        rate: the chance that an object takes its predicted label, and does not keep the true one.
+        rate: the probability that an object takes its predicted label, and does not keep its own.
         score: what each object's score becomes, which tells a model that its label is a guess.
     """
 
@@ -52,14 +52,14 @@ class LoadPredictedLabels(BaseTransform):
 
 @TRANSFORMS.register_module()
 class ImitateDetector(BaseTransform):
-    """Turn true boxes into a detector's: inexact, colourless, scored, with misses and spare boxes.
+    """Add detector noise: boxes become inexact, colourless and scored, with misses and spares.
 
-    A spare box is a poor copy of a true one, with a lower score and often a neighbour's label. The
+    A spare box is a poor copy of an object's, with a lower score and often a neighbour's label. The
     target is never missed, since such a sentence would teach nothing.
 
     Args:
         never_found: the labels that the detector does not know.
-        miss_rate: the chance that another object is missed.
+        miss_rate: the probability that another object is missed.
         spare_rate: how many spare boxes there are for each object found, at most.
         box_noise: the standard deviation of a box's shift and growth, as a share of its size.
         spare_noise: that of a spare box.
@@ -77,24 +77,24 @@ class ImitateDetector(BaseTransform):
         self.spare_rate, self.box_noise, self.spare_noise = spare_rate, box_noise, spare_noise
 
     def transform(self, results: Results) -> Results:
-        true, rng = results["candidates"], sample_generator(results, "detector")
-        is_found = np.array([label not in self.never_found for label in true.labels])
-        is_found &= rng.random(len(true)) >= self.miss_rate
+        gt, rng = results["candidates"], sample_generator(results, "detector")
+        is_found = np.array([label not in self.never_found for label in gt.labels])
+        is_found &= rng.random(len(gt)) >= self.miss_rate
         targets = [query["answers"][-1] for query in queries_of(results)]
-        found = np.flatnonzero(is_found | np.isin(true.ids, targets))
+        found = np.flatnonzero(is_found | np.isin(gt.ids, targets))
         spare = rng.choice(found, int(rng.uniform(0, self.spare_rate) * len(found)))
         rows = np.concatenate([found, spare])
         is_spare = np.arange(len(rows)) >= len(found)
 
-        boxes = true.boxes[rows]
+        boxes = gt.boxes[rows]
         noise = np.where(is_spare, self.spare_noise, self.box_noise)[:, None]
         boxes[:, :3] += boxes[:, 3:] * noise * rng.normal(size=(len(rows), 3))
         boxes[:, 3:] *= np.exp(1.5 * noise * rng.normal(size=(len(rows), 3)))
         is_mislabelled = is_spare & (rng.random(len(rows)) < 0.4)
-        labels = true.labels[np.where(is_mislabelled, rng.choice(found, len(rows)), rows)]
+        labels = gt.labels[np.where(is_mislabelled, rng.choice(found, len(rows)), rows)]
         scores = np.where(is_spare, rng.beta(1.5, 3, len(rows)), rng.beta(3, 0.7, len(rows)))
         results["candidates"] = Candidates(
-            np.where(is_spare, _FIRST_SPARE_ID + np.arange(len(rows)), true.ids[rows]),
+            np.where(is_spare, _FIRST_SPARE_ID + np.arange(len(rows)), gt.ids[rows]),
             boxes,
             labels,
             np.full((len(rows), 3), GRAY, np.float32),

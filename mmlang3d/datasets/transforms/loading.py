@@ -38,7 +38,7 @@ class LoadStoredScan(BaseTransform):
     - ``pts_semantic_mask``: (N,) class index, and the number of classes off the boxed objects.
     - ``gt_bboxes_3d``, ``gt_labels_3d`` (K,), ``gt_object_ids`` (K,), and ``gt_instance_ids`` (K,),
       which is each box's value in the instance mask.
-    - ``gt_fronts``: (K, 2) the unit vector that each object faces, or zeros if that is unknown.
+    - ``gt_headings``: (K, 2) the unit vector that each object faces, or zeros if that is unknown.
     - ``axis_align_matrix``: already applied; for mapping results back to the raw frame.
 
     Args:
@@ -79,7 +79,9 @@ class LoadStoredScan(BaseTransform):
             gt_labels_3d=labels,
             gt_object_ids=ids,
             gt_instance_ids=ids + 1,
-            gt_fronts=np.array([_front(item) for item in boxed], np.float32).reshape(-1, 2),
+            gt_headings=np.array([_heading_vector(item) for item in boxed], np.float32).reshape(
+                -1, 2
+            ),
             classes=tuple(self.classes or CLASSES),
             axis_align_matrix=scan.alignment,
         )
@@ -186,7 +188,7 @@ class PackScanInputs(BaseTransform):
         return {"inputs": inputs, "data_samples": sample}
 
 
-def _front(item: ScanObject) -> tuple[float, float]:
+def _heading_vector(item: ScanObject) -> tuple[float, float]:
     return (0, 0) if item.heading is None else (np.cos(item.heading), np.sin(item.heading))
 
 
@@ -197,7 +199,7 @@ def keep_points(results: Results, indices: np.ndarray) -> None:
 
 def keep_boxes(results: Results, is_kept: np.ndarray) -> None:
     results["gt_bboxes_3d"] = results["gt_bboxes_3d"][torch.from_numpy(is_kept)]
-    for key in results.keys() & {"gt_labels_3d", "gt_object_ids", "gt_instance_ids", "gt_fronts"}:
+    for key in results.keys() & {"gt_labels_3d", "gt_object_ids", "gt_instance_ids", "gt_headings"}:
         results[key] = results[key][is_kept]
 
 

@@ -48,7 +48,7 @@ class PackSuperpoints(PackScanInputs):
         winners = _majority_points(labels.numpy(), results["pts_instance_mask"])
         masks = {key: results[key][winners] for key in ("pts_instance_mask", "pts_semantic_mask")}
         sample = super().transform(results | masks)["data_samples"]
-        sample.gt_instances_3d.headings = torch.from_numpy(results["gt_fronts"])
+        sample.gt_instances_3d.headings = torch.from_numpy(results["gt_headings"])
         sample.superpoint_of_point = labels.numpy()
         return {"inputs": {"superpoints": superpoints._asdict()}, "data_samples": sample}
 

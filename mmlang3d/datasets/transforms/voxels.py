@@ -139,5 +139,5 @@ def _repeat(results: Results, copies: int) -> None:
     results["gt_bboxes_3d"] = to_depth_boxes(boxes)
     for key in ("gt_labels_3d", "gt_object_ids", "gt_instance_ids"):
         results[key] = np.tile(results[key], copies)
-    results["gt_fronts"] = np.tile(results["gt_fronts"], (copies, 1))
+    results["gt_headings"] = np.tile(results["gt_headings"], (copies, 1))
     results["gt_instance_ids"] += stride * copy_of_box

@@ -25,14 +25,14 @@ Sentences = Sequence[tuple[str, ...]]  # one object's references, each as its wo
 
 @dataclass(frozen=True, eq=False)
 class CaptionedScan:
-    """A scan's P predicted boxes (P, 6) with captions, and all its G true boxes (G, 6) with ids."""
+    """A scan's predicted boxes (P, 6) with captions, and its ground-truth boxes (G, 6) with ids."""
 
     boxes: np.ndarray
     captions: Sequence[str]
-    true_boxes: np.ndarray
-    true_ids: Sequence[int]
+    gt_boxes: np.ndarray
+    gt_ids: Sequence[int]
     descriptions: Descriptions
-    true_classes: Mapping[int, str] = field(default_factory=dict)  # by object id
+    gt_classes: Mapping[int, str] = field(default_factory=dict)  # by object id
 
     def matched_captions(self, threshold: float) -> dict[int, str | None]:
         """Each described object's caption, or None if it was missed.
@@ -40,12 +40,12 @@ class CaptionedScan:
         A box goes to the object it overlaps most, described or not. An object takes its best box.
         """
         matched: dict[int, str | None] = dict.fromkeys(self.descriptions)
-        iou = iou_matrix(self.boxes, self.true_boxes)
+        iou = iou_matrix(self.boxes, self.gt_boxes)
         if iou.size:
             best, owner = iou.max(axis=1), iou.argmax(axis=1)
             for box in np.argsort(-best, kind="stable")[::-1]:  # the best box writes last
-                if best[box] > threshold and self.true_ids[owner[box]] in matched:
-                    matched[self.true_ids[owner[box]]] = self.captions[box]
+                if best[box] > threshold and self.gt_ids[owner[box]] in matched:
+                    matched[self.gt_ids[owner[box]]] = self.captions[box]
         return matched
 
 

@@ -1,4 +1,4 @@
-"""mAP and AR for axis-aligned boxes. Shapes: P predicted and G true boxes of one scan."""
+"""mAP and AR for axis-aligned boxes. Shapes: P predicted and G ground-truth boxes of one scan."""
 
 from __future__ import annotations
 
@@ -10,16 +10,16 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class DetectedScan:
-    """``iou`` is (P, G) and ``true_labels`` (G,). A box enters each class with a score not NaN."""
+    """``iou`` is (P, G) and ``gt_labels`` (G,). A box enters each class with a score not NaN."""
 
     iou: np.ndarray
     scores: np.ndarray
-    true_labels: np.ndarray
+    gt_labels: np.ndarray
 
 
 def class_scores(scans: Sequence[DetectedScan], threshold: float) -> dict[int, tuple[float, float]]:
-    """Class index to (AP, recall) in percent, for each class that has a true box."""
-    labels = np.concatenate([np.zeros(0, dtype=int), *(scan.true_labels for scan in scans)])
+    """Class index to (AP, recall) in percent, for each class that has a ground-truth box."""
+    labels = np.concatenate([np.zeros(0, dtype=int), *(scan.gt_labels for scan in scans)])
     results = {}
     for label in np.unique(labels).tolist():
         scores = np.concatenate([scan.scores[:, label] for scan in scans])
@@ -33,8 +33,8 @@ def class_scores(scans: Sequence[DetectedScan], threshold: float) -> dict[int, t
 
 
 def _hits(scan: DetectedScan, label: int, threshold: float) -> np.ndarray:
-    """(P,): True where a box is the best-scored one to claim the true box it overlaps most."""
-    iou = scan.iou[:, scan.true_labels == label]
+    """(P,): True where a box is the best-scored one to claim the GT box that it overlaps most."""
+    iou = scan.iou[:, scan.gt_labels == label]
     hits = np.zeros(len(iou), dtype=bool)
     if iou.size:
         order = np.argsort(-scan.scores[:, label], kind="stable")

@@ -30,8 +30,8 @@ class Matching:
     """How a sentence that may mean no object or several fared.
 
     Attributes:
-        ious: of the predicted and true boxes, once paired one to one for the greatest total.
-        boxes: how many were predicted and are true, together.
+        ious: of the predicted and ground-truth boxes, paired one to one for the greatest total.
+        boxes: how many were predicted and are in the ground truth, together.
         is_answered: False for a row that a submission leaves out, which scores 0.
     """
 
@@ -41,9 +41,9 @@ class Matching:
     is_answered: bool = True
 
     @classmethod
-    def of(cls, predicted: ArrayLike, true: ArrayLike, groups: Sequence[str] = ()) -> Matching:
+    def of(cls, predicted: ArrayLike, gt: ArrayLike, groups: Sequence[str] = ()) -> Matching:
         """From boxes (P, 6) and (G, 6)."""
-        overlaps = iou_matrix(predicted, true)
+        overlaps = iou_matrix(predicted, gt)
         paired = overlaps[linear_sum_assignment(overlaps, maximize=True)]
         return cls(tuple(groups), tuple(paired.tolist()), sum(overlaps.shape))
 

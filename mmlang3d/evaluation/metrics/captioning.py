@@ -57,15 +57,15 @@ class DenseCaptionMetric(BaseMetric):
 
     def process(self, data_batch: Any, data_samples: Sequence[dict[str, Any]]) -> None:
         for sample in data_samples:
-            predicted, true = sample["pred_instances_3d"], sample["gt_instances_3d"]
+            predicted, gt = sample["pred_instances_3d"], sample["gt_instances_3d"]
             kept = [index for index, text in enumerate(predicted["captions"]) if text is not None]
             scan = CaptionedScan(
                 boxes=boxes_in(predicted)[kept],
                 captions=[predicted["captions"][index] for index in kept],
-                true_boxes=boxes_in(true),
-                true_ids=true["object_ids"].tolist(),
+                gt_boxes=boxes_in(gt),
+                gt_ids=gt["object_ids"].tolist(),
                 descriptions=sample["descriptions"],
-                true_classes=self._class_names(true),
+                gt_classes=self._class_names(gt),
             )
             entries = None
             if self.submission_file:
@@ -73,11 +73,11 @@ class DenseCaptionMetric(BaseMetric):
                 entries = submission_entries(scan.boxes, scan.captions, *odds)
             self.results.append((sample["scan_id"], scan, entries))
 
-    def _class_names(self, true: dict[str, Any]) -> dict[int, str]:
+    def _class_names(self, gt: dict[str, Any]) -> dict[int, str]:
         names = (self.dataset_meta or {}).get("classes")
-        if not names or "labels_3d" not in true:
+        if not names or "labels_3d" not in gt:
             return {}
-        pairs = zip(true["object_ids"].tolist(), true["labels_3d"].tolist(), strict=True)
+        pairs = zip(gt["object_ids"].tolist(), gt["labels_3d"].tolist(), strict=True)
         return {object_id: names[label] for object_id, label in pairs}
 
     def compute_metrics(self, results: list[tuple[str, CaptionedScan, Any]]) -> dict[str, float]:
@@ -102,7 +102,7 @@ class DenseCaptionMetric(BaseMetric):
         ciders = {k: iter(object_ciders(scans, k)) for k in self.iou_thresholds}
         for scan_id, scan, _ in results if self.iou_thresholds else ():
             for object_id, caption in scan.matched_captions(self.iou_thresholds[0]).items():
-                label = scan.true_classes.get(object_id, "object")
+                label = scan.gt_classes.get(object_id, "object")
                 yield ScoredRow(
                     scan_id=scan_id,
                     key=f"object {object_id}",

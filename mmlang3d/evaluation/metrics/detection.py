@@ -28,7 +28,7 @@ def boxes_in(instances: dict[str, Any]) -> np.ndarray:
 
 @METRICS.register_module()
 class AlignedDetectionMetric(BaseMetric):
-    """``mAP@k`` and ``AR@k`` in percent, as means over the classes that have a true box.
+    """``mAP@k`` and ``AR@k`` in percent, as means over the classes that have a ground-truth box.
 
     Reads ``bboxes_3d``, ``scores_3d`` (objectness) and ``class_probs`` of the predictions. Without
     the last, as from a stock detector, a box enters only the class in ``labels_3d``.
@@ -52,9 +52,9 @@ class AlignedDetectionMetric(BaseMetric):
 
     def process(self, data_batch: Any, data_samples: Sequence[dict[str, Any]]) -> None:
         for sample in data_samples:
-            predicted, true = sample["pred_instances_3d"], sample["gt_instances_3d"]
-            iou = iou_matrix(boxes_in(predicted), boxes_in(true))
-            scan = DetectedScan(iou, self._class_scores(predicted), true["labels_3d"].cpu().numpy())
+            predicted, gt = sample["pred_instances_3d"], sample["gt_instances_3d"]
+            iou = iou_matrix(boxes_in(predicted), boxes_in(gt))
+            scan = DetectedScan(iou, self._class_scores(predicted), gt["labels_3d"].cpu().numpy())
             boxes = (
                 {sample["scan_id"]: self._labelled_boxes(predicted)} if self.submission_file else {}
             )
@@ -83,7 +83,7 @@ class AlignedDetectionMetric(BaseMetric):
         for threshold in self.iou_thresholds:
             by_class = class_scores(scans, threshold)
             if not by_class:
-                logger.info("The scans have no true boxes, so there is no mAP.")
+                logger.info("The scans have no ground-truth boxes, so there is no mAP.")
                 break
             precision, recall = np.mean(list(by_class.values()), axis=0).tolist()
             metrics |= {f"mAP@{threshold}": precision, f"AR@{threshold}": recall}

@@ -22,15 +22,16 @@ class _Result(NamedTuple):
     key: RowKey
     box: list[float]
     outcome: Outcome | None  # None in an unlabelled scan
-    chance: float
+    guess_rate: float
     matches: list[list[float]]  # all the boxes that it takes to be meant
     matching: Matching | None  # None where every sentence means one object
     row: ScoredRow | None
+    candidates_from: str | None  # where the model found its own
 
 
 @METRICS.register_module()
 class GroundingMetric(BaseMetric):
-    """``accuracy`` among true objects, and ``Acc@k``; overall and by group, in percent.
+    """``accuracy`` among ground-truth objects, and ``Acc@k``; overall and by group, in percent.
 
     ``candidates`` says what the model chose from. ``control/accuracy`` is what guessing among
     the objects with the target's label would score. Sentences that may mean none or several
@@ -58,13 +59,17 @@ class GroundingMetric(BaseMetric):
     def process(self, data_batch: Any, data_samples: Sequence[dict[str, Any]]) -> None:
         for sample in data_samples:
             predicted = sample["pred_instances_3d"]
-            box, outcome, chance = from_depth_boxes(predicted["bboxes_3d"])[0].tolist(), None, 0.0
+            box, outcome, guess_rate = (
+                from_depth_boxes(predicted["bboxes_3d"])[0].tolist(),
+                None,
+                0.0,
+            )
             if "target_box" in sample:
                 is_target = None
                 if sample["has_true_objects"]:
                     is_target = int(predicted["object_ids"][0]) == sample["target_id"]
                     labels = list(sample["candidates"]["labels"])
-                    chance = 1 / (labels.count(sample["target_label"]) or len(labels))
+                    guess_rate = 1 / (labels.count(sample["target_label"]) or len(labels))
                 outcome = Outcome(sample["groups"], pair_iou(box, sample["target_box"]), is_target)
             key = (sample["scan_id"], sample["target_id"], sample["ann_id"])
             matches, matching = [], None
@@ -72,7 +77,18 @@ class GroundingMetric(BaseMetric):
                 matches = from_depth_boxes(predicted["bboxes_3d"])[predicted["is_match"]].tolist()
                 matching = Matching.of(matches, sample["target_boxes"], sample["groups"])
             row = self._row(sample, outcome, matching) if outcome or matching else None
-            self.results.append(_Result(key, box, outcome, chance, matches, matching, row))
+            self.results.append(
+                _Result(
+                    key,
+                    box,
+                    outcome,
+                    guess_rate,
+                    matches,
+                    matching,
+                    row,
+                    sample.get("candidates_from"),
+                )
+            )
 
     def _row(
         self, sample: dict[str, Any], outcome: Outcome | None, matching: Matching | None
@@ -112,10 +128,11 @@ class GroundingMetric(BaseMetric):
         self.rows = [result.row for result in rows if result.row]
         metrics: dict[str, Any] = grounding_scores(outcomes, self._thresholds(outcomes))
         if "accuracy" in metrics:
-            metrics["control/accuracy"] = 100 * sum(row.chance for row in rows) / len(outcomes)
+            metrics["control/accuracy"] = 100 * sum(row.guess_rate for row in rows) / len(outcomes)
         matchings = [row.matching for row in rows if row.matching]
         metrics |= f1_scores(matchings, self._f1_thresholds, meta.get("pools_f1", False))
-        metrics |= {"sentences": len(self.rows), "candidates": meta.get("candidates", "not stated")}
+        stated = next((row.candidates_from for row in rows), None) or meta.get("candidates")
+        metrics |= {"sentences": len(self.rows), "candidates": stated or "not stated"}
         if self.submission_file and matchings:
             with keeping_scores(metrics):
                 answers = [(row.key[0], row.key[2], row.matches) for row in rows]

@@ -63,7 +63,7 @@ def join_submission(
     split_file: PathLike | None = None,
     check_labels: bool = True,
 ) -> dict[str, CaptionedScan]:
-    """Put predictions beside the truth. All objects of a scan that is left out count as missed."""
+    """Put predictions beside the ground truth. A scan that is left out counts as all misses."""
     submission = read_submission(path)
     references = references_by_scan(ann_file, split_file)
     folder = ScanFolder(scan_folder)

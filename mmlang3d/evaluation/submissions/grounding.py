@@ -37,7 +37,7 @@ PROTOCOLS = {
     "multi3drefer": "Multi3DRefer",
     "vigil3d": "ViGiL3D",
 }
-_SAME_BOX = 0.99  # the IoU from which a submitted box is taken to be the true object itself
+_SAME_BOX = 0.99  # the IoU from which a submitted box is taken to be the ground-truth object itself
 
 
 def submission_record(key: RowKey, box: Sequence[float], groups: Sequence[str]) -> dict[str, Any]:
@@ -109,10 +109,10 @@ def _outcomes(
             rows = [row for row in rows if counts_in_referit3d(row, testing=True)]
         targets = [target for _, target in with_targets(rows, objects, check_labels)]
         groups = list(map(referit3d_groups, rows)) if is_referit3d else scanrefer_groups(targets)
-        for row, true_box, row_groups in zip(rows, boxes_of(targets), groups, strict=True):
+        for row, gt_box, row_groups in zip(rows, boxes_of(targets), groups, strict=True):
             box = boxes.get((scan_id, row.target_id, row.key))
             absent += box is None
-            iou = 0.0 if box is None else pair_iou(box, true_box)
+            iou = 0.0 if box is None else pair_iou(box, gt_box)
             outcomes.append(Outcome(row_groups, iou, iou >= _SAME_BOX if is_referit3d else None))
     asked = {(row.scan_id, row.target_id, row.key) for rows in references.values() for row in rows}
     if outcomes:
@@ -133,8 +133,8 @@ def _matchings(
         for row in rows:
             if (key := (scan_id, row.key)) in matchings:
                 raise DataError(f"{row.place}: a second sentence of {scan_id} has the id {row.key}")
-            true = boxes_of(all_targets(row, objects, check_labels))
-            matching = Matching.of(answers.get(key, []), true, [kind_of_sentence(row)])
+            gt = boxes_of(all_targets(row, objects, check_labels))
+            matching = Matching.of(answers.get(key, []), gt, [kind_of_sentence(row)])
             matchings[key] = replace(matching, is_answered=key in answers)
     absent = len(matchings.keys() - answers.keys())
     report_coverage(path, absent, len(matchings), [key for key in answers if key not in matchings])

@@ -35,7 +35,7 @@ class BoxRow:
     label: str | None = None
     nyu40id: int | None = None
     rgb: tuple[float, ...] | None = None
-    corners: tuple[tuple[float, ...], ...] | None = None  # where given; the box may be turned
+    corners: tuple[tuple[float, ...], ...] | None = None  # where given; the box may be oriented
     score: float = 1.0
     turned: tuple[float, ...] | None = None  # size and yaw as given, where ``box`` encloses them
 
@@ -44,11 +44,13 @@ class BoxRow:
         if self.corners:
             return np.array(self.corners)
         *size, yaw = self.turned or (*self.box[3:], 0.0)
-        return _turned_corners(np.array(self.box[:3]), np.array(size), yaw * up)
+        return _oriented_corners(np.array(self.box[:3]), np.array(size), yaw * up)
 
 
-def _turned_corners(center: np.ndarray, size: np.ndarray, turn: np.ndarray) -> np.ndarray:
-    return center + Rotation.from_rotvec(turn).apply(box_corners(np.concatenate([[0, 0, 0], size])))
+def _oriented_corners(center: np.ndarray, size: np.ndarray, rotation: np.ndarray) -> np.ndarray:
+    return center + Rotation.from_rotvec(rotation).apply(
+        box_corners(np.concatenate([[0, 0, 0], size]))
+    )
 
 
 def read_boxes_by_scan(path: Path) -> dict[str, list[BoxRow]]:
@@ -211,7 +213,7 @@ def _row(item: Any, number: int, place: str) -> BoxRow:
         box = np.concatenate([center, size])
         if yaw:
             turned = (*size.tolist(), float(yaw))
-            box[3:] = np.ptp(_turned_corners(np.zeros(3), size, np.array([0, 0, yaw])), axis=0)
+            box[3:] = np.ptp(_oriented_corners(np.zeros(3), size, np.array([0, 0, yaw])), axis=0)
     elif corners is not None:
         box = box_of_points(corners)
     else:

@@ -25,5 +25,5 @@ def checked_alignment(values: object, place: str) -> np.ndarray:
 
 def aligned(points: np.ndarray, alignment: np.ndarray) -> np.ndarray:
     # einsum rather than a BLAS product, whose rounding can depend on the thread count
-    turned = np.einsum("ij,nj->ni", alignment[:3, :3], points.astype(np.float64))
-    return (turned + alignment[:3, 3]).astype(np.float32)
+    rotated = np.einsum("ij,nj->ni", alignment[:3, :3], points.astype(np.float64))
+    return (rotated + alignment[:3, 3]).astype(np.float32)

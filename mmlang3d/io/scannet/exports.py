@@ -1,4 +1,4 @@
-"""Scans that another code base has already turned into arrays."""
+"""Scans that another code base has already converted to arrays."""
 
 from __future__ import annotations
 

@@ -17,10 +17,15 @@ from mmlang3d.models.data_preprocessors.uploads import upload
 from mmlang3d.models.layers.padding import leading_mask
 from mmlang3d.models.stored_text import stored_text, text_to_tensor
 from mmlang3d.utils.errors import UserError
-from mmlang3d.utils.hub import load_pretrained
 
-# Keys with which a Hugging Face config can pull in code. None is needed to rebuild a BERT.
-_CODE_KEYS = ("auto_map", "implementation", "quantization", "_name_or_path")
+from .families import (
+    family_of,
+    load_config_and_tokenizer,
+    pretrained_model,
+    untrained_model,
+    word_embeddings,
+)
+
 _MAX_GROUPS, _MIN_GROUP = 8, 16
 
 
@@ -31,23 +36,27 @@ class _Tokens(NamedTuple):
 
 @MODELS.register_module()
 class HuggingFaceTextEncoder(nn.Module):
-    """Any BERT-like model, whose first token sums up the sentence.
+    """A BERT-like model, the text tower of CLIP or SigLIP, or the encoder of T5.
+
+    Whichever it is, the first of its features sums up the sentence.
 
     Args:
         name: on the Hugging Face hub, or a folder. With None, the encoder is empty until a
             checkpoint is loaded: the state dict carries the architecture and the tokenizer.
         out_channels: a linear layer maps to this width, if the model has another.
         num_layers: keep only the first layers, with their pretrained weights.
-        max_tokens: a data set's longer sentences are cut, and a user's are refused.
+        max_tokens: a data set's longer sentences are cut, and a user's are refused. It is at most
+            77 for CLIP, and 64 for SigLIP.
         freeze_embeddings: hold the table of word embeddings fixed.
         overrides: of the model's own config, such as its dropout rates.
-        noise_rate: in training, the chance that a few random tokens are put in after each token.
+        noise_rate: in training, the probability that random tokens are put in after a token.
         noise_tokens: the range of their ids; by default the whole vocabulary.
         skip_padding: encode sentences in groups of like length, on a CPU, which is faster. The
             features at the padding then mean nothing.
-        summary: "first" takes the first token as it is. "mean" puts the mean of all the tokens in
-            its place. The first layers of MiniLM need that: their first token is the same for
-            every sentence.
+        summary: by default, where the model was trained to sum up a sentence: the first token of a
+            BERT, or the last of CLIP and SigLIP. T5 has no such place, and takes "mean", the mean
+            of all tokens. The first layers of MiniLM need "mean" too: their first token is the
+            same for every sentence.
     """
 
     recipe: Tensor
@@ -63,10 +72,10 @@ class HuggingFaceTextEncoder(nn.Module):
         noise_rate: float = 0.0,
         noise_tokens: tuple[int, int] | None = None,
         skip_padding: bool = False,
-        summary: str = "first",
+        summary: str | None = None,
     ) -> None:
         super().__init__()
-        if summary not in ("first", "mean"):
+        if summary not in (None, "first", "mean"):
             raise ValueError(f"summary must be 'first' or 'mean', not {summary!r}")
         self.skip_padding, self.summary = skip_padding, summary
         self.name, self.out_channels = name, out_channels
@@ -77,17 +86,14 @@ class HuggingFaceTextEncoder(nn.Module):
         self._last_summed: dict[Any, _Tokens] = {}
         if name is None:
             return
-        from transformers import AutoConfig, AutoTokenizer
-
-        config = load_pretrained(AutoConfig, name, **(overrides or {}))
+        config, tokenizer = load_config_and_tokenizer(name, overrides or {})
         if num_layers is not None:
             if not 0 < num_layers <= config.num_hidden_layers:
                 raise UserError(f"{name} has {config.num_hidden_layers} layers, not {num_layers}")
             if getattr(config, "layer_types", None):
                 config.layer_types = config.layer_types[:num_layers]
             config.num_hidden_layers = num_layers
-        tokenizer = load_pretrained(AutoTokenizer, name).backend_tokenizer.to_str()
-        self._assemble(self._pretrained(config), tokenizer)
+        self._assemble(pretrained_model(name, config), tokenizer)
         recipe = {"config": json.loads(config.to_json_string(False)), "tokenizer": tokenizer}
         self.recipe = text_to_tensor(json.dumps(recipe))
 
@@ -99,18 +105,21 @@ class HuggingFaceTextEncoder(nn.Module):
     def init_weights(self) -> None:
         """Put the pretrained weights back, which a parent's ``init_cfg`` may have overwritten."""
         if self._is_fresh:
-            weights = self._pretrained(self.model.config).state_dict()
+            weights = pretrained_model(str(self.name), self.model.config).state_dict()
             self.model.load_state_dict({key: weights[key] for key in self.model.state_dict()})
 
     def forward(self, sentences: Sequence[str]) -> tuple[Tensor, Tensor]:
         """Features (S, T, C), and which tokens (S, T) are not padding."""
         tokens = self._tokens(sentences, special=True)
+        is_token = tokens.is_token
+        if not self._family.has_start_token:
+            is_token = F.pad(is_token, (1, 0), value=True)
         # Others' weights may have learned to read the features at the padding.
-        hidden = self._encode(tokens, tokens.ids.shape[1], self.skip_padding)
-        return self.projection(hidden), tokens.is_token
+        hidden = self._encode(tokens, is_token.shape[1], self.skip_padding)
+        return self.projection(hidden), is_token
 
     def summaries(self, sentences: Sequence[str]) -> Tensor:
-        """(S, C): each one's first token."""
+        """(S, C): the first of each one's features."""
         # Training asks for those of the class names in every step.
         key = (tuple(sentences), self.recipe.device, torch.is_inference_mode_enabled())
         if key not in self._last_summed or self.noise_rate:
@@ -127,7 +136,7 @@ class HuggingFaceTextEncoder(nn.Module):
     def _encode(self, tokens: _Tokens, width: int, skip_padding: bool) -> Tensor:
         """The hidden states of each sentence's first ``width`` places."""
         # Looked up once: each look-up's backward pass fills a gradient as large as the table.
-        words = self.model.get_input_embeddings()(tokens.ids)
+        words = tokens.ids if self._family.is_tower else word_embeddings(self.model)(tokens.ids)
         # A GPU takes them all at once: transformers makes the host wait for it in each call.
         if not (skip_padding and words.is_cpu):
             return self._hidden(words, tokens.is_token)[:, :width]
@@ -142,16 +151,32 @@ class HuggingFaceTextEncoder(nn.Module):
         return torch.cat(groups).index_select(0, order.argsort())
 
     def _hidden(self, words: Tensor, is_token: Tensor) -> Tensor:
-        hidden = self.model(inputs_embeds=words, attention_mask=is_token.long()).last_hidden_state
-        if self.summary == "first":
+        """(S, T, C) with the summary first; or (S, 1 + T, C), where no start token makes room."""
+        if self._family.reads_padding:
+            config = self.model.config
+            rest = config.max_position_embeddings - words.shape[1]
+            hidden = self.model(
+                F.pad(words, (0, rest), value=config.pad_token_id)
+            ).last_hidden_state
+            last, hidden = hidden[:, -1], hidden[:, : words.shape[1]]
+        else:
+            given = {"input_ids" if self._family.is_tower else "inputs_embeds": words}
+            hidden = self.model(**given, attention_mask=is_token.long()).last_hidden_state
+        summary = self.summary or self._family.summary
+        if summary == "first":
             return hidden
-        mean = (hidden * is_token[..., None]).sum(1) / is_token.sum(1, keepdim=True)
-        return torch.cat([mean[:, None], hidden[:, 1:]], dim=1)
+        if summary == "mean":
+            summed = (hidden * is_token[..., None]).sum(1) / is_token.sum(1, keepdim=True)
+        elif self._family.reads_padding:
+            summed = last
+        else:
+            summed = hidden[torch.arange(len(hidden), device=hidden.device), is_token.sum(1) - 1]
+        return torch.cat([summed[:, None], hidden[:, int(self._family.has_start_token) :]], dim=1)
 
     def word_vectors(self, phrases: Sequence[str]) -> Tensor:
         """(S, C): the normalised mean of each phrase's word embeddings, without context."""
         ids, is_token = self._tokens(phrases, special=False)
-        summed = (self.model.get_input_embeddings()(ids) * is_token[..., None]).sum(1)
+        summed = (word_embeddings(self.model)(ids) * is_token[..., None]).sum(1)
         vectors = F.layer_norm(summed, summed.shape[-1:])
         # ALBERT and ELECTRA keep their embeddings narrower than their layers.
         return self.projection(F.pad(vectors, (0, self._width - vectors.shape[1])))
@@ -176,17 +201,18 @@ class HuggingFaceTextEncoder(nn.Module):
                 noisy += [random.randrange(*span) for _ in range(random.choice((1, 1, 1, 2, 4)))]
         return noisy[: self.max_tokens - 1] + ids[-1:]
 
-    def _pretrained(self, config: Any) -> Any:
-        from transformers import AutoModel
-
-        return load_pretrained(AutoModel, str(self.name), config=config).float()
-
     def _assemble(self, model: Any, tokenizer: str) -> None:
         from tokenizers import Tokenizer
 
-        if getattr(model, "pooler", None) is not None:
-            model.pooler = None  # it would get no gradient
-        model.get_input_embeddings().requires_grad_(not self.freeze_embeddings)
+        self._family = family_of(model.config)
+        if self.summary == "first" and self._family.summary != "first":
+            raise UserError(
+                f"The first token of a {model.config.model_type} does not sum up the sentence. "
+                "Leave out `summary`."
+            )
+        if self._family.is_tower:
+            self.max_tokens = min(self.max_tokens, model.config.max_position_embeddings)
+        word_embeddings(model).requires_grad_(not self.freeze_embeddings)
         self.model, self._width = model.train(self.training), model.config.hidden_size
         same = self._width == self.out_channels
         self.projection = nn.Identity() if same else nn.Linear(self._width, self.out_channels)
@@ -198,7 +224,7 @@ class HuggingFaceTextEncoder(nn.Module):
         if text := stored_text(state_dict, f"{prefix}recipe"):
             recipe = json.loads(text)
             if not len(self.recipe):
-                self._assemble(_untrained(recipe["config"]), recipe["tokenizer"])
+                self._assemble(untrained_model(recipe["config"]), recipe["tokenizer"])
                 self.to(self.recipe.device)
             elif json.loads(recipe["tokenizer"])["model"]["vocab"] != self._vocabulary():
                 raise UserError(f"The checkpoint has another vocabulary than {self.name}.")
@@ -207,10 +233,3 @@ class HuggingFaceTextEncoder(nn.Module):
 
     def _vocabulary(self) -> Any:
         return json.loads(self.tokenizer.to_str())["model"]["vocab"]
-
-
-def _untrained(settings: dict[str, Any]) -> Any:
-    from transformers import AutoConfig, AutoModel
-
-    plain = {k: v for k, v in settings.items() if not any(part in k for part in _CODE_KEYS)}
-    return AutoModel.from_config(AutoConfig.for_model(**plain), trust_remote_code=False).float()

@@ -19,6 +19,7 @@ from .grounding import (
     SelectContext,
 )
 from .loading import LoadStoredScan, PackScanInputs
+from .object_superpoints import LoadObjectSuperpoints
 from .sensor_noise import RoughenScan
 from .superpoints import AugmentSuperpoints, PackSuperpoints, ReuseSteps
 from .test_time_aug import RotatedViews
@@ -30,6 +31,7 @@ __all__ = [
     "DisturbCandidates",
     "ImitateDetector",
     "LoadCandidates",
+    "LoadObjectSuperpoints",
     "LoadPredictedLabels",
     "LoadStoredScan",
     "PackGroundingInputs",

@@ -319,6 +319,8 @@ class PackGroundingInputs(BaseTransform):
         sample = self._sample(results | queries_of(results)[0])
         if "queries" in results:
             sample.queries = [self._in_context(results | query) for query in results["queries"]]
+        if "object_superpoints" in results:
+            sample.object_superpoints = results["object_superpoints"]
         inputs = {}
         if "object_points" in results:
             inputs["object_points"] = torch.from_numpy(results["object_points"])
@@ -349,6 +351,7 @@ class PackGroundingInputs(BaseTransform):
                 boxes=torch.from_numpy(candidates.boxes),
                 colors=torch.from_numpy((candidates.colors - MEAN_COLOR) / 256),
                 object_ids=torch.from_numpy(candidates.ids),
+                ids_on_host=candidates.ids.tolist(),
                 labels=candidates.labels,
                 scores=torch.ones(len(candidates))
                 if candidates.scores is None

@@ -20,6 +20,7 @@ from .srd import (
     RelationDecoupler,
     ServedLanguageModel,
 )
+from .superpoint_encoder import SuperpointObjectEncoder
 from .views import ViewTokens
 
 __all__ = [
@@ -39,6 +40,7 @@ __all__ = [
     "RowLoss",
     "ServedLanguageModel",
     "StockRowLoss",
+    "SuperpointObjectEncoder",
     "TargetClassMetric",
     "TargetClassifier",
     "TextualAggregation",

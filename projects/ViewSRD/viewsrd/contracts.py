@@ -7,10 +7,11 @@ tokens are padded at the end. Lengths are metres.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from torch import Tensor
 
+from mmlang3d.models.contracts import Samples
 from mmlang3d.models.object_encoders import Objects
 
 
@@ -22,6 +23,25 @@ class ObjectEncoder(Protocol):
 
     def forward(self, objects: Objects) -> Tensor:
         """(objects, ``out_channels``), for the real objects of the whole batch."""
+
+
+@runtime_checkable
+class ScanObjectEncoder(Protocol):
+    """An object encoder that reads whole samples, and classifies their objects itself."""
+
+    out_channels: int
+
+    def with_candidates(self, samples: Samples) -> Samples:
+        """The samples as they are, or copies whose candidates are its own detections."""
+
+    def forward(
+        self, samples: Samples, class_embeddings: Tensor, classes: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Features (objects, ``out_channels``), and logits (objects, rows, K) for ``loss_object``.
+
+        ``class_embeddings`` (K, C) are those of the class names' words. ``classes`` (objects,) is
+        the ground truth in training, and -1 where there is none.
+        """
 
 
 class Fusion(Protocol):

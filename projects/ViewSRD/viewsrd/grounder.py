@@ -21,6 +21,7 @@ from mmlang3d.models.object_encoders import Objects
 from mmlang3d.utils.errors import UserError
 
 from .class_names import ClassNames
+from .contracts import ScanObjectEncoder
 from .grouping import sentences_of
 from .layers import Config
 from .losses import row_loss
@@ -52,14 +53,15 @@ class ViewSRD(BaseModel):
     Args:
         channels: the width of all tokens.
         text_encoder: the config of the text encoder.
-        object_encoder: the config of a ``contracts.ObjectEncoder``.
+        object_encoder: the config of a ``contracts.ObjectEncoder`` or ``ScanObjectEncoder``.
         aggregation: mixes the tokens of a query and of its decoupled sentences.
         fusion: the config of a ``contracts.Fusion``.
         head: the config of a ``contracts.GroundingHead``.
         view_tokens, text_module, scene_module: each may be None, for its ablation.
-        loss_object: on each object's likeness to its class name; None leaves it out.
+        loss_object: on each object's similarity to its class name, or on the encoder's own
+            classifier; None leaves it out.
         num_classes: at least as many as the label table has.
-        num_views: how many evenly spaced turns of the room it reads.
+        num_views: how many evenly spaced rotations of the room it reads.
         test_views: test with only this many of the views, evenly spaced.
         data_preprocessor: the config of what moves a batch to the device.
         init_cfg: mmengine's initialisation.
@@ -115,7 +117,11 @@ class ViewSRD(BaseModel):
             nn.Sequential(nn.Linear(width, channels), nn.LayerNorm(channels))
             for width in (self.object_encoder.out_channels, 4)
         )
-        if self.object_encoder.reads_labels and self.object_encoder.out_channels == channels:
+        self._reads_scans = isinstance(self.object_encoder, ScanObjectEncoder)
+        if self._reads_scans and not loss_object:
+            raise ValueError("This object encoder's classifier learns only from a loss_object")
+        gives_words = self._reads_scans or self.object_encoder.reads_labels
+        if gives_words and self.object_encoder.out_channels == channels:
             nn.init.eye_(next(self.object_feature.parameters()))  # labels start as their words
         self.aggregation = MODELS.build(aggregation)
         self.view_tokens = build(view_tokens, num_views=num_views)
@@ -132,7 +138,9 @@ class ViewSRD(BaseModel):
         """
         if mode not in ("loss", "predict", "tensor"):
             raise ValueError(f"mode must be 'loss', 'predict' or 'tensor', not {mode!r}")
-        features = self.object_features(inputs, data_samples)
+        if self._reads_scans:
+            data_samples = self.object_encoder.with_candidates(data_samples)
+        features, object_logits = self._encode_objects(inputs, data_samples)
         if mode == "predict":
             return self.answer(self.encode_scenes(features, data_samples), data_samples)
         group = sentences_of(data_samples, features.device)
@@ -140,22 +148,36 @@ class ViewSRD(BaseModel):
         taught = data_samples if mode == "loss" and self.loss_object is not None else []
         on_host = (group.context_rows, group.context_of, group.sample_rows, *padding)
         labels, context_rows, context_of, sample_rows, *layout = upload(
-            [self._true_classes(taught), *on_host], features.device
+            [self._gt_classes(taught), *on_host], features.device
         )
         shared = features.index_select(0, context_rows)
         encoded = self._encode_scenes(shared, group.contexts, Padding(*layout))
         scenes = EncodedScenes(*(part.index_select(0, context_of) for part in encoded))
-        picks, classes, matches = self._sample_logits(scenes, samples)
+        picks, classes, matches = self.logits(scenes, [item.sentences for item in samples])
         if mode == "tensor":
             return picks
         named = [self.class_names.numbers(sample.answer_labels) for sample in samples]
         losses = self.head.loss(picks, classes, [sample.answer_rows for sample in samples], named)
         if self.loss_object is not None:
-            losses["loss_object"] = self._object_loss(features, labels, sample_rows)
+            losses["loss_object"] = self._object_loss(features, object_logits, labels, sample_rows)
         return losses if matches is None else losses | self.match_head.loss(matches, samples)
 
     def object_features(self, inputs: Inputs, samples: Samples) -> Tensor:
         """(objects, C) for the real objects of all samples, encoded in one call."""
+        return self._encode_objects(inputs, samples)[0]
+
+    def _encode_objects(self, inputs: Inputs, samples: Samples) -> tuple[Tensor, Tensor | None]:
+        """Their features, and their class logits if the encoder has its own."""
+        if not self._reads_scans:
+            return self._plain_features(inputs, samples), None
+        embeddings = self.text_encoder.word_vectors(self.class_names.names)
+        classes = self._gt_classes(samples if self.training else [])
+        encoded, logits = self.object_encoder(
+            samples, embeddings, *upload([classes], embeddings.device)
+        )
+        return self.object_feature(encoded), logits
+
+    def _plain_features(self, inputs: Inputs, samples: Samples) -> Tensor:
         candidates = [sample.candidates for sample in samples]
         objects = Objects(
             torch.cat(list(inputs["object_points"])) if "object_points" in inputs else None,
@@ -213,11 +235,6 @@ class ViewSRD(BaseModel):
         self.object_encoder.train(was_training)
         return self.object_feature(encoded)
 
-    def _sample_logits(
-        self, scenes: EncodedScenes, samples: Samples
-    ) -> tuple[Tensor, Tensor, MatchLogits | None]:
-        return self.logits(scenes, [sample.sentences for sample in samples])
-
     def logits(
         self, scenes: EncodedScenes, sentences: Sequence[Sequence[str]]
     ) -> tuple[Tensor, Tensor, MatchLogits | None]:
@@ -238,7 +255,7 @@ class ViewSRD(BaseModel):
         return self.head.object_logits(fused, is_object), classes, matches
 
     def answer(self, scenes: EncodedScenes, samples: Samples) -> Samples:
-        picks, classes, matches = self._sample_logits(scenes, samples)
+        picks, classes, matches = self.logits(scenes, [item.sentences for item in samples])
         for row, (sample, logits, named) in enumerate(zip(samples, picks, classes, strict=True)):
             candidates = sample.candidates
             probs = logits[:, : len(candidates)].softmax(-1)
@@ -285,7 +302,7 @@ class ViewSRD(BaseModel):
     def _class_logits(self, summaries: Tensor) -> Tensor:
         return self.head.class_logits(summaries)[..., : len(self.class_names.names)]
 
-    def _true_classes(self, rooms: Samples) -> Tensor:
+    def _gt_classes(self, rooms: Samples) -> Tensor:
         """Of all their candidates. A detector's labels are guesses, and teach nothing."""
         labels = (
             label if room.has_true_objects else ""
@@ -294,11 +311,15 @@ class ViewSRD(BaseModel):
         )
         return torch.tensor(self.class_names.numbers(labels), dtype=torch.long)
 
-    def _object_loss(self, features: Tensor, labels: Tensor, rows: Tensor) -> Tensor:
+    def _object_loss(
+        self, features: Tensor, logits: Tensor | None, labels: Tensor, rows: Tensor
+    ) -> Tensor:
         """An object counts once for each time that it stands in ``rows``."""
-        logits = features @ self.text_encoder.summaries(self.class_names.names).T
+        if logits is None:
+            logits = (features @ self.text_encoder.summaries(self.class_names.names).T)[:, None]
         assert self.loss_object is not None
-        return row_loss(self.loss_object, logits.index_select(0, rows)[:, None], labels[rows, None])
+        labels = labels[rows, None].expand(-1, logits.shape[1])
+        return row_loss(self.loss_object, logits.index_select(0, rows), labels)
 
     def _views(self) -> Tensor:
         step = 1 if self.training else self.num_views // self.test_views

@@ -1,0 +1,32 @@
+# ViewSRD-SP on ScanRefer, from raw points: it chooses among its own detections. The detector is
+# frozen, and is that of a trained CAC-SP. For the shipped one, which needs no earlier run, set
+# model.object_encoder.detector.init_cfg.checkpoint=mmlang3d://starter-cac and its
+# box_head.num_classes=128.
+_base_ = ["./viewsrd-sp_nr3d.py"]
+
+detector = dict(
+    type="SuperpointDetector",
+    backbone=_base_.backbone,
+    box_head=dict(type="SuperpointMaskHead", channels=128, num_classes=18),
+    min_score=0.05,
+    init_cfg=dict(
+        type="Pretrained",
+        checkpoint="mmlang3d://work_dirs/cac-sp_mle_scanrefer",
+        prefix="detector.",
+    ),
+)
+model = dict(object_encoder=dict(backbone=None, detector=detector, train_label_rate=0.0))
+
+# The model picks each sentence's context, and its boxes follow only a flip of the whole scan.
+train_pipeline = [*_base_.train_pipeline[:2], dict(type="PackGroundingInputs")]
+sentences = dict(type="ScanReferGroundingDataset", split_file=None)
+train_dataloader = dict(
+    dataset=dict(
+        sentences, ann_file="scanrefer/ScanRefer_filtered_train.json", pipeline=train_pipeline
+    )
+)
+val_dataloader = dict(dataset=dict(sentences, ann_file="scanrefer/ScanRefer_filtered_val.json"))
+test_dataloader = val_dataloader
+val_evaluator = [dict(type="GroundingMetric")]
+test_evaluator = val_evaluator
+default_hooks = dict(checkpoint=dict(save_best="Acc@0.5"))

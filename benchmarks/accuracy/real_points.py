@@ -1,7 +1,8 @@
 """Train a paper's model on real points, row by row, and test its claims. Run it again to resume.
 
 Every row gets its first seed before any gets a second. Epochs and the best row are chosen on train
-scans that are set aside; the table's scores are those of the val scans.
+scans that are set aside; the table's scores are those of the val scans. By default the models have
+the papers' own architectures. With --headline or --parts they are CAC-SP and ViewSRD-SP.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ from typing import Any
 
 from filelock import FileLock
 from real_points_data import write_data_root
+from real_points_superpoints import write_headline, write_parts
 from scipy.stats import ttest_ind
 
 from mmlang3d.commands.cli import run_tool
@@ -121,7 +123,7 @@ def verdict(ours: Sequence[float], theirs: Sequence[float]) -> str:
     if min(len(ours), len(theirs)) < 2:
         return f"{gain:+.1f}, which needs more seeds."
     if not ttest_ind(ours, theirs, equal_var=False).pvalue < 0.05:
-        return f"{gain:+.1f}, which the seeds' spread hides."
+        return f"{gain:+.1f}, which is not significant."
     return f"{gain:+.1f}, so the gain {'holds' if gain > 0 else 'does not hold'} here."
 
 
@@ -172,7 +174,7 @@ def _chosen(rows: list[str], only: Sequence[str]) -> list[str]:
 
 
 def _decouple(out: Path, name: str, file: str, trial: bool) -> None:
-    """The target's class is a classifier's guess, so that no true label reaches a test."""
+    """The target's class is a classifier's guess, so that no ground-truth label reaches a test."""
     cache = out / f"data/srd/{name}.sqlite"
     if cache.with_suffix(".done").exists():
         return
@@ -205,21 +207,33 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, help="default: 3, or 1 in a trial")
     parser.add_argument("--rows", nargs="+", default=(), help="only these, with no later stage")
     parser.add_argument("--trial", action="store_true", help="only show that each row runs")
+    models = parser.add_mutually_exclusive_group()
+    models.add_argument("--headline", action="store_true", help="score the -SP model")
+    models.add_argument("--parts", action="store_true", help="ablate the -SP model")
     options = parser.parse_args()
+    if options.headline and options.rows:
+        parser.error("--headline has no rows to choose from")
     if options.data is None:
         parser.error("give --data, or set MMLANG3D_TEST_DATA")
     if options.seeds is not None and options.seeds < 1:
         parser.error("--seeds must be positive")
     out = (options.out / "trial" if options.trial else options.out).absolute()
     out.mkdir(parents=True, exist_ok=True)
-    os.environ["MMLANG3D_DATA"] = str(out / "data")
+    is_dense = options.headline or options.parts
+    root = out / ("dense_data" if is_dense else "data")
+    os.environ["MMLANG3D_DATA"] = str(root)
     import_module("mmlang3d.plugin")
     try:
         with FileLock(out / "data.lock"):  # both papers may run at once
-            write_data_root(options.data, out / "data", options.trial)
-        seeds = options.seeds or (1 if options.trial else 3)
-        table = PAPERS[options.paper](out, seeds, options.trial, options.rows)
-        print(f"\n{table.folder / 'results.md'}\n\n{table.results()}")
+            write_data_root(options.data, root, options.trial, is_dense)
+        settings = (out, options.seeds or (1 if options.trial else 3), options.trial)
+        if options.headline:
+            print(write_headline(options.paper, *settings))
+        elif options.parts:
+            print(write_parts(options.paper, *settings, options.rows))
+        else:
+            table = PAPERS[options.paper](*settings, options.rows)
+            print(f"\n{table.folder / 'results.md'}\n\n{table.results()}")
     except UserError as error:
         sys.exit(f"error: {error}")
 

@@ -1,4 +1,4 @@
-"""Lay out the real scans with true instances, and their sentences, as a data root.
+"""Lay out the real scans with ground-truth instances, and their sentences, as a data root.
 
 The source's scannet/instances/{train,val}/SCAN.npz hold aligned ``xyz_mm`` and each point's
 ``instance``, and no colour. Labels and boxes come from scannet/layouts.json.
@@ -53,8 +53,12 @@ def layout_only_scans(
     return sorted(scan_id for scan_id in lacking if _room(scan_id) not in apart)
 
 
-def write_data_root(source: Path, root: Path, trial: bool = False) -> None:
-    """Does only what is left to do. A ``trial`` takes a few scans, and a few sentences of each."""
+def write_data_root(source: Path, root: Path, trial: bool = False, dense: bool = False) -> None:
+    """Does only what is left to do. A ``trial`` takes a few scans, and a few sentences of each.
+
+    A ``dense`` root is for the superpoint backbone, which reads whole rooms: a borrowed object has
+    all its points. It has no normals, and no template sentences.
+    """
     if (root / "imported").exists():
         return
     for folder in ("scannet/splits", "scanrefer", "referit3d"):
@@ -79,9 +83,10 @@ def write_data_root(source: Path, root: Path, trial: bool = False) -> None:
     for paths in splits.values():
         for path in paths:
             if not _stored(root, path.stem).exists():
-                write_stored_scan(_real_scan(path, boxes[path.stem]), _stored(root, path.stem))
+                scan = _real_scan(path, boxes[path.stem], dense)
+                write_stored_scan(scan, _stored(root, path.stem))
     ids = {name: [path.stem for path in paths] for name, paths in splits.items()}
-    _write_stand_ins(root, ids["train"], {scan_id: boxes[scan_id] for scan_id in layouts})
+    _write_stand_ins(root, ids["train"], {scan_id: boxes[scan_id] for scan_id in layouts}, dense)
     ids["train_and_layouts"] = ids["train"] + layouts
     for name, own in ids.items():
         (root / f"scannet/splits/{name}.txt").write_text("\n".join(own) + "\n")
@@ -89,8 +94,9 @@ def write_data_root(source: Path, root: Path, trial: bool = False) -> None:
         rows.to_json(root / f"scanrefer/{name}.json", orient="records")
     all_ids = {scan_id for own in ids.values() for scan_id in own}
     nr3d[nr3d["scan_id"].isin(all_ids)].to_csv(root / "referit3d/nr3d.csv", index=False)
-    tries = 4 * TRIAL_SENTENCES if trial else NARRATOR_TRIES
-    _write_narrated(root, ids["train_and_layouts"], tries)
+    if not dense:
+        tries = 4 * TRIAL_SENTENCES if trial else NARRATOR_TRIES
+        _write_narrated(root, ids["train_and_layouts"], tries)
     _write_common_labels(source, root, [row for scan_id in ids["train"] for row in boxes[scan_id]])
     (root / "imported").touch()
 
@@ -103,18 +109,20 @@ def _stored(root: Path, scan_id: str) -> Path:
     return root / f"scannet/store/{scan_id}.npz"
 
 
-def _real_scan(path: Path, boxes: list[BoxRow]) -> Scan:
+def _real_scan(path: Path, boxes: list[BoxRow], dense: bool = False) -> Scan:
     with np.load(path) as arrays:
         points, instances = arrays["xyz_mm"].astype(np.float32) / 1000, arrays["instance"]
-    return _scan(path.stem, points, instances, boxes)
+    return _scan(path.stem, points, instances, boxes, dense)
 
 
-def _scan(scan_id: str, points: np.ndarray, instances: np.ndarray, boxes: list[BoxRow]) -> Scan:
+def _scan(
+    scan_id: str, points: np.ndarray, instances: np.ndarray, boxes: list[BoxRow], dense: bool
+) -> Scan:
     return Scan(
         scan_id,
         points,
         np.full(points.shape, GRAY, np.uint8),
-        estimated_normals(points),
+        np.zeros_like(points) if dense else estimated_normals(points),
         instances.astype(np.int32),
         scan_objects(boxes),
         np.eye(4),
@@ -122,12 +130,15 @@ def _scan(scan_id: str, points: np.ndarray, instances: np.ndarray, boxes: list[B
     )
 
 
-def _write_stand_ins(root: Path, train: list[str], layouts: dict[str, list[BoxRow]]) -> None:
-    stand_ins = StandIns(read_stored_scan(_stored(root, scan_id)) for scan_id in train)
+def _write_stand_ins(
+    root: Path, train: list[str], layouts: dict[str, list[BoxRow]], dense: bool
+) -> None:
+    stand_ins = StandIns((read_stored_scan(_stored(root, scan_id)) for scan_id in train), dense)
     for scan_id, boxes in layouts.items():
         if not _stored(root, scan_id).exists():
             points, instances = stand_ins.points_of(scan_id, scan_objects(boxes))
-            write_stored_scan(_scan(scan_id, points, instances, boxes), _stored(root, scan_id))
+            scan = _scan(scan_id, points, instances, boxes, dense)
+            write_stored_scan(scan, _stored(root, scan_id))
 
 
 def _write_narrated(root: Path, scan_ids: list[str], tries: int) -> None:

@@ -19,15 +19,19 @@ _MIN_SIDE = 0.02
 
 
 class StandIns:
-    """The objects of ``scans``, each as points in the unit cube about the origin."""
+    """The objects of ``scans``, each as points in the unit cube about the origin.
 
-    def __init__(self, scans: Iterable[Scan]) -> None:
+    If ``dense``, each has all its points.
+    """
+
+    def __init__(self, scans: Iterable[Scan], dense: bool = False) -> None:
         rng, labels, sizes, self._clouds = np.random.default_rng(0), [], [], []
         for scan in scans:
             for item, box in zip(scan.objects, boxes_of(scan.objects), strict=True):
                 if len(points := scan.points[scan.object_ids == item.id]):
                     size = box[3:].clip(_MIN_SIDE)
-                    cloud = (rng.choice(points, _POINTS, len(points) < _POINTS) - box[:3]) / size
+                    points = points if dense else rng.choice(points, _POINTS, len(points) < _POINTS)
+                    cloud = (points - box[:3]) / size
                     for axes in ([0, 1, 2], [1, 0, 2]):
                         labels.append(plain_label(item.label or ""))
                         sizes.append(size[axes])
@@ -49,5 +53,5 @@ class StandIns:
             misfit = np.abs(self._sizes[rows] - np.log(box[3:].clip(_MIN_SIDE))).sum(1)
             chosen = rng.choice(rows[misfit.argsort()[:_CHOICES]])
             clouds.append(box[:3] + self._clouds[chosen] * box[3:])
-        ids = np.repeat([item.id for item in objects], _POINTS)
+        ids = np.repeat([item.id for item in objects], list(map(len, clouds)))
         return np.concatenate(clouds, dtype=np.float32), ids

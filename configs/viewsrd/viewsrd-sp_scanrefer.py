@@ -1,17 +1,16 @@
 # ViewSRD-SP on ScanRefer, from raw points: it chooses among its own detections. The detector is
-# frozen, and is that of a trained CAC-SP. For the shipped one, which needs no earlier run, set
-# model.object_encoder.detector.init_cfg.checkpoint=mmlang3d://starter-cac and its
-# box_head.num_classes=128.
+# frozen, and is the shipped one. That of a trained CAC-SP is better: name its work folder after
+# `mmlang3d://`, with num_classes=18.
 _base_ = ["./viewsrd-sp_nr3d.py"]
 
 detector = dict(
     type="SuperpointDetector",
     backbone=_base_.backbone,
-    box_head=dict(type="SuperpointMaskHead", channels=128, num_classes=18),
+    box_head=dict(type="SuperpointMaskHead", channels=128, num_classes=128),
     min_score=0.05,
     init_cfg=dict(
         type="Pretrained",
-        checkpoint="mmlang3d://work_dirs/cac-sp_mle_scanrefer",
+        checkpoint="mmlang3d://starter-cac",
         prefix="detector.",
     ),
 )

@@ -69,7 +69,7 @@ def test_a_claim_is_judged_against_the_seeds_spread(monkeypatch):
     verdict = runpy.run_path(str(FOLDER / "real_points.py"))["verdict"]
     assert verdict([45, 46, 47], [40, 41, 42]) == "+5.0, so the gain holds here."
     assert verdict([40, 41, 42], [45, 46, 47]) == "-5.0, so the gain does not hold here."
-    assert verdict([41, 46, 51], [40, 41, 42]) == "+5.0, which the seeds' spread hides."
+    assert verdict([41, 46, 51], [40, 41, 42]) == "+5.0, which is not significant."
 
 
 def test_narrated_sentences_name_the_scans_own_objects_and_are_true(real_data, data):

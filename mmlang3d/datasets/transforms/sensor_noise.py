@@ -11,12 +11,14 @@ from mmlang3d.ops import nearest_neighbors
 from .loading import Results, keep_boxes, keep_points
 
 _FEWEST_POINTS = 6  # of an object that keeps its box
-_FEWEST_TO_ROUGHEN = 2000
+_FEWEST_IN_A_SCAN = 2000
 
 
 @TRANSFORMS.register_module()
 class RoughenScan(BaseTransform):
-    """Fill, blur, thin, cut and shake a scan, and take its colour away. Each argument is a chance.
+    """Simulate sensor noise: fill, blur, thin, cut and shake a scan, and take its colour away.
+
+    Each argument is a probability.
 
     The points must have colour as their only feature. Follow it with ``RandomScanPose``, which
     fits the boxes to what is left.
@@ -27,7 +29,7 @@ class RoughenScan(BaseTransform):
         thin: that parts are far sparser than others, as in a simplified mesh.
         cut: that a part of the room is missing.
         noise: that each point is off by up to 3 cm.
-        floaters: that stray points fill the air.
+        floaters: that outliers fill the air.
         gray: that all points get one colour.
     """
 
@@ -47,13 +49,15 @@ class RoughenScan(BaseTransform):
     def transform(self, results: Results) -> Results:
         rng = np.random.default_rng(np.random.randint(2**31))  # mmengine seeds the global one
         rows = results["points"].tensor.numpy()
-        if len(rows) < _FEWEST_TO_ROUGHEN:
+        if len(rows) < _FEWEST_IN_A_SCAN:
             return results
-        around = nearest_neighbors(results["points"].coord, 7, 0.07).numpy()
-        if rng.random() < self.blur:
+        is_blurred, is_filled = rng.random(2) < (self.blur, self.fill)
+        if is_blurred or is_filled:
+            around = nearest_neighbors(results["points"].coord, 7, 0.07).numpy()
+        if is_blurred:
             strengths = np.repeat([rng.uniform(0.2, 0.9), rng.uniform(0.2, 0.8)], 3)
             rows += strengths * (sum(rows.take(column, 0) for column in around.T) / 7 - rows)
-        if rng.random() < self.fill:
+        if is_filled:
             rows = _filled(results, around, rng)
         xyz, is_kept = rows[:, :3], np.ones(len(rows), bool)
         if rng.random() < self.thin:
@@ -66,10 +70,10 @@ class RoughenScan(BaseTransform):
         if rng.random() < self.gray:
             rows[:, 3:] = 0
         if rng.random() < self.floaters:
-            strays = rng.choice(len(rows), int(len(rows) * rng.uniform(0.002, 0.015)))
-            xyz[strays] = rng.uniform(xyz.min(0), xyz.max(0), (len(strays), 3))
-            results["pts_instance_mask"][strays] = 0
-            results["pts_semantic_mask"][strays] = len(results["classes"])
+            outliers = rng.choice(len(rows), int(len(rows) * rng.uniform(0.002, 0.015)))
+            xyz[outliers] = rng.uniform(xyz.min(0), xyz.max(0), (len(outliers), 3))
+            results["pts_instance_mask"][outliers] = 0
+            results["pts_semantic_mask"][outliers] = len(results["classes"])
         keep_points(results, np.flatnonzero(is_kept))
         slots = results["gt_instance_ids"]
         counts = np.bincount(results["pts_instance_mask"], minlength=slots.max(initial=0) + 1)

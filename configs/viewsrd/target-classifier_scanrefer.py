@@ -1,3 +1,4 @@
+# The target classifier for ScanRefer.
 _base_ = ["./target-classifier_nr3d.py"]
 
 train_dataloader = dict(

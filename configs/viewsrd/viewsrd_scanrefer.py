@@ -1,4 +1,4 @@
-# ViewSRD on ScanRefer, choosing among the true objects.
+# ViewSRD on ScanRefer, choosing among the ground-truth objects.
 _base_ = [
     "../_base_/models/viewsrd.py",
     "../_base_/datasets/scanrefer_grounding.py",

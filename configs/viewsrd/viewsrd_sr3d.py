@@ -1,4 +1,4 @@
-# ViewSRD on Sr3D, choosing among the true objects.
+# ViewSRD on Sr3D, choosing among the ground-truth objects.
 _base_ = [
     "../_base_/models/viewsrd.py",
     "../_base_/datasets/sr3d_grounding.py",

@@ -1,5 +1,5 @@
-# One grounder for labelled boxes, whether their labels are true, predicted or a detector's. It
-# learns from Nr3D, Sr3D and ScanRefer together. This config tests it on Nr3D with true labels.
+# One grounder for labelled boxes, whether their labels are ground truth or predicted. It learns
+# from Nr3D, Sr3D and ScanRefer together. This config tests it on Nr3D with ground-truth labels.
 _base_ = ["../small/viewsrd-small_layouts.py"]
 
 model = dict(
@@ -28,7 +28,7 @@ detected = [dict(predicted, rate=0.4), dict(type="ImitateDetector")]
 
 
 def sentences(kind, file, shares):
-    """``shares`` are those of true labels, predicted labels and an imitated detector."""
+    """``shares`` are those of ground-truth labels, predicted labels and an imitated detector."""
     return dict(
         type=kind,
         data_root=_base_.data_root,

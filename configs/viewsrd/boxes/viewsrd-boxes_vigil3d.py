@@ -1,4 +1,4 @@
-# Tests viewsrd-boxes_nr3d on ViGiL3D, among true boxes and labels.
+# Tests viewsrd-boxes_nr3d on ViGiL3D, among ground-truth boxes and labels.
 _base_ = ["./viewsrd-boxes_nr3d.py"]
 
 test_dataloader = dict(

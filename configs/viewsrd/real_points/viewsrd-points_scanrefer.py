@@ -1,4 +1,4 @@
-# Tests that model on ScanRefer, choosing among the true objects.
+# Tests that model on ScanRefer, choosing among the ground-truth objects.
 _base_ = ["./viewsrd-points_nr3d.py"]
 
 sentences = dict(type="ScanReferGroundingDataset", sentence_cache="srd/scanrefer.sqlite")

@@ -122,7 +122,7 @@ def both_runs(cac_run, viewsrd_run):
 
 @pytest.fixture(scope="session")
 def parity(real_data):
-    """The numbers that the peers' own code gives under generated weights."""
+    """The numbers that the baselines' own code gives under generated weights."""
     return real_data.parent / "parity"
 
 

@@ -3,6 +3,7 @@
 import argparse
 import json
 import sys
+from pathlib import Path
 
 from mmlang3d.utils.errors import UserError
 
@@ -45,6 +46,10 @@ def main(arguments: list[str]) -> None:
 
 def _scan_folder(options: argparse.Namespace) -> str:
     if options.scans is None:
+        if options.task == "captioning":
+            from mmlang3d.io.text import read_json
+
+            read_json(Path(options.pred))  # it may be a broken pred_val.json, which this names
         raise UserError(f"{options.pred} is scored against the scans' boxes: give --scans.")
     return options.scans
 

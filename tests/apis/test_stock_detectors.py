@@ -19,7 +19,7 @@ def test_a_real_votenet_finds_the_real_bed(real_data):
     ground = GroundingInferencer(detector=weights, detector_config=config)
     best = ground.room(np.hstack([scan.points, scan.colors])).ask("the bed")["objects"][0]
     (bed,) = (item for item in scan.objects if item.label == "bed")
-    true_box = box_of_points(scan.points[scan.object_ids == bed.id])
-    assert iou_matrix(box_of_points(np.array(best["corners"])), true_box)[0, 0] > 0.5
+    gt_box = box_of_points(scan.points[scan.object_ids == bed.id])
+    assert iou_matrix(box_of_points(np.array(best["corners"])), gt_box)[0, 0] > 0.5
     with pytest.raises(UserError, match="config"):
         CaptionInferencer(weights=weights)

@@ -165,9 +165,12 @@ def test_a_named_output_replaces_only_its_own_kind(tmp_path, write, text):
     assert path.read_text() == text
 
 
-def test_detections_may_be_written_again(tmp_path):
+def test_detections_may_be_written_again_until_a_user_edits_them(tmp_path):
     write_json(tmp_path / "found.json", {"room": [box_entry(np.ones(6), "bed", 0.5)]})
-    assert check_holds_only_detections(tmp_path / "found.json") is None
+    check_holds_only_detections(tmp_path / "found.json")
+    write_json(tmp_path / "found.json", {"room": [box_entry(np.ones(6), "bed", 0.5) | {"id": 7}]})
+    with pytest.raises(UserError, match="left as it is"):
+        check_holds_only_detections(tmp_path / "found.json")
 
 
 @pytest.mark.parametrize("tool", ["plot_views", "plot_attention"])

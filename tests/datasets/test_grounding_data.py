@@ -9,6 +9,8 @@ from mmdet3d.registry import DATASETS
 from support import load_config, metrics_in, run
 
 from mmlang3d.commands.cli import main
+from mmlang3d.datasets.candidates import Candidates
+from mmlang3d.datasets.transforms import RandomQuarterTurn
 from mmlang3d.io import read_references, read_scan
 from mmlang3d.utils.errors import DataError
 
@@ -75,15 +77,15 @@ def test_cot3dref_columns_in_either_quote_style(tmp_path):
         read_references(path)
 
 
-def test_a_quarter_turn_moves_points_and_boxes_alike(rooms):
-    dataset = dataset_of(rooms, "train")
-    dataset.pipeline.transforms[2].num_points = 512
-    for _ in range(8):
-        item = dataset[0]
-        spans = np.ptp(item["inputs"]["object_points"][..., :2].numpy(), axis=1)
-        sizes = item["data_samples"].candidates.boxes[:, 3:5].numpy()
-        oblong = sizes.max(1) > 1.3 * sizes.min(1)
-        assert oblong.any() and (spans.argmax(1) == sizes.argmax(1))[oblong].all()
+def test_a_90_degree_rotation_moves_points_and_boxes_alike(monkeypatch):
+    monkeypatch.setattr(np.random, "randint", lambda _: 1)
+    box = np.float32([[1, 2, 3, 4, 5, 6]])
+    results = {"candidates": Candidates(np.arange(1), box, np.array(["bed"]), box[:, :3], None)}
+    results["object_points"] = np.float32([[[1, 2, 3, 7, 8, 9]]])
+    rotated = RandomQuarterTurn()(results)
+    assert rotated["candidates"].boxes.tolist() == [[-2, 1, 3, 5, 4, 6]]
+    assert rotated["object_points"].tolist() == [[[-2, 1, 3, 7, 8, 9]]]
+    assert box.tolist() == [[1, 2, 3, 4, 5, 6]]  # which the loader keeps for the next sample
 
 
 @pytest.mark.parametrize(
@@ -159,13 +161,13 @@ def test_proposals_train_are_named_in_the_scores_and_export_unlabelled_scans(
     metrics = metrics_in(tmp_path)
     assert "proposals_val.json" in metrics["candidates"] and "accuracy" not in metrics
     capsys.readouterr()
-    truth = [
+    gt = [
         "--ann",
         root / "scanrefer/ScanRefer_filtered_val.json",
         "--scans",
         root / "scannet/store",
     ]
-    assert main(list(map(str, ["evaluate", "grounding", tmp_path / "pred.zip", *truth]))) == 0
+    assert main(list(map(str, ["evaluate", "grounding", tmp_path / "pred.zip", *gt]))) == 0
     scores = json.loads(capsys.readouterr().out)
     assert 0 < scores["Acc@0.25"] < 100
     assert scores == pytest.approx({k: metrics[k] for k in scores}, abs=1e-3)

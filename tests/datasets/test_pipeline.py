@@ -50,7 +50,7 @@ def test_features_and_boxes(rooms):
     assert_boxes_hold_their_points(results)
 
 
-def test_flip_mirrors_points_normals_and_boxes(rooms):
+def test_flip_moves_points_normals_and_boxes(rooms):
     before, after = run(rooms), run(rooms, {"type": "RandomScanFlip", "prob": 1})
     signs = torch.tensor([-1, -1, 1, 1, 1, 1, -1, -1, 1, 1])
     assert_close(after["points"].tensor, before["points"].tensor * signs)
@@ -155,7 +155,7 @@ def test_all_missing_scans_are_listed_before_any_is_loaded(rooms, tmp_path):
         ({"type": "RandomScanPose"}, True),
     ],
 )
-def test_a_caption_swaps_its_sides_just_when_the_room_is_mirrored(rooms, step, swaps):
+def test_a_caption_swaps_its_sides_just_when_the_room_is_flipped(rooms, step, swaps):
     def handedness(results):
         a, b, c = results["points"].coord[[0, 500, -1], :2].numpy()
         return np.sign(np.linalg.det([b - a, c - a]))
@@ -167,5 +167,5 @@ def test_a_caption_swaps_its_sides_just_when_the_room_is_mirrored(rooms, step, s
         before = handedness(results)
         results = TRANSFORMS.build(step)(results)
         seen.add((handedness(results) != before, " ".join(results["descriptions"][0][0])))
-    mirrored = f"right next to its {'right' if swaps else 'left'}"
-    assert seen == {(False, "right next to its left"), (True, mirrored)}
+    flipped = f"right next to its {'right' if swaps else 'left'}"
+    assert seen == {(False, "right next to its left"), (True, flipped)}

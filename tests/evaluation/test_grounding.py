@@ -16,27 +16,27 @@ def evaluate(capsys, pred, ann, scans):
 
 
 @pytest.fixture
-def truth(real_data):
+def gt(real_data):
     return real_data / "scanrefer/ScanRefer_filtered_val.json", real_data / "scannet/val_boxes"
 
 
-def test_reproduces_the_expected_figures_also_with_integer_ids(real_data, truth, tmp_path, capsys):
+def test_reproduces_the_expected_figures_also_with_integer_ids(real_data, gt, tmp_path, capsys):
     expected = json.loads((real_data / "scoring/expected.json").read_text())["grounding"]
     pred = real_data / "scoring/grounding_pred.json"
-    assert evaluate(capsys, pred, *truth) == pytest.approx(expected, abs=0.01)
+    assert evaluate(capsys, pred, *gt) == pytest.approx(expected, abs=0.01)
     rows = [
         row | {key: int(row[key]) for key in ("object_id", "ann_id")}
         for row in json.loads(pred.read_text())
     ]
     (tmp_path / "ints.json").write_text(json.dumps(rows))
-    assert evaluate(capsys, tmp_path / "ints.json", *truth) == pytest.approx(expected, abs=0.01)
+    assert evaluate(capsys, tmp_path / "ints.json", *gt) == pytest.approx(expected, abs=0.01)
 
 
-def test_a_missing_row_is_a_miss(real_data, truth, tmp_path, capsys):
+def test_a_missing_row_is_a_miss(real_data, gt, tmp_path, capsys):
     rows, scores = json.loads((real_data / "scoring/grounding_pred.json").read_text()), []
     for half in (rows[::2], rows[1::2]):
         (tmp_path / "half.json").write_text(json.dumps(half))
-        scores.append(evaluate(capsys, tmp_path / "half.json", *truth)["Acc@0.25"])
+        scores.append(evaluate(capsys, tmp_path / "half.json", *gt)["Acc@0.25"])
     assert sum(scores) == pytest.approx(35.5806, abs=0.01)
 
 

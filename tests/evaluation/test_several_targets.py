@@ -30,7 +30,7 @@ def cubes(*places):
 
 
 @pytest.mark.parametrize(
-    ("predicted", "true", "threshold", "f1"),
+    ("predicted", "gt", "threshold", "f1"),
     [
         ((), (), 0.5, 1),
         ((0,), (), 0.5, 0),
@@ -44,8 +44,8 @@ def cubes(*places):
         ((0.2, -0.3), (0, 0.5), 0.5, 1),
     ],
 )
-def test_f1_by_hand(predicted, true, threshold, f1):
-    assert Matching.of(cubes(*predicted), cubes(*true)).f1(threshold) == pytest.approx(f1)
+def test_f1_by_hand(predicted, gt, threshold, f1):
+    assert Matching.of(cubes(*predicted), cubes(*gt)).f1(threshold) == pytest.approx(f1)
 
 
 def scores_of(boxes, sentences, table, folder, choose, export=None):

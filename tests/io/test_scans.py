@@ -179,15 +179,13 @@ def scanrefer_arrays(folder, tmp_path):
 
 
 def test_scanrefer_arrays_give_full_boxes_and_turned_normals(scanrefer_arrays):
-    truth, vertices, _ = scanrefer_arrays
+    gt, vertices, _ = scanrefer_arrays
     scan = read_scan(vertices)
-    assert_array_equal(scan.object_ids, truth.object_ids[::2])
-    assert_array_equal(scan.colors, truth.colors[::2])
-    assert_allclose(scan.normals, truth.normals[::2], atol=1e-4)
-    assert_allclose(scan.alignment, truth.alignment, atol=1e-4)
-    assert_array_equal(
-        *(boxes_of([o for o in s.objects if o.is_detectable]) for s in (scan, truth))
-    )
+    assert_array_equal(scan.object_ids, gt.object_ids[::2])
+    assert_array_equal(scan.colors, gt.colors[::2])
+    assert_allclose(scan.normals, gt.normals[::2], atol=1e-4)
+    assert_allclose(scan.alignment, gt.alignment, atol=1e-4)
+    assert_array_equal(*(boxes_of([o for o in s.objects if o.is_detectable]) for s in (scan, gt)))
     assert any("raw labels" in text for text in scan.lacks)
 
 
@@ -223,11 +221,11 @@ def mmdet3d_export(folder, tmp_path):
 
 
 def test_mmdet3d_files_give_every_object_in_the_aligned_frame(mmdet3d_export):
-    truth, points, _ = mmdet3d_export
+    gt, points, _ = mmdet3d_export
     scan = read_scan(points)
-    assert [(o.id, o.nyu40id) for o in scan.objects] == [(o.id, o.nyu40id) for o in truth.objects]
-    assert_allclose(boxes_of(scan.objects), boxes_of(truth.objects), atol=1e-5)
-    floor = scan.object_ids == next(o.id for o in truth.objects if o.label == "floor")
+    assert [(o.id, o.nyu40id) for o in scan.objects] == [(o.id, o.nyu40id) for o in gt.objects]
+    assert_allclose(boxes_of(scan.objects), boxes_of(gt.objects), atol=1e-5)
+    floor = scan.object_ids == next(o.id for o in gt.objects if o.label == "floor")
     assert np.median(scan.normals[floor, 2]) > 0.99
     assert any("normals" in text for text in scan.lacks)
 

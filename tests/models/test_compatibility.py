@@ -1,4 +1,4 @@
-"""Every cell of the table in docs/extending.md: a yes takes a step, and a no says why not."""
+"""Every answer of the tables in docs/extending.md: a yes takes a step, and a no says why not."""
 
 import re
 from copy import deepcopy
@@ -14,16 +14,16 @@ from text_models import save_text_model
 from mmlang3d.utils.errors import UserError
 
 
-def cells(heading):
+def answers(heading):
     """Each (row, column, whether it says yes) of the table whose first column has the heading."""
     text = (ROOT / "docs/extending.md").read_text()
     table = re.search(rf"^\| {heading} \|.*?\n\n", text, re.M | re.S)[0].strip().split("\n")
     (_, *columns), _, *rows = ([c.strip(" `") for c in line.split("|")[1:-1]] for line in table)
     return [
-        (row[0], column, answer.startswith("yes"))
+        (row[0], column, {"yes": True, "no": False}[answer])
         for row in rows
         for column, answer in zip(columns, row[1:], strict=True)
-        if re.match(r"yes|no\b", answer)
+        if column != "Note"
     ]
 
 
@@ -94,7 +94,7 @@ def small_grounder(name, rooms, text_models, family="BERT"):
     return config
 
 
-@pytest.mark.parametrize(("backbone", "encoder", "is_yes"), cells("Backbone"))
+@pytest.mark.parametrize(("backbone", "encoder", "is_yes"), answers("Backbone"))
 def test_backbones_as_object_encoders(rooms, text_models, backbone, encoder, is_yes):
     name = {"BackboneObjectEncoder": "dgcnn", "DetectorFeatureEncoder": "votenet"}[encoder]
     config = small_grounder(f"viewsrd-{name}_sr3d", rooms, text_models)
@@ -107,7 +107,7 @@ def test_backbones_as_object_encoders(rooms, text_models, backbone, encoder, is_
                 MODELS.build(config.model)
 
 
-@pytest.mark.parametrize(("family", "_", "is_yes"), cells("Text model"))
+@pytest.mark.parametrize(("family", "_", "is_yes"), answers("Text model"))
 def test_text_models_as_text_encoders(rooms, text_models, family, _, is_yes):
     config = small_grounder("viewsrd-dgcnn_sr3d", rooms, text_models, family)
     if is_yes:
@@ -165,7 +165,7 @@ def with_superpoints(detector):
     return detector
 
 
-@pytest.mark.parametrize(("kinds", "column", "is_yes"), cells("Detector"))
+@pytest.mark.parametrize(("kinds", "column", "is_yes"), answers("Detector"))
 def test_stock_detectors_with_our_parts(rooms, kinds, column, is_yes):
     for kind in kinds.split("`, `"):
         is_known = kind in ("VoteNet", "GroupFree3DNet", "H3DNet", "SSD3DNet")
@@ -200,7 +200,9 @@ def test_the_adapter_finds_what_the_bare_detector_finds(rooms, kind):
         assert len(found) == len(own) == len(rows.unique()) > 0
         torch.testing.assert_close(found.scores_3d, own.scores_3d[rows], atol=1e-4, rtol=0)
         assert torch.equal(found.labels_3d, own.labels_3d[rows])
-        torch.testing.assert_close(found.class_probs.sum(1), torch.ones(len(found)))
+        if kind == "VoteNet":
+            logits = bare.bbox_head(bare.extract_feat({"points": [points]}))["sem_scores"][0]
+            assert torch.cdist(found.class_probs, logits.softmax(1), p=1).amin(1).max() < 1e-4
 
 
 def test_h3dnet_gets_one_box_for_each_instance_among_the_points(rooms):

@@ -65,7 +65,7 @@ def scores_of(model, batch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", STAGES)
-def test_a_step_and_a_prediction(rooms, name):
+def test_a_step_waits_seldom_and_a_prediction_equals_the_cpus(rooms, name):
     options, most_waits = STAGES[name]
     config = load_config(name, rooms, **options)
     model, dataset = build(config)
@@ -84,7 +84,7 @@ def test_a_step_and_a_prediction(rooms, name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["cac-small_mle", "viewsrd-small_rooms"])
-def test_a_step_has_five_uploads_and_the_cpus_losses(rooms, name):
+def test_a_step_has_at_most_five_uploads_and_the_cpus_losses(rooms, name):
     config = load_config(name, rooms, **(NO_SRD if "viewsrd" in name else {}))
     model, dataset = build(config)
     for module in model.modules():

@@ -1,4 +1,4 @@
-"""Labelled boxes as a classifier or a detector would give them, and mirrored rooms."""
+"""Labelled boxes as a classifier or a detector would give them, and flipped rooms."""
 
 import json
 
@@ -27,17 +27,17 @@ def sample(sentence="the chair by the cans"):
     return given | {"candidates": candidates, "sentences": [sentence]}
 
 
-def test_predicted_labels_replace_the_true_ones(tmp_path):
+def test_predicted_labels_replace_the_ground_truth(tmp_path):
     file = tmp_path / "labels.json"
     file.write_text(json.dumps({"room": {"0": "Office_Chair", "3": "couch"}}))
     labels = LoadPredictedLabels(file)(sample())["candidates"].labels
-    assert list(labels[:4]) == ["office chair", "", "", "couch"]  # no true label leaks
+    assert list(labels[:4]) == ["office chair", "", "", "couch"]  # no ground-truth label leaks
     assert list(LoadPredictedLabels(file, rate=0)(sample())["candidates"].labels) == LABELS
     with pytest.raises(DataError, match="has no labels for hall"):
         LoadPredictedLabels(file)(sample() | {"scan_id": "hall"})
 
 
-def test_an_imitated_detector_misses_anything_but_the_target():
+def test_detector_noise_misses_anything_but_the_target():
     found = [ImitateDetector(miss_rate=0.5)(sample())["candidates"] for _ in range(50)]
     assert all(0 in item.ids and "wall" not in item.labels for item in found)
     assert 15 < sum(3 in item.ids for item in found) < 35
@@ -51,11 +51,11 @@ def test_a_small_context_keeps_what_the_sentence_names():
     assert sorted(kept.labels) == ["chair", "trash can"]
 
 
-def test_a_mirrored_room_swaps_left_and_right(monkeypatch):
+def test_a_flipped_room_swaps_left_and_right(monkeypatch):
     monkeypatch.setattr(np.random, "rand", lambda: 0.9)
-    mirrored = RandomMirror()(sample("the leftmost upright chair, right next to the right bed"))
-    assert mirrored["sentences"] == ["the rightmost upright chair, right next to the left bed"]
-    assert mirrored["candidates"].boxes[0].tolist() == [-1, 2, 0, 1, 1, 1]
+    flipped = RandomMirror()(sample("the leftmost upright chair, right next to the right bed"))
+    assert flipped["sentences"] == ["the rightmost upright chair, right next to the left bed"]
+    assert flipped["candidates"].boxes[0].tolist() == [-1, 2, 0, 1, 1, 1]
 
 
 def test_a_tests_context_does_not_depend_on_the_answer():

@@ -193,6 +193,7 @@ def _answer(room: Room, text: str, sample: Det3DDataSample) -> Answer:
         "missing": None if matches else sample.get("missing", decoupled.target),
         "nearest": None if matches else ids[0],
         "missing_anchors": sample.get("not_found", []),
+        "unmet_relations": sample.get("unmet", []),
         "anchors": anchors,
         "objects": ranked,
     }

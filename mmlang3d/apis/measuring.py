@@ -8,13 +8,10 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import cKDTree
 
-from mmlang3d.geometry.boxes import points_in_box
-from mmlang3d.geometry.floor import floor_height
-from mmlang3d.geometry.placement import Placement
-from mmlang3d.inventory.templates import describe_objects
-from mmlang3d.language.colors import color_name, has_color, light_correction, measured_color
+from mmlang3d.geometry.point_grid import PointGrid
+from mmlang3d.inventory.templates import Templates
+from mmlang3d.language.colors import measured_color
 from mmlang3d.structures import Scan
-from mmlang3d.structures.cloud import GRAY
 from mmlang3d.structures.room import Instance, Room
 
 _REACH = 0.05  # metres from a given point to the one that stands for it
@@ -33,11 +30,14 @@ def with_measured_colors(found: Sequence[Instance], scan: Scan) -> list[Instance
 
 def with_box_colors(room: Room) -> Room:
     """Objects of no known colour take that of most of their box, less what they stand on."""
+    if all(item.rgb for item in room.instances):
+        return room
+    grid = PointGrid(room.scan.points)
 
     def colored(item: Instance) -> Instance:
         lift = min(_SUPPORT, item.box[5] / 4)
         raised = item.box + np.array([0, 0, lift / 2, 0, 0, -lift])
-        rows = () if item.rgb else points_in_box(room.scan.points, raised)
+        rows = () if item.rgb else grid.rows_in(raised)
         if not len(rows):
             return item
         return replace(item, rgb=tuple(np.median(room.scan.colors[rows], axis=0).tolist()))
@@ -49,21 +49,8 @@ def with_measured_captions(found: Sequence[Instance], scan: Scan) -> list[Instan
     """For the objects of one storey."""
     if not found:
         return []
-    boxes = np.array([item.box for item in found])
-    boxes[:, 2] -= floor_height(scan.points[:, 2])
-    light, is_colored = light_correction(scan.colors), has_color(scan.colors)
-    captions = describe_objects(
-        Placement(boxes, None, scan.points),
-        [item.label for item in found],
-        [_color_word(item, light) if is_colored else "" for item in found],
-        np.array([item.score * (item.label_probs or {}).get(item.label, 1) for item in found]),
-    )
-    return [replace(item, caption=text) for item, text in zip(found, captions, strict=True)]
-
-
-def _color_word(item: Instance, light: np.ndarray) -> str:
-    """A part of a mesh that lacks its texture is plain grey, which says nothing of the object."""
-    return "" if item.rgb in (None, (GRAY,) * 3) else color_name(light * item.rgb)
+    templates = Templates(found, scan)
+    return [replace(item, caption=templates.caption(row)) for row, item in enumerate(found)]
 
 
 def with_given_points(found: Sequence[Instance], scan: Scan, given: np.ndarray) -> list[Instance]:
@@ -77,9 +64,17 @@ def with_given_points(found: Sequence[Instance], scan: Scan, given: np.ndarray) 
         tree = cKDTree(scan.points, balanced_tree=False)
         nearest[finite] = tree.query(given[finite], distance_upper_bound=_REACH)[1]
 
-    def given_rows(rows: np.ndarray | None) -> np.ndarray:
-        is_own = np.zeros(len(scan.points) + 1, bool)
-        is_own[rows] = True
-        return np.flatnonzero(is_own[nearest])
+    # The given points in the order of the rows that stand for them, and where each row's begin.
+    order = np.argsort(nearest, kind="stable")
+    counts = np.bincount(nearest, minlength=len(scan.points))
+    starts = np.cumsum(counts) - counts
+
+    def given_rows(rows: np.ndarray | None) -> np.ndarray | None:
+        if rows is None:
+            return None
+        rows = np.unique(rows)
+        own = counts[rows]
+        places = np.arange(own.sum()) + np.repeat(starts[rows] - (np.cumsum(own) - own), own)
+        return np.sort(order[places])
 
     return [replace(item, own_points=given_rows(item.own_points)) for item in found]

@@ -1,7 +1,7 @@
-"""How true each word of place is of each object, from 0 to 1. Shapes: M objects.
+"""Where boxes lie in their room, and to each other. Captions and sentences are built on this.
 
-Lengths are metres, with the floor at z = 0 and the walls along the axes. In each (M, M) array,
-the row is the object described and the column is its anchor.
+Lengths are metres, with the floor at z = 0 and the walls along the axes. Shapes: M objects, each
+paired with K others. Nothing here grows with the square of M.
 """
 
 from __future__ import annotations
@@ -9,15 +9,21 @@ from __future__ import annotations
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit
+from scipy.ndimage import maximum_filter1d
+from scipy.spatial import KDTree
 
-_CELL = 0.1
+_PIXEL = 0.1  # of the floor plan
+_STRIP = 5  # pixels across the strip in which a box's walls are sought
+_PLAN_POINTS, _POINTS_PER_BOX = 20_000, 200
 _OUTWARD = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]], np.float32)
+_ALL_PAIRS = 64  # up to this many objects, each is paired with every other
+_NEIGHBORS = 24
+_PLAUSIBLE = 0.05  # of the highest weight
 
 
 def within(distance: np.ndarray, reach: float) -> np.ndarray:
     """1 at no distance and a half at ``reach``. Its tail is long, since speakers are loose."""
-    return 1 / (1 + (distance.clip(0) / reach) ** 2)
+    return 1 / (1 + (np.maximum(distance, 0) / reach) ** 2)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -29,11 +35,11 @@ def rightward(gaze: np.ndarray) -> np.ndarray:
 
 
 class Placement:
-    """Where one room's objects lie.
+    """One room's objects.
 
     Args:
         boxes: (M, 6).
-        headings: (M,) radians from +x to each front, with NaN for none.
+        headings: (M,) radians from +x, with NaN for none.
         points: (N, 3) of the scan, which show where its walls are. Without them the boxes do.
         floors: (M,) the height of the floor under each, in a scan of several storeys.
     """
@@ -45,25 +51,31 @@ class Placement:
         points: np.ndarray | None = None,
         floors: np.ndarray | None = None,
     ) -> None:
-        self.boxes, self._headings, self._points = boxes, headings, points
+        self.boxes, self._points, self.rows = boxes, points, np.arange(len(boxes))
         self.places, self.sizes = boxes[:, :2], boxes[:, 3:].clip(0.01)
-        self._floors = np.zeros(len(boxes)) if floors is None else floors
-        heights = boxes[:, 2] - self._floors
+        self.areas = self.sizes[:, :2].prod(1)
+        self.floors = np.zeros(len(boxes)) if floors is None else floors
+        heights = boxes[:, 2] - self.floors
         self.bottoms, self.tops = (heights + sign * boxes[:, 5] / 2 for sign in (-1, 1))
-        self._relations: dict[str, np.ndarray] = {}
+        angles = np.full(len(boxes), np.nan) if headings is None else headings
+        self.fronts = np.nan_to_num(np.column_stack([np.cos(angles), np.sin(angles)]))
 
     @cached_property
     def _plan(self) -> np.ndarray:
-        """(cells, 2): where the room is, seen from above."""
-        halves = self.sizes[:, :2] / 2
+        """(pixels, 2): where the room is, seen from above."""
         if self._points is None:
-            corners = np.concatenate([self.places - halves, self.places + halves])
-            spans = np.linspace(corners.min(0), corners.max(0), 40).T
-            return np.stack(np.meshgrid(*spans), axis=-1).reshape(-1, 2)
-        cells = np.round(self._points[:: 1 + len(self._points) // 20_000, :2] / _CELL)
-        found, counts = np.unique(cells[:, 0] + 1j * cells[:, 1], return_counts=True)
+            halves = self.sizes[:, :2] / 2
+            low, high = (self.places - halves).min(0), (self.places + halves).max(0)
+            line = np.linspace(low, high, min(int((high - low).max() / _PIXEL), _PLAN_POINTS) + 2)
+            edges = [
+                np.where(np.arange(2) == axis, end, line) for axis in (0, 1) for end in (low, high)
+            ]
+            return np.concatenate(edges)
+        step = 1 + len(self._points) // max(_PLAN_POINTS, _POINTS_PER_BOX * len(self.boxes))
+        pixels = np.round(self._points[::step, :2] / _PIXEL)
+        found, counts = np.unique(pixels[:, 0] + 1j * pixels[:, 1], return_counts=True)
         found = found[counts >= min(2, counts.max())]
-        return np.column_stack([found.real, found.imag]) * _CELL
+        return np.column_stack([found.real, found.imag]) * _PIXEL
 
     @cached_property
     def middle(self) -> np.ndarray:
@@ -72,19 +84,28 @@ class Placement:
     @cached_property
     def outermost(self) -> np.ndarray:
         """(4,): the boxes that reach farthest towards +x, +y, -x and -y."""
-        return (self.places @ _OUTWARD.T + np.tile(self.sizes[:, :2], 2) / 2).argmax(0)
+        return self._reaches.argmax(0)
+
+    @cached_property
+    def _reaches(self) -> np.ndarray:
+        return self.places @ _OUTWARD.T + np.tile(self.sizes[:, :2], 2) / 2
 
     @cached_property
     def wall_gaps(self) -> np.ndarray:
         """(M, 4): how far the room goes on beyond each box, towards +x, +y, -x and -y."""
-        gaps = np.zeros((len(self.boxes), 4))
-        for row, (place, half) in enumerate(zip(self.places, self.sizes[:, :2] / 2, strict=True)):
-            offsets = self._plan - place
-            for axis in (0, 1):
-                strip = offsets[np.abs(offsets[:, 1 - axis]) < 0.3, axis]
-                ends = np.array([strip.max(initial=0), -strip.min(initial=0)])
-                gaps[row, [axis, axis + 2]] = ends - half[axis]
-        return gaps.clip(0)
+        walls = []
+        for side, outward in enumerate(_OUTWARD):
+            across = np.concatenate([self._plan, self.places])[:, 1 - side % 2]
+            strips = np.unique(np.round(across / _PIXEL), return_inverse=True)[1]
+            ends = np.full(strips.max() + 1, -np.inf)
+            np.maximum.at(ends, strips[: len(self._plan)], self._plan @ outward)
+            walls.append(maximum_filter1d(ends, _STRIP)[strips[len(self._plan) :]])
+        return (np.column_stack(walls) - self._reaches).clip(0)
+
+    @cached_property
+    def nearest_walls(self) -> np.ndarray:
+        """(M, 2): the gap to the nearer wall along x, and along y."""
+        return np.minimum(self.wall_gaps[:, :2], self.wall_gaps[:, 2:])
 
     @cached_property
     def backs(self) -> np.ndarray:
@@ -96,123 +117,94 @@ class Placement:
         return (shares * within(self.wall_gaps, 0.6)) @ _OUTWARD
 
     @cached_property
-    def gazes(self) -> np.ndarray:
-        """(M, 2): the way that someone looks who faces each, and shorter the less sure that is."""
-        outward = self.places - self.middle
-        gazes = self.backs + 0.5 * outward / np.linalg.norm(outward, axis=1, keepdims=True).clip(1)
-        return gazes - 0.25 * self._fronts
+    def all_pairs(self) -> Pairs:
+        """(M, M), and so only for a single room."""
+        return self.paired_with(self.rows)
+
+    def paired_with(self, columns: np.ndarray) -> Pairs:
+        """Each object with the same ``columns`` (K,)."""
+        return Pairs(self, self.rows[:, None], columns[None])
+
+    def neighbors(self, weights: np.ndarray) -> Pairs:
+        """Each object with the nearest of those that have some of the ``weights`` (M,)."""
+        if len(self.boxes) <= _ALL_PAIRS:
+            return self.all_pairs
+        among = np.flatnonzero(weights >= _PLAUSIBLE * weights.max())
+        if len(among) <= _ALL_PAIRS:
+            return self.paired_with(among)
+        nearest = KDTree(self.boxes[among, :3]).query(self.boxes[:, :3], _NEIGHBORS)[1]
+        return Pairs(self, self.rows[:, None], among[nearest])
+
+    def leaders(self, weights: np.ndarray, measure: np.ndarray) -> Pairs:
+        """Each object with those that have some of the ``weights``, and the highest ``measure``."""
+        if len(self.boxes) <= _ALL_PAIRS:
+            return self.all_pairs
+        among = np.flatnonzero(weights >= _PLAUSIBLE * weights.max())
+        return self.paired_with(among[np.argsort(-measure[among], kind="stable")[:_ALL_PAIRS]])
+
+
+class Pairs:
+    """Measures (M, K) between the objects described, ``rows``, and their anchors, ``columns``.
+
+    Both are indices into the room's objects, and broadcast to (M, K).
+    """
+
+    def __init__(self, room: Placement, rows: np.ndarray, columns: np.ndarray) -> None:
+        self.room, self.rows, self.columns = room, rows, columns
 
     @cached_property
-    def shared_gazes(self) -> np.ndarray:
-        """(M, M, 2): the way that someone looks who faces both."""
-        return unit(self.gazes[:, None] + self.gazes)
+    def swapped(self) -> Pairs:
+        return Pairs(self.room, self.columns, self.rows)
 
     @cached_property
-    def _fronts(self) -> np.ndarray:
-        angles = np.full(len(self.boxes), np.nan) if self._headings is None else self._headings
-        return np.nan_to_num(np.column_stack([np.cos(angles), np.sin(angles)]))
+    def shifts(self) -> np.ndarray:
+        """(M, K, 3): from the anchor's centre to the object's."""
+        return self.room.boxes[self.rows, :3] - self.room.boxes[self.columns, :3]
 
-    @cached_property
+    @property
     def offsets(self) -> np.ndarray:
-        return self.places[:, None] - self.places[None]
+        """(M, K, 2): the ``shifts``, seen from above."""
+        return self.shifts[..., :2]
 
     @cached_property
-    def _apart(self) -> np.ndarray:
-        """(M, M, 3): the gap along each axis, negative where the boxes overlap on it."""
-        centers = self.boxes[:, :3]
-        return np.abs(centers[:, None] - centers[None]) - (self.sizes[:, None] + self.sizes) / 2
+    def apart(self) -> np.ndarray:
+        """(M, K, 3): the gap along each axis, negative where the boxes overlap on it."""
+        sizes = self.room.sizes
+        return np.abs(self.shifts) - (sizes[self.rows] + sizes[self.columns]) / 2
 
     @cached_property
     def gaps(self) -> np.ndarray:
-        return np.linalg.norm(self._apart.clip(0), axis=-1)
+        return np.linalg.norm(self.apart.clip(0), axis=-1)
+
+    @cached_property
+    def plan_gaps(self) -> np.ndarray:
+        """The ``gaps``, seen from above."""
+        return np.linalg.norm(self.apart[..., :2].clip(0), axis=-1)
+
+    @cached_property
+    def overhangs(self) -> np.ndarray:
+        """(M, K, 2): how far the object's centre lies beyond the anchor's edges."""
+        return np.abs(self.offsets) - self.room.sizes[self.columns, :2] / 2
+
+    @cached_property
+    def lifts(self) -> np.ndarray:
+        """From the anchor's top up to the object's bottom."""
+        return self.room.bottoms[self.rows] - self.room.tops[self.columns]
 
     @cached_property
     def distances(self) -> np.ndarray:
         """Mostly the gap between the boxes. Their centres tell apart those that touch."""
-        centers = self.boxes[:, :3]
-        return 0.8 * self.gaps + 0.2 * np.linalg.norm(centers[:, None] - centers[None], axis=-1)
+        return 0.8 * self.gaps + 0.2 * np.linalg.norm(self.shifts, axis=-1)
+
+    @cached_property
+    def different(self) -> np.ndarray:
+        """From 1 down to 0, where two boxes are one object that was found twice."""
+        own, other = self.room.sizes[self.rows], self.room.sizes[self.columns]
+        overlap = np.minimum((-self.apart).clip(0), np.minimum(own, other)).prod(-1)
+        iou = overlap / (own.prod(-1) + other.prod(-1) - overlap)
+        return (1.5 - 3 * iou).clip(0, 1)
 
     @cached_property
     def distinct(self) -> np.ndarray:
-        """0 where two boxes are one object, found twice; or are on different storeys."""
-        shared = np.minimum((-self._apart).clip(0), np.minimum(self.sizes[:, None], self.sizes))
-        volumes, overlap = self.sizes.prod(1), shared.prod(-1)
-        iou = overlap / (volumes[:, None] + volumes - overlap)
-        return (1.5 - 3 * iou).clip(0, 1) * (self._floors[:, None] == self._floors)
-
-    def place(self, name: str) -> np.ndarray:
-        """(M,) for a place that needs no anchor."""
-        gaps = np.minimum(self.wall_gaps[:, :2], self.wall_gaps[:, 2:])
-        if name == "corner":
-            return within(np.linalg.norm(gaps, axis=1), 0.7)
-        if name == "wall":
-            return within(gaps.min(1), 0.4)
-        if name == "hung":
-            return within(gaps.min(1), 0.4) * (0.5 + 0.5 * expit((self.bottoms - 0.3) / 0.1))
-        if name == "floor":
-            return within(self.bottoms - 0.1, 0.25)
-        if name == "ceiling":
-            return expit((self.tops - 2.1) / 0.15)
-        reach = np.linalg.norm(self.places - self.middle, axis=1)
-        return within(reach, 1.3) * (1 - 0.7 * within(gaps.min(1), 0.4))
-
-    def relation(self, name: str, gaze: np.ndarray | None = None) -> np.ndarray:
-        """(M, M). ``gaze`` (2,) is the way that the speaker looks, if the sentence says."""
-        if gaze is not None and name in ("left", "right"):
-            return self._sideways(name, gaze) * self.distinct
-        if name not in self._relations:
-            self._relations[name] = self._relation(name) * self.distinct
-        return self._relations[name]
-
-    def _relation(self, name: str) -> np.ndarray:
-        near = within(self.distances - 0.15, 0.8)
-        if name in ("left", "right"):
-            return self._sideways(name, self.shared_gazes)
-        if name in ("on", "above"):
-            return self._upon(name)
-        if name in ("under", "carries", "faced"):
-            return self.relation({"under": "above", "carries": "on", "faced": "facing"}[name]).T
-        if name in ("front", "behind"):
-            depth = (unit(self.offsets) * self.gazes).sum(-1).clip(-1, 1)
-            lean = expit(3 * (depth if name == "behind" else -depth) + 1)
-            return within(self.distances - 0.15, 0.6) * lean
-        if name in ("facing", "opposite"):
-            fronts = np.where(self._fronts.any(1, keepdims=True), self._fronts, -self.backs)
-            ahead = -(unit(self.offsets) * fronts[:, None]).sum(-1)
-            truth = expit(4 * ahead - 1) * within(self.distances, 2.0 if name == "facing" else 4.0)
-            if name == "facing":  # a thing of unknown front may well face what it stands at
-                return np.maximum(truth, 0.7 * self.relation("at") * ~self._fronts.any(1)[:, None])
-            return truth
-        if name == "far":
-            return expit((self.distances - 1.5) / 0.5)
-        if name == "in":
-            return np.maximum(within(self._apart.max(-1) + 0.05, 0.1), self.relation("on"))
-        if name in ("next", "at", "with", "amid", "end"):
-            return within(self.distances - 0.15, 0.45)
-        return near
-
-    def _sideways(self, name: str, gaze: np.ndarray) -> np.ndarray:
-        across = (self.offsets * rightward(gaze)).sum(-1) * (1 if name == "right" else -1)
-        sine = across / np.linalg.norm(self.offsets, axis=-1).clip(0.2)
-        return within(self.distances - 0.15, 0.7) * (0.12 + 0.88 * expit(5 * sine - 1.5))
-
-    def _upon(self, name: str) -> np.ndarray:
-        rise = self.boxes[:, None, 2] - self.boxes[None, :, 2]
-        lift = self.bottoms[:, None] - self.tops[None]
-        if name == "above":
-            aside = np.linalg.norm(self._apart[..., :2].clip(0), axis=-1)
-            off_center = aside + 0.15 * np.linalg.norm(self.offsets, axis=-1)
-            return within(aside, 0.25) * within(off_center - 0.1, 0.3) * expit((rise - 0.15) / 0.08)
-        outside = np.linalg.norm((np.abs(self.offsets) - self.sizes[:, :2] / 2).clip(0), axis=-1)
-        # A pillow lies well below the top of its bed's box, but it is never on the floor.
-        is_raised = expit((self.bottoms[:, None] - self.bottoms[None] - 0.2) / 0.05)
-        areas = self.sizes[:, :2].prod(1)
-        is_smaller = within(areas[:, None] / areas - 1, 1.0)
-        is_level = within(lift - 0.05, 0.15) * (0.4 + 0.6 * within(-lift - 0.1, 0.3))
-        return within(outside, 0.12) * is_level * is_raised * is_smaller
-
-    def between(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """(M, F, S), for the anchors in the rows ``first`` (F,) and ``second`` (S,)."""
-        toward, close = unit(self.offsets), within(self.distances - 0.15, 1.0) * self.distinct
-        cosines = np.einsum("mfc,msc->mfs", toward[:, first], toward[:, second])
-        return expit(-5 * cosines - 1) * np.sqrt(close[:, first, None] * close[:, None, second])
+        """As ``different``, and 0 between storeys."""
+        return self.different * (self.room.floors[self.rows] == self.room.floors[self.columns])

@@ -8,11 +8,22 @@ _BLACK_FLOOR = 8  # added before channels are compared, since a dark one's ratio
 _USUAL_LIGHT = np.array([176.0, 165.0, 145.0])  # of the brighter surfaces in an indoor scan
 # How much of each is taken out. A room's walls show its light, but also their own paint.
 _EXPOSURE, _TINT = 0.8, 0.5
+# Compression tints a grey by a few levels, and a few points by more.
+_LEAST_CHROMA, _LEAST_COLORED = 8, 0.002
+
+
+def has_hue(colors: np.ndarray) -> bool:
+    """False where the ``colors`` (N, 3) are only greys, as in a black and white texture."""
+    return bool((np.ptp(_sampled(colors), axis=1) > _LEAST_CHROMA).mean() > _LEAST_COLORED)
 
 
 def has_color(colors: np.ndarray) -> bool:
-    """False for a scan that is one grey throughout."""
-    return bool(np.ptp(colors) > 2)
+    """Whether a scan's ``colors`` (N, 3) tell things apart: they have hues, and not only one."""
+    return has_hue(colors) and bool(np.ptp(_sampled(colors), axis=0).max() > 2)
+
+
+def _sampled(colors: np.ndarray) -> np.ndarray:
+    return colors[:: 1 + len(colors) // 20_000].astype(np.float32)
 
 
 def measured_color(colors: np.ndarray) -> np.ndarray:
@@ -23,7 +34,7 @@ def measured_color(colors: np.ndarray) -> np.ndarray:
 
 def light_correction(colors: np.ndarray) -> np.ndarray:
     """(3,) factors that take some of the exposure and tint out of a scan's ``colors`` (N, 3)."""
-    sample = colors[:: 1 + len(colors) // 20_000].astype(np.float32)
+    sample = _sampled(colors)
     brightness = sample.sum(1)
     light = np.median(sample[brightness >= np.quantile(brightness, 0.6)], axis=0)
     gains = np.log(_USUAL_LIGHT / light.clip(40))

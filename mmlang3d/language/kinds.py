@@ -23,12 +23,15 @@ BROAD |= {"instrument", "vehicle", "animal", "tool", "bedding"}
 _VAGUE = ("machine", "stand", "rack", "case", "board", "can", "paper", "bar", "tower")
 
 _IRREGULAR = ("mice", "people", "feet", "children", "men", "women")
+_NO_PLURAL = ("ss", "us", "canvas", "lens", "atlas", "gas")
 # The inflection package mangles "stoves", "vases" and "cookies".
 _PLAIN_PLURAL = re.compile(r"(?:(?<![lr])(?<!kni|lea|loa)ves|ases|kies)$")
 
 
 @lru_cache(maxsize=2**14)
 def singular(word: str) -> str:
+    if word.endswith(_NO_PLURAL):
+        return word
     if _PLAIN_PLURAL.search(word):
         return word[:-1]
     return singularize(word) if word in _IRREGULAR or (len(word) > 2 and word[-1] == "s") else word

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from .kinds import singular
+
 
 def as_prose(caption: str) -> str:
     """ "this is a bed . it 's red" becomes "This is a bed. It's red." """
@@ -19,6 +21,12 @@ def shown_caption(caption: str, label: str) -> str:
     return caption if caption == label else as_prose(caption)
 
 
+def is_plural(label: str) -> bool:
+    """True of "shoes" and "cups of tea", and false of "chest of drawers" and "Pallet 7"."""
+    *_, head = "", *label.lower().partition(" of ")[0].split()
+    return head.isalpha() and singular(head) != head
+
+
 def with_article(phrase: str) -> str:
     """As in "a chair", "an armchair" and "an l shaped sofa"."""
-    return f"{'an' if re.match('[aeiou]|l ', phrase) else 'a'} {phrase}"
+    return f"{'an' if re.match('[aeiou]|l ', phrase.lower()) else 'a'} {phrase}"

@@ -120,7 +120,8 @@ class Answer(TypedDict):
     """``objects`` ranks all of the room's, each with its probability as ``score``. ``matches``
     has the ids of those that are meant, which may be none or several. With none, ``missing`` says
     what was not found, and ``nearest`` is the id of the object that comes closest to it.
-    ``missing_anchors`` are the other things that the sentence names and the room lacks."""
+    ``missing_anchors`` are the other things that the sentence names and the room lacks.
+    ``unmet_relations`` has what the sentence says of its target that does not hold for a match."""
 
     sentence: str
     target_class: str
@@ -129,6 +130,7 @@ class Answer(TypedDict):
     missing: str | None
     nearest: int | None
     missing_anchors: list[str]
+    unmet_relations: list[str]
     anchors: list[Anchor]
     objects: list[RoomObject]
 

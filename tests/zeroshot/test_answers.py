@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from inflection import pluralize
 
 from mmlang3d.apis import GroundingInferencer
 
@@ -32,6 +33,7 @@ OBJECTS = {
     "toy": ("toy giraffe", (1.2, -0.9, 0.2), (0.2, 0.2, 0.4), WHITE),
 }
 NAMES = list(OBJECTS)
+RELATIONS = ("next to", "closest to", "left of", "far from", "not on")
 CHAIRS = "desk chair, door chair, lone chair"
 
 ANSWERS = {
@@ -109,6 +111,7 @@ ANSWERS = {
     "the object called bed": "bed",
     "what is under the lamp?": "right stand",
     "the chair with a blue seat": "door chair",
+    "of the monitors near the pump, the one closest to the piano": "left monitor",
     "the door's closest chair": "door chair",
     "the nearest of the chairs to the door": "door chair",
     "the box on the other side of the room from the door": "big box",
@@ -214,25 +217,73 @@ def test_a_detectors_second_guess_is_found(room):
         return replace(item, label_probs=chances, score=0.8)
 
     kept = (item for item in room.instances if item.label not in ("desk", "nightstand"))
-    doubtful = replace(room, instances=tuple(map(guessed, kept)))
-    assert meant(doubtful.ask("the table")) == {"bed"}
-    assert doubtful.ask("the bathtub")["matches"] == []
+    guessed_room = replace(room, instances=tuple(map(guessed, kept)))
+    assert meant(guessed_room.ask("the table")) == {"bed"}
+    assert guessed_room.ask("the bathtub")["matches"] == []
 
 
-def test_a_faint_detection_needs_its_relation_to_hold(room):
-    def guessed(item):
-        chances = {"box": 0.97, "stool": 0.03} if item.id == NAMES.index("small box") else None
-        return replace(item, label_probs=chances, score=0.8)
+@pytest.mark.parametrize("probability", [0.002, 0.01, 0.03, 0.1])
+def test_no_relation_turns_no_match_into_a_match(room, probability):
+    faint = detected(
+        room, small_box={"label_probs": {"box": 1 - probability, "stool": probability}}
+    )
+    places = [f"{relation} the {anchor}" for relation in RELATIONS for anchor in ("couch", "oven")]
+    places += ["between the couch and the door", "in the corner"]
+    for name in ("the stool", "the stool near the bed", "the thing on the couch", "all the stools"):
+        if not faint.ask(name)["matches"]:
+            answers = faint.answers([f"{name} that is {place}" for place in places])
+            assert [answer["sentence"] for answer in answers if answer["matches"]] == []
+    assert bool(faint.ask("the stool")["matches"]) == (probability > 0.02)
 
-    doubtful = replace(room, instances=tuple(map(guessed, room.instances)))
-    assert doubtful.ask("the stool")["matches"] == []
-    assert meant(doubtful.ask("the stool between the couch and the door")) == {"small box"}
+
+def test_a_count_agrees_with_the_rooms_list(room):
+    guesses = {"couch": 0.55, "bench": 0.45}
+    for asked in (room, detected(room, couch={"label_probs": guesses})):
+        labels = [item["label"] for item in asked.objects]
+        for name in ("chair", "couch", "bench", "armchair", "stool", "monitor"):
+            assert len(asked.ask(f"how many {pluralize(name)}?")["matches"]) == labels.count(name)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "unmet"),
+    [
+        ("the lamp on the nightstand", []),
+        ("the lamp on the bed", ["on the bed"]),
+        ("the red couch next to the desk", ["red", "next to the desk"]),
+        ("the bed by the window", ["near the window"]),
+        ("the lamp that is not on the nightstand", ["not on the nightstand"]),
+        ("the pump between the bed and the couch", ["between the bed and the couch"]),
+        ("the bed, in the middle of the room", ["in the middle of the room"]),
+        ("the monitor on the desk by the pump", []),
+        ("the lamp on the nightstand by the door", ["near the door"]),
+        ("the bed and the red couch", ["red"]),
+        ("put the lamp on the desk", []),
+        ("the toilet by the bed", []),
+    ],
+)
+def test_an_answer_says_what_does_not_hold(room, sentence, unmet):
+    assert room.ask(sentence)["unmet_relations"] == unmet
+
+
+def test_every_missing_anchor_is_named(room):
+    sentence = "the chair" + " near the desk and" * 15 + " next to the toilet"
+    assert room.ask(sentence)["missing_anchors"] == ["toilet"]
+
+
+def test_a_room_among_many_objects_gets_the_same_answers(room):
+    crate = replace(room.instances[0], label="pallet", caption="pallet", rgb=WHITE)
+    boxes = [np.array([20 + n % 20, n // 20, 0.2, 0.4, 0.4, 0.4]) for n in range(400)]
+    others = [replace(crate, box=box, id=100 + n) for n, box in enumerate(boxes)]
+    crowded = replace(room, instances=(*room.instances, *others))
+    for sentence in (text for text in ANSWERS if "pallet" not in text):
+        assert meant(crowded.ask(sentence)) == set(ANSWERS[sentence].split(", ")), sentence
+    assert crowded.ask("the pallet next to the pallet farthest from the bed")["matches"][0] > 450
 
 
 def test_a_second_guess_needs_its_anchors_to_be_there(room):
-    doubtful = detected(room, small_box={"label_probs": {"box": 0.9, "stool": 0.1}})
-    assert meant(doubtful.ask("the stool")) == {"small box"}
-    assert doubtful.ask("the stool between the stove and the bathtub")["matches"] == []
+    guessed_room = detected(room, small_box={"label_probs": {"box": 0.9, "stool": 0.1}})
+    assert meant(guessed_room.ask("the stool")) == {"small box"}
+    assert guessed_room.ask("the stool between the stove and the bathtub")["matches"] == []
 
 
 def test_a_label_that_the_user_gave_outweighs_a_detectors(room):
@@ -261,19 +312,19 @@ def detected(room, **changes):
     return replace(room, instances=tuple(items))
 
 
-def test_a_count_leaves_doubtful_detections_out(room):
-    doubtful = detected(room, lone_chair={"score": 0.4})
-    assert meant(doubtful.ask("how many chairs are there?")) == {"desk chair", "door chair"}
-    assert meant(doubtful.ask("the white chair")) == {"lone chair"}
+def test_a_count_leaves_low_confidence_detections_out(room):
+    guessed_room = detected(room, lone_chair={"score": 0.4})
+    assert meant(guessed_room.ask("how many chairs are there?")) == {"desk chair", "door chair"}
+    assert meant(guessed_room.ask("the white chair")) == {"lone chair"}
 
 
 def test_a_guess_is_checked_against_the_usual_size(room):
-    doubtful = detected(
+    guessed_room = detected(
         room,
         bed={"label_probs": {"bed": 0.6, "stool": 0.4}},
         small_box={"label_probs": {"box": 0.7, "stool": 0.3}},
     )
-    assert NAMES[doubtful.ask("the stool")["objects"][0]["id"]] == "small box"
+    assert NAMES[guessed_room.ask("the stool")["objects"][0]["id"]] == "small box"
 
 
 def test_any_run_of_words_gets_an_answer(room):

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -19,6 +19,7 @@ from mmlang3d.viewsrd.class_names import ClassNames
 from mmlang3d.viewsrd.grounder import EncodedScenes, Samples, ViewSRD
 from mmlang3d.viewsrd.grouping import sentences_of
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 
 from mmlang3d.compat.depth_boxes import to_depth_boxes
 from mmlang3d.datasets.transforms.loading import MEAN_COLOR
@@ -36,6 +37,10 @@ _MAX_REWRITES = 7
 _NOT_OF_THE_KIND, _SLIGHTLY = 20.0, 0.01  # as logits
 
 
+class Rooms(NamedTuple):
+    features: Tensor  # (B, M, C), padded
+
+
 @MODELS.register_module()
 class RuleBasedGrounder(BaseModel):
     """Rules parse the sentence, and its nouns say which objects it can mean. Among those, the
@@ -43,14 +48,16 @@ class RuleBasedGrounder(BaseModel):
 
     The network is told which objects each noun fits, and learns without the rules' vote.
     Predictions are ViewSRD's, with a column of ``anchor_scores`` for each anchor of the sample's
-    ``decoupled``. ``not_found`` lists the anchors that nothing answers to, and ``missing`` is what
-    to report if there is no match.
+    ``decoupled``. ``not_found`` lists the anchors that nothing answers to, ``unmet`` what the
+    sentence says that does not hold for a match, and ``missing`` is what to report without one.
 
     Args:
         network: the config of a ``ViewSRD`` whose text encoder is a ``WordVectorTextEncoder``.
         network_weight: of the network's vote.
         rule_weight: of the rules' vote.
         test_context: how many objects the network reads for one sentence, the likeliest first.
+        min_presence: how likely a detection must be to be of the target's kind, unless the room
+            lists it as such. Raise it for more "no match" and fewer wrong answers.
         data_preprocessor: the config of what moves a batch to the device.
         init_cfg: mmengine's initialisation.
         train_cfg: unused; MMDetection3D's ``init_model`` passes it.
@@ -65,6 +72,7 @@ class RuleBasedGrounder(BaseModel):
         network_weight: float = 1.0,
         rule_weight: float = 1.0,
         test_context: int = 24,
+        min_presence: float = 0.04,
         data_preprocessor: dict[str, Any] | None = None,
         init_cfg: dict[str, Any] | None = None,
         train_cfg: None = None,
@@ -73,7 +81,7 @@ class RuleBasedGrounder(BaseModel):
         super().__init__(data_preprocessor or {"type": "BatchUploader"}, init_cfg)
         self.network: ViewSRD = MODELS.build(network)
         self.network_weight, self.rule_weight = network_weight, rule_weight
-        self.test_context = test_context
+        self.test_context, self.min_presence = test_context, min_presence
         self.hints = nn.Linear(_NUM_HINTS, network["channels"], bias=False)
         nn.init.normal_(self.hints.weight)
 
@@ -111,10 +119,12 @@ class RuleBasedGrounder(BaseModel):
     def object_features(self, inputs: dict[str, Any], samples: Samples) -> Tensor:
         return self.network.object_features(inputs, samples)
 
-    def encode_scenes(self, features: Tensor, samples: Samples) -> EncodedScenes:
+    def encode_scenes(self, features: Tensor, samples: Samples) -> Rooms:
+        """The network reads only each sentence's context, so a large room costs it no more."""
         for sample in samples:
             sample.room_evidence = self._room_evidence(sample)
-        return self.network.encode_scenes(features, samples)
+        counts = [len(sample.candidates) for sample in samples]
+        return Rooms(pad_sequence(list(features.split(counts)), batch_first=True))
 
     def _room_evidence(self, sample: Det3DDataSample) -> RoomEvidence:
         found = sample.candidates
@@ -128,6 +138,7 @@ class RuleBasedGrounder(BaseModel):
             256 * found.colors.cpu().numpy() + MEAN_COLOR,
             Placement(found.boxes.cpu().numpy(), headings, sample.get("scan_points"), floors),
             self.network.text_encoder,
+            self.min_presence,
         )
 
     def _training_logits(self, scenes: EncodedScenes, samples: Samples) -> tuple[Tensor, Tensor]:
@@ -158,26 +169,32 @@ class RuleBasedGrounder(BaseModel):
         objects = scenes.objects + self.hints(hints)[:, None]
         return self.network.logits(scenes._replace(objects=objects), sentences)[:2]
 
-    def answer(self, scenes: EncodedScenes, samples: Samples) -> Samples:
-        for row, sample in enumerate(samples):
+    def answer(self, scenes: Rooms, samples: Samples) -> Samples:
+        for features, sample in zip(scenes.features, samples, strict=True):
             room: RoomEvidence = sample.pop("room_evidence")
             request = parse(sample.sentences[0], room.names)
-            evidence, sentences = room.weigh(request), _with_rewrites(sample.sentences, request)
-            scene = EncodedScenes(*(part[row : row + 1] for part in scenes))
+            evidence, sentences = Evidence(request, room), _with_rewrites(sample.sentences, request)
             logits = evidence.naming + self.rule_weight * evidence.support
             if self.network_weight:
-                logits += self.network_weight * self._network_vote(scene, room, evidence, sentences)
+                vote = self._network_vote(features, sample.candidates, room, evidence, sentences)
+                logits += self.network_weight * vote
             logits -= _NOT_OF_THE_KIND * ~evidence.is_kind
-            sample.pred_instances_3d = _ranked(sample.candidates, logits, request, evidence)
-            anchors = [anchor.name for _, anchor in request.relations()[: len(evidence.anchors)]]
+            is_match = evidence.matches(logits)
+            sample.pred_instances_3d = _ranked(sample.candidates, logits, is_match, evidence)
+            anchors = [anchor.name for _, anchor in request.relations()]
             sample.decoupled = Decoupled(request.target.name, anchors, sentences[1:])
-            sample.not_found = evidence.not_found
+            sample.not_found, sample.unmet = evidence.not_found(), evidence.unmet(is_match)
             lacks_kind = request.target.nouns and not evidence.is_kind.any()
             sample.missing = request.target.name if lacks_kind else request.wording()
         return samples
 
     def _network_vote(
-        self, scene: EncodedScenes, room: RoomEvidence, evidence: Evidence, sentences: list[str]
+        self,
+        features: Tensor,
+        candidates: InstanceData,
+        room: RoomEvidence,
+        evidence: Evidence,
+        sentences: list[str],
     ) -> np.ndarray:
         """(M,) logits, which are 0 for its favourite and bounded below."""
         named = np.vstack([np.exp(evidence.naming - evidence.naming.max()), evidence.anchors])
@@ -185,14 +202,10 @@ class RuleBasedGrounder(BaseModel):
         relevance = np.maximum(2 * hints[:, 0], hints.max(1))
         relevance[room.placement.outermost] += 0.3  # from them the network tells the walls
         kept = np.sort(np.argsort(-relevance, kind="stable")[: self.test_context])
-        rows = torch.from_numpy(kept).to(scene.objects.device)
-        context = EncodedScenes(
-            scene.objects[:, :, rows],
-            scene.is_object[:, rows],
-            scene.centers[:, :, rows],
-            scene.boxes[:, rows],
-        )
-        hinted = torch.from_numpy(hints[None, kept]).to(scene.objects.device)
+        rows = torch.from_numpy(kept).to(features.device)
+        sample = Det3DDataSample(candidates=InstanceData(boxes=candidates.boxes[rows]))
+        context = self.network.encode_scenes(features[rows], [sample])
+        hinted = torch.from_numpy(hints[None, kept]).to(features.device)
         logits = self._hinted_logits(context, hinted, [sentences])[0][0, -1].float().cpu().numpy()
         favourite = logits[np.argmax(logits + evidence.naming[kept])]
         probs = np.zeros(len(hints))
@@ -219,10 +232,9 @@ def _hints_of(fits: np.ndarray) -> np.ndarray:
 
 
 def _ranked(
-    candidates: InstanceData, logits: np.ndarray, request: Request, evidence: Evidence
+    candidates: InstanceData, logits: np.ndarray, is_match: np.ndarray, evidence: Evidence
 ) -> InstanceData:
     ids = candidates.object_ids
-    is_match = evidence.matches(request, logits)
     logits = np.where(evidence.is_also, logits.max() - _SLIGHTLY, logits)
     logits = np.where(is_match, logits, np.minimum(logits, logits[is_match].min(initial=np.inf)))
     # By id last, so that ties do not follow the given order.

@@ -10,14 +10,13 @@ from dataclasses import dataclass, field, replace
 
 from mmlang3d.language.kinds import singular
 
-from .naming import COVERINGS, PARTS
+from .naming import COVERINGS, PARTS, is_part_of
 from .noun_phrases import NounPhrase
 from .request import inverse_of
-from .tokens import Token
+from .tokens import SIDES, Token
 
 Item = Token | NounPhrase
 
-_SIDES = ("left", "right", "leftmost", "rightmost")
 _BREAKS = ("stop", "comma", "and")
 _AFTER_SUBJECT = ("be", "verb", "has", "of it")
 _IN_A_PLACE = ("relation", "phrase", "pronoun", "place", "of it", "of")
@@ -58,9 +57,9 @@ class _Reader:
         self.links: list[Link] = []
         self.it = NounPhrase(role="it")
         self.has_sides = any(
-            item.value in _SIDES
+            item.value in SIDES
             if isinstance(item, Token)
-            else any(said.relation in _SIDES for said in item.phrase.constraints)
+            else any(said.relation in SIDES for said in item.phrase.constraints)
             for item in items
         )
         self._start_clause()
@@ -97,7 +96,11 @@ class _Reader:
         if tag in ("relation", "ranking", "of it", "place") and self._is_fronted():
             self.close_relation()
             self._start_clause()
-        if tag in ("relation", "ranking", "view", "has", "without"):
+        if tag == "has" and token.value == "has" and not self._has_subject and not self.sentence:
+            self.close_relation()  # "the left side has a bed"
+        elif token.value == "amid" and not self._has_subject and not self.sentence:
+            self.open = [token._replace(tag="of")]  # "among the chairs, the red one"
+        elif tag in ("relation", "ranking", "view", "has", "without"):
             self._open_relation(token)
         elif tag in ("to", "of"):
             self.open = self.open or [token]
@@ -115,6 +118,8 @@ class _Reader:
             self.phrases.append(door)
         elif tag in ("not", "except"):
             self.negated = True
+        elif tag == "act on it":  # "there is a radio on it, switch that off"
+            self.subject.is_named |= self._has_subject
         elif tag == "command":
             self._command(token)
         elif tag != "verb" and not (tag == "and" and self.open and self._tag(1) == "relation"):
@@ -230,6 +235,7 @@ class _Reader:
     def _predicate(self, found: NounPhrase) -> None:
         if self._is_described_only(found):
             self._describe(found)
+            self.subject.is_named |= found.is_named  # "the radio is the target"
             self.subject.is_narrowed |= bool(found.determiner)  # "it is the larger"
         else:
             found.same_as, self.predicate = self.anchor or self.subject, found
@@ -410,10 +416,10 @@ class _Reader:
         self.negated = False
 
     def _place(self, name: str) -> None:
-        if self._is_loose and name in _SIDES:
-            self._tighten(name.removesuffix("most"))  # "with a chair on the left"
+        if self._is_loose and name in (*SIDES, "highest"):  # "with a chair on the left"
+            self._tighten("on" if name == "highest" else name.removesuffix("most"))
             return
-        if self.subject.role.startswith("looking") and name in _SIDES:
+        if self.subject.role.startswith("looking") and name in SIDES:
             self._start_clause()  # "facing the door on the left" is seldom of the door
         self._attach(name, [])
 
@@ -427,9 +433,9 @@ class _Reader:
         self, relation: str, others: list[NounPhrase], limit: float = 0.0, rank: int = 1
     ) -> None:
         added = [Link(self.anchor or self.subject, relation, others, self.negated, rank, limit)]
-        if self.anchor is not None and self.anchor.role != "part":
+        if self.anchor is not None and self.anchor.role != "part" and not self.anchor.surface:
             added.append(replace(added[0], owner=self.subject, may_be_of=self.anchor))
-        elif self.anchor is not None and others:
+        elif self.anchor is not None and (others or self.anchor.surface):
             added[0].owner = self.subject
         self.negated = False
         self.links += added
@@ -439,6 +445,8 @@ class _Reader:
 
 def _stands_for(owner: NounPhrase, whole: NounPhrase) -> bool:
     """ "A bank of cabinets" is the cabinets, and "the leg of the table" is found with the table."""
+    if owner.generic == "one":
+        return whole.phrase.is_plural
     if owner.is_known or not owner.phrase.nouns:
-        return False
+        return is_part_of(owner.phrase.name, whole.phrase.name)
     return not whole.determiner or singular(owner.phrase.name) in PARTS

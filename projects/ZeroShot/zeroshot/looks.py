@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from functools import cached_property
 from itertools import product
 
 import numpy as np
 from scipy.special import expit
 
-from mmlang3d.language.colors import color_name, has_color
+from mmlang3d.language.colors import color_name, has_hue
 
 # Shade and the scanner's exposure change an object's brightness, and the lamps its tint.
 _EXPOSURES = (1.0, 0.7, 0.85, 1.2, 1.45)
@@ -30,6 +30,7 @@ _ALSO_CALLED = {
     "green": ("blue", "gray"),
 }
 _LOOSELY = 0.25
+_SHADES = {"black", "gray", "white", "dark", "pale"}  # which a black and white scan shows too
 
 
 class Colors:
@@ -44,9 +45,9 @@ class Colors:
         lights = [exposure * np.array(tint) for exposure, tint in product(_EXPOSURES, _TINTS)]
         return np.array([[color_name(rgb * light) for light in lights] for rgb in self._colors])
 
-    def truth(self, names: Iterable[str]) -> np.ndarray | None:
-        """(M,) that each has one of the colours; None in a scan without any."""
-        if not has_color(self._colors):
+    def truth(self, names: Collection[str]) -> np.ndarray | None:
+        """(M,) that each has one of the colours; None where the scan cannot show them."""
+        if np.ptp(self._colors) <= 2 or not (has_hue(self._colors) or set(names) <= _SHADES):
             return None
         return np.max([self._truth(name) for name in names], axis=0)
 

@@ -15,11 +15,11 @@ from mmlang3d.language import kinds
 from mmlang3d.language.kinds import KIND_OF_KEY, key_of, singular
 from mmlang3d.language.word_lists import read_word_lists
 
-from . import grammar
+from . import lexicon
 
 # How readily a noun is said of a label, by how the two are related.
 SAME, SAME_WORD, SYNONYM, NARROWER, WIDER, INTERCHANGEABLE = 1.0, 0.95, 0.9, 0.7, 0.4, 0.25
-_SIBLING, _ALIKE, _UNRELATED = 0.15, 0.04, 0.001
+_SIBLING, _ALIKE, _UNRELATED = 0.12, 0.03, 0.0005
 _SYNONYM_COSINE = 0.68
 _STEM = 5  # letters
 
@@ -48,11 +48,23 @@ class Name(NamedTuple):
 
 
 _KNOWN_WORDS = sorted({w for names in kinds.NAMES.values() for name in names for w in name.split()})
+_MENDABLE = [
+    *lexicon.COLORS,
+    *lexicon.ORDINALS,
+    *sorted(lexicon.LISTS["mendable"].words),
+    *_KNOWN_WORDS,
+]
+# Words that tell like labels apart, as in "chair, red" and "lamp left".
+_MARKS = {"left", "right", "middle", "top", "bottom"} | {
+    word
+    for word in lexicon.GRAMMAR.words
+    if any(tag in ("color", "adjective") for tag, _, _ in lexicon.GRAMMAR.readings([word]))
+}
 
 
 @lru_cache(maxsize=2**14)
 def name_of(text: str) -> Name:
-    words = [singular(word) for word in grammar.split_sentence(text) if word.isalnum()]
+    words = [singular(word) for word in lexicon.split_sentence(text) if word.isalnum()]
     marks: list[str] = []
     while len(words) > 1 and key_of(words[-1:]) not in KIND_OF_KEY and _is_mark(words[-1]):
         marks.insert(0, words.pop().lstrip("0") or "0")
@@ -60,7 +72,7 @@ def name_of(text: str) -> Name:
 
 
 def _is_mark(word: str) -> bool:
-    return word.isdigit() or len(word) == 1 or grammar.pattern_at(word, 0)[0] == "adjective"
+    return word.isdigit() or len(word) == 1 or word in _MARKS
 
 
 @lru_cache(maxsize=2**16)
@@ -81,6 +93,12 @@ def kinship(said: str, found: str) -> float:
     return _ALIKE if is_alike else 0.0
 
 
+def is_part_of(part: str, whole: str) -> bool:
+    """As the door is of an oven, and not of a closet, whose door is an object of its own."""
+    wholes = NOUNS["wholes"].get(singular(part), ())
+    return kinds.is_a(whole, *wholes) and key_of([*whole.split(), part]) not in KIND_OF_KEY
+
+
 class RoomNames:
     """The labels of one room, with the nouns that any room may be asked for."""
 
@@ -89,11 +107,11 @@ class RoomNames:
         self._meanings, self._names = meanings, [name_of(label) for label in self.labels]
         if meanings is not None:
             self._vectors = meanings.meanings([" ".join(name.words) for name in self._names])
-        spelled = [grammar.split_sentence(label) for label in self.labels]
+        spelled = [lexicon.split_sentence(label) for label in self.labels]
         self._own_words = sorted({word for words in spelled for word in words})
         self._own_keys = {key_of(words) for words in spelled}
         self._own_keys |= {key_of(n.words[at:]) for n in self._names for at in (0, -1)}
-        self.longest = max([4, *map(len, spelled)])
+        self._longest = max([4, *map(len, spelled)])
         self.fits = lru_cache(maxsize=1024)(self._fits)
         self.mended = lru_cache(maxsize=4096)(self._mended)
 
@@ -102,16 +120,22 @@ class RoomNames:
         return key_of(words) in self._own_keys
 
     def is_noun(self, words: Sequence[str]) -> bool:
-        return self.is_label(words) or key_of(words) in KIND_OF_KEY
+        key = key_of(words)
+        return key in self._own_keys or key in KIND_OF_KEY
+
+    def noun_end(self, words: Sequence[str], start: int) -> int:
+        """The end of the longest noun that begins at ``start``; or ``start``, if none does."""
+        ends = range(min(start + self._longest, len(words)), start, -1)
+        return next((end for end in ends if self.is_noun(words[start:end])), start)
 
     def _mended(self, word: str) -> str:
         """``word``, or the one that it is a slip of the keys for. The room's own come first."""
         if len(word) < 3 or not word.isalpha() or self.is_noun([word]) or word in self._own_words:
             return word
-        if self._meanings is None or word in _KNOWN_WORDS or grammar.pattern_at(word, 0)[2]:
+        if self._meanings is None or word in _KNOWN_WORDS or word in lexicon.KNOWN_WORDS:
             return word
         is_english = self._meanings.is_word(word) or self._meanings.is_word(singular(word))
-        choices = self._own_words + ([] if is_english else [*grammar.VOCABULARY, *_KNOWN_WORDS])
+        choices = self._own_words + ([] if is_english else _MENDABLE)
         for typed in dict.fromkeys((word, singular(word))):
             slips = 2 if len(typed) > 7 else 1
             for meant, _, _ in process.extract(

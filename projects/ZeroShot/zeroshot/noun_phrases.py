@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 
 from mmlang3d.language.kinds import SURFACES, singular
 
-from .naming import PARTS, WIDER, RoomNames, name_of
+from .naming import PARTS, WIDER, RoomNames, is_part_of, name_of
 from .request import Constraint, Phrase
 from .tokens import Token
 
 _OPENERS = ("determiner", "all", "one of", "group", "number", "ordinal", "adjective", "named")
 _HEADS = ("noun", "word", "generic")
+_DESCRIBING = ("adjective", "word", "verb")
 _NOT_TOOLS = ("together", "either", "later", "ever", "however", "rather", "after")
 _OF_A_MODIFIER = ("mounted", "installed", "hung", "shaped", "sized", "colored", "like", "topped")
 
@@ -100,13 +101,13 @@ def _leads_to_head(tokens: list[Token], place: int) -> bool:
     for token in tokens[place : place + 8]:
         if token.tag in ("noun", "generic"):
             return True
-        if token.tag not in ("adjective", "word", "verb", "filler", "comma", "and", "group"):
+        if token.tag not in (*_DESCRIBING, "filler", "comma", "and", "group", "number"):
             return False
     return False
 
 
 def _leads_to_noun(tokens: list[Token], place: int) -> bool:
-    tags = (token.tag for token in tokens[place : place + 4] if token.tag != "adjective")
+    tags = (token.tag for token in tokens[place : place + 4] if token.tag not in _DESCRIBING)
     return next(tags, "") == "noun"
 
 
@@ -117,7 +118,7 @@ def _read_phrase(tokens: list[Token], place: int, names: RoomNames) -> tuple[Nou
         token, has_head = tokens[place], any(head.tag != "word" for head in heads)
         if token.tag in _HEADS and (not has_head or _extends_noun(tokens, place)):
             heads.append(token)
-        elif token.tag == "number" and heads and _tag_at(tokens, place + 1) not in _HEADS:
+        elif token.tag == "number" and heads and not _leads_to_noun(tokens, place + 1):
             heads.append(token._replace(text=token.value))  # "pallet 7"
         elif has_head and _counts_parts(heads, tokens, place):
             heads.clear()  # "a two drawer brown nightstand"
@@ -158,7 +159,7 @@ def _counts_parts(heads: list[Token], tokens: list[Token], place: int) -> bool:
 
 def _is_unknown_noun(tokens: list[Token], place: int, found: NounPhrase) -> bool:
     is_last = _tag_at(tokens, place + 1) not in (*_HEADS, "adjective", "verb", "comma", "and")
-    return tokens[place - 1].tag == "determiner" and bool(tokens[place].value) and is_last
+    return tokens[place - 1].tag == "determiner" and tokens[place].value != "known" and is_last
 
 
 def _extends_noun(tokens: list[Token], place: int) -> bool:
@@ -197,6 +198,10 @@ def _note_heads(found: NounPhrase, heads: list[Token], names: RoomNames) -> None
         # A label of the room outweighs a noun that only follows it: "the laptop computer".
         own = [place for place in nouns if names.is_label(heads[place].value.split())]
         last = nouns[-1]
+        pair = [token.value for token in heads[last - 1 : last + 1]]
+        is_whole = last - 1 in nouns and (pair[1] == "machine" or is_part_of(pair[1], pair[0]))
+        if is_whole and not names.is_label(pair):
+            return _note_heads(found, heads[:last], names)  # "the oven door", "a dryer machine"
         start = last - 1 if last - 1 in nouns and own[-1:] != [last] else last
         words = [t.value if t.tag == "noun" else t.text for t in heads[start:]]
         phrase.nouns, found.is_known = [" ".join(words)], True

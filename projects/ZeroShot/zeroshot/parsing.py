@@ -100,13 +100,15 @@ class _Assembler:
                 relation, anchors = ranks[relation], []
         follows = link.may_be_of
         may_be_of = self._phrase_of(follows) if follows and not follows.surface else None
-        return Constraint(relation, anchors, link.negated, link.rank, link.limit, may_be_of)
+        said = Constraint(relation, anchors, link.negated, link.rank, link.limit, may_be_of)
+        return replace(said, of_group=is_of_target and link.owner.root.phrase.is_plural)
 
     def _earlier(self, pronoun: NounPhrase) -> NounPhrase:
         """ "Find the door, then the chair next to it"."""
         before = self.phrases[: self.phrases.index(self.chosen)] if self.chosen.role else []
         things = [p for p in before if p.is_known and not self._is_target(p) and p.role != "part"]
-        return things[0] if things else pronoun
+        subjects = [p for p in things if p.role in _BYSTANDERS]
+        return (subjects[-1:] or things or [pronoun])[0]
 
     def _add_surface(self, link: Link, owner: Phrase, found: NounPhrase) -> None:
         if link.relation in _NOT_AT or link.relation in ("with", "mentioned", "same"):

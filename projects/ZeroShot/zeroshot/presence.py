@@ -1,4 +1,4 @@
-"""Which of a room's objects a noun can mean, and how surely. Shapes: M objects, L labels."""
+"""Which of a room's objects a noun can mean, and how confidently. Shapes: M objects, L labels."""
 
 from __future__ import annotations
 
@@ -8,18 +8,15 @@ from functools import lru_cache
 import numpy as np
 
 from mmlang3d.language.kinds import SURFACES
+from mmlang3d.structures.room import CONFIDENT_SCORE
 
 from . import naming
 from .naming import RoomNames, WordMeanings
 from .request import Phrase
 from .sizes import Sizes
 
-_TEMPER = 0.6  # a detector that learned on generated rooms is too sure of its labels in real ones
-# How present a detection must be to serve as an anchor, and as the answer. For the answer, a
-# relation that holds of it counts as so many times its presence again.
-_MIN_ANCHOR, _MIN_TARGET, _CONFIRMATION = 0.03, 0.075, 4.0
-_MISSING_ANCHOR = 0.4  # what is left of that presence for each anchor that the room lacks
-_LISTED_SCORE = 0.5  # from here on a user sees the object with its label, and may ask for it
+_TEMPER = 0.75  # a detector that learned on generated rooms is overconfident in real ones
+_MIN_ANCHOR = 0.02  # how present a detection must be to serve as an anchor
 _SIZE_TRUST = 0.7  # the power to which the fit of its size counts
 
 
@@ -38,17 +35,18 @@ class Presence:
         sizes: Sizes,
         meanings: WordMeanings,
     ) -> None:
-        labels = sorted({label for chances in label_probs for label in chances})
+        labels = sorted({label for probs in label_probs for label in probs})
         self.names, self.scores = RoomNames(labels, meanings), scores.clip(1e-3, 1)
         columns = {label: column for column, label in enumerate(labels)}
-        chances = np.zeros((len(scores), len(labels)))
-        for row, own in zip(chances, label_probs, strict=True):
+        probs = np.zeros((len(scores), len(labels)))
+        for row, own in zip(probs, label_probs, strict=True):
             row[[columns[label] for label in own]] = list(own.values())
-        tempered = chances**_TEMPER
-        self._chances = tempered / tempered.sum(1, keepdims=True).clip(1e-9)
+        self._labels = probs.argmax(1)
+        tempered = probs**_TEMPER
+        self._probs = tempered / tempered.sum(1, keepdims=True).clip(1e-9)
         # A user's own labels are taken at their word, and a detector's as guesses.
-        is_given = (self._chances.max(1) == 1) & (scores == 1)
-        self.is_certain, self._is_given = bool(is_given.all()), self._chances[is_given].any(0)
+        is_given = (self._probs.max(1) == 1) & (scores == 1)
+        self.is_certain, self._is_given = bool(is_given.all()), self._probs[is_given].any(0)
         self._sizes, self._size_trust = sizes, np.where(is_given, 0, _SIZE_TRUST)
         self._is_surface = np.isin([naming.name_of(label).kind for label in labels], SURFACES)
         self._of_nouns = lru_cache(maxsize=256)(self._presence)
@@ -58,7 +56,7 @@ class Presence:
         return self._of_nouns(tuple(phrase.nouns))
 
     def _presence(self, nouns: Sequence[str]) -> np.ndarray:
-        named = (self._chances @ self._fits(nouns)).clip(1e-4)
+        named = (self._probs @ self._fits(nouns)).clip(1e-4)
         sized = np.max([self._sizes.fit(noun) for noun in nouns], axis=0) if nouns else 1.0
         return named * sized**self._size_trust * self.scores
 
@@ -84,26 +82,13 @@ class Presence:
         least = naming.INTERCHANGEABLE if self.is_certain else _MIN_ANCHOR
         return bool(self.of(anchor).max() >= least)
 
-    def has_kind(self, target: Phrase, confirmed: np.ndarray, missing_anchors: int) -> bool:
-        """Whether the room has anything of the target's kind.
+    def listed(self, phrase: Phrase) -> np.ndarray:
+        """(M,) those that the room's list shows under the noun, a synonym or a narrower name."""
+        is_called = self._fits(phrase.nouns) >= naming.NARROWER
+        if phrase.nouns:  # "armchairs" are not all chairs, but "chargers" may be charging docks
+            is_called &= np.any([self._is_named(noun) for noun in phrase.nouns], axis=0)
+        return is_called[self._labels] & (self.scores >= CONFIDENT_SCORE)
 
-        Args:
-            confirmed: (M,) from 0 to 1, that each stands where the sentence puts it.
-            missing_anchors: how many of the sentence's other things were not found.
-        """
-        if self.is_certain:
-            return self.is_found(target)
-        sureness = self.of(target) * (1 + _CONFIRMATION * confirmed)
-        sureness *= _MISSING_ANCHOR**missing_anchors
-        is_listed = (self.scores >= _LISTED_SCORE) | (self._chances.max(1) == 1)
-        return bool((is_listed & self._is_called(target)).any() or sureness.max() >= _MIN_TARGET)
-
-    def counted(self, phrase: Phrase) -> np.ndarray:
-        """(M,) those that a plural takes in: what a user sees listed, or else the likeliest."""
-        is_listed = (self.scores >= _LISTED_SCORE) & self._is_called(phrase)
-        if is_listed.any() and not self.is_certain:
-            return is_listed
-        return self.of(phrase) >= 0.6 * self.of(phrase).max()
-
-    def _is_called(self, phrase: Phrase) -> np.ndarray:
-        return self._fits(phrase.nouns)[self._chances.argmax(1)] >= naming.NARROWER
+    def _is_named(self, noun: str) -> np.ndarray:
+        least = naming.NARROWER if naming.name_of(noun).kind else naming.WIDER
+        return self.names.fits(noun) >= least

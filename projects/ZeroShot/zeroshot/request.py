@@ -46,6 +46,7 @@ class Constraint:
         limit: the metres of "within 2 m of".
         may_be_of: the anchor that it follows, and may describe instead, as in "the chair by the
             table near the door".
+        of_group: it is said of a group that the object is one of.
     """
 
     relation: str
@@ -54,11 +55,17 @@ class Constraint:
     rank: int = 1
     limit: float = 0.0
     may_be_of: Phrase | None = None
+    of_group: bool = False
 
     @property
     def is_ranking(self) -> bool:
         """Whether it compares the objects of a kind with each other."""
         return self.relation.endswith(("est", "most")) or self.relation in ("middle", "alone")
+
+    def wording(self) -> str:
+        """As in "not red", or "between the bed and the desk"."""
+        anchors = " and ".join(f"the {anchor.name}" for anchor in self.anchors)
+        return f"{_said(self)} {anchors}".strip()
 
 
 @dataclass(eq=False)
@@ -118,7 +125,8 @@ def inverse_of(relation: str) -> str:
 
 
 def _said(item: Constraint) -> str:
-    return "not " * item.negated + (_WORDING | PLACES).get(item.relation, item.relation)
+    words = (_WORDING | PLACES).get(item.relation, item.relation)
+    return "not " * item.negated + (words if item.anchors or not item.is_ranking else item.relation)
 
 
 def _tie(item: Constraint, anchor: Phrase) -> str:

@@ -12,7 +12,7 @@ from .naming import NARROWER, kinship, name_of
 
 _BLUR = 0.08  # metres by which a scan thickens things
 _SPREAD = 0.25  # as the log of a ratio
-_ODD = 0.05  # the share of things that have no usual size, or are seen only in part
+_ODD = 0.02  # the share of things that have no usual size, or are seen only in part
 
 
 @cache

@@ -30,18 +30,20 @@ def choose_target(phrases: Sequence[NounPhrase], links: Sequence[Link]) -> NounP
     ]
     chosen = max(able, key=lambda found: _claim(found, phrases, links), default=None)
     if chosen is not None and _is_stand_in(chosen):
-        earlier = [p for p in phrases[: phrases.index(chosen)] if p.is_known and p.role != "part"]
-        groups = [p for p in earlier if p.phrase.is_plural and not p.surface]
-        seen = [p for p in earlier if p.role == "looking at" and not p.surface]
-        others = [p for p in earlier if p.role == "denied"]
-        if lender := next(reversed(others or groups or seen), None):
+        earlier = [p for p in phrases[: phrases.index(chosen)] if p.is_known and not p.surface]
+        groups = [p for p in earlier if p.phrase.is_plural or p.means_one]
+        seen = [p for p in earlier if p.role == "looking at"]
+        denied_ones = [p for p in earlier if p.role == "denied"]
+        others = [p for p in phrases if p.determiner == "other" and p.is_known]
+        if lender := next(reversed(denied_ones or groups or seen or others), None):
             chosen.phrase.nouns, chosen.is_known = lender.phrase.nouns, True
     return chosen
 
 
 def _is_stand_in(found: NounPhrase) -> bool:
     """ "It", "the one" or "the larger", which may take their noun from an earlier phrase."""
-    return not found.phrase.nouns and found.generic in ("", "one")
+    is_picked = found.generic == "something" and found.determiner == "the"
+    return not found.phrase.nouns and (found.generic in ("", "one") or is_picked)
 
 
 def _claim(found: NounPhrase, phrases: Sequence[NounPhrase], links: Sequence[Link]) -> float:
@@ -49,7 +51,7 @@ def _claim(found: NounPhrase, phrases: Sequence[NounPhrase], links: Sequence[Lin
     if not found.phrase.nouns:
         if found.role not in (*_SPEAK_OF_IT, "it"):
             return -5.0
-        is_loose = _is_stand_in(found) and found.role != "it"
+        is_loose = found.generic in ("", "one") and found.role != "it"
         claim = _BARE_ONE if is_loose else _BARE_PRONOUN
         return claim - 0.01 * place - (found.sentence > 0 and not _is_stand_in(found))
     claim = _CLAIMS[found.role] - 0.01 * place
@@ -67,7 +69,22 @@ def _claim(found: NounPhrase, phrases: Sequence[NounPhrase], links: Sequence[Lin
         claim += 0.5
     if not found.is_known:
         claim -= 0.3 if found.determiner else 1.4
-    return claim - 2.0 * bool(found.surface) + _of_repeats(found, phrases)
+    return (
+        claim
+        - 2.0 * bool(found.surface)
+        + _of_repeats(found, phrases)
+        + 1.5 * _ends_a_way(found, phrases)
+    )
+
+
+def _ends_a_way(found: NounPhrase, phrases: Sequence[NounPhrase]) -> bool:
+    """ "Facing the door, there is a table. On the table is a mug" leads step by step to the mug."""
+    own = [other for other in phrases if other.sentence == found.sentence]
+    if found.role != "subject" or not found.sentence or own[0].role != "anchor":
+        return False
+    sets_scene = phrases[0].role in ("anchor", "looking at", "looking from")
+    steps = (p for p in phrases if p.sentence < found.sentence and p.role == "subject")
+    return sets_scene and any(p.determiner == "a" and is_alike(own[0], p) for p in steps)
 
 
 def _of_predicate(found: NounPhrase, phrases: Sequence[NounPhrase]) -> float:
@@ -80,7 +97,9 @@ def _of_predicate(found: NounPhrase, phrases: Sequence[NounPhrase]) -> float:
     if subject.is_named or (subject.generic and found.determiner == "the"):
         return 3.0
     earlier = phrases[: phrases.index(found)]
-    return 1.0 * (found.determiner == "the" and any(is_alike(found, other) for other in earlier))
+    follows_scene = not found.sentence or phrases[0].role != "subject"
+    is_picked = follows_scene or any(is_alike(found, other) for other in earlier)
+    return 1.0 * (found.determiner == "the" and is_picked)
 
 
 def _is_shown_by_another(found: NounPhrase, links: Sequence[Link]) -> bool:
@@ -105,6 +124,8 @@ def same_object(
     for found in phrases:
         if found.role in (*_SPEAK_OF_IT, "it") and _repeats(found, target):
             same.add(found.root)
+        elif found.role == "had" and found.sentence < target.sentence and is_alike(found, target):
+            same.add(found.root)  # "a shelf with a radio on it. The radio is red"
     for link in links:
         # "A desk is left of the chair", but not "it is left of the chair".
         if link.owner.root not in same and link.owner.root.role != "implied":

@@ -22,7 +22,7 @@ from mmlang3d.models.contracts import GrowsWhenFineTuned, SentenceClassifier
 from mmlang3d.synthetic.manifest import holds_generated_rooms
 from mmlang3d.utils.errors import DataError
 from mmlang3d.utils.log import logger
-from mmlang3d.zoo.fine_tuning import adapt_to_classes
+from mmlang3d.zoo.fine_tuning import adapt_checkpoint
 from mmlang3d.zoo.format import (
     FORMAT_KEY,
     FORMAT_VERSION,
@@ -60,7 +60,7 @@ class CheckpointContentHook(Hook):
     def after_load_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
         if is_training(runner) and not is_resuming(runner):
             classes = metainfo_of(built_dataset(runner)).get("classes", ())
-            adapt_to_classes(checkpoint, bare_model(runner), classes)
+            adapt_checkpoint(checkpoint, bare_model(runner), classes)
             for module in bare_model(runner).modules():
                 if isinstance(module, GrowsWhenFineTuned):
                     module.prepare_for_fine_tuning()

@@ -24,6 +24,7 @@ from .format import FORMAT_KEY, FORMAT_VERSION, SAFETENSORS
 from .index import ENTRIES
 from .migration import migrate
 from .named import named_checkpoint
+from .stock_checkpoints import read_stock_checkpoint
 from .tensor_files import load_plain
 
 _FILES_OF_A_RUN = ("best_*.pth", "epoch_*.pth", "iter_*.pth", "last_checkpoint")
@@ -111,7 +112,7 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     """Load onto the CPU."""
     require_file(path)
     try:
-        checkpoint = _load_safetensors(path) if path.suffix == SAFETENSORS else load_plain(path)
+        checkpoint = _load_safetensors(path) if path.suffix == SAFETENSORS else _load_torch(path)
     except pickle.UnpicklingError:
         raise DamagedCheckpointError(
             f"{path} is not a checkpoint of tensors and plain data, and loading it could run code. "
@@ -132,6 +133,13 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
         )
     migrate(checkpoint)
     return checkpoint
+
+
+def _load_torch(path: Path) -> Any:
+    try:
+        return load_plain(path)
+    except pickle.UnpicklingError:  # as for mmengine's own runner, which pickles its log buffers
+        return read_stock_checkpoint(path)
 
 
 def _load_safetensors(path: Path) -> dict[str, Any]:

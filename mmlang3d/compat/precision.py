@@ -50,8 +50,8 @@ def fast_cpu_matmul(device: torch.device | str) -> AbstractContextManager[None]:
 
     torch's default, MKL, does not use AVX-512 on AMD, and so runs at half of oneDNN's speed. The
     precision "medium" is torch's one switch to oneDNN. It permits bfloat16 factors, but oneDNN
-    takes that up only on processors with AMX. oneDNN compiles for each new shape, which takes
-    about 0.3 ms, so this is for networks whose products have hundreds of rows or more.
+    takes that up only on processors with AMX. oneDNN compiles for each new shape, which can take a
+    millisecond or more, so this is for networks whose products are large or keep their shapes.
     """
     if torch.device(device).type == "cpu" and _is_amd() and _medium_keeps_float32():
         return _matmul_precision("medium")

@@ -13,7 +13,6 @@ from torch import nn
 
 from mmlang3d.compat.allocator import reuse_freed_memory
 from mmlang3d.compat.plain_checkpoint import restore_log_buffers
-from mmlang3d.compat.precision import fast_cpu_matmul
 from mmlang3d.compat.resume_start import cleared_load_from
 from mmlang3d.compat.runner import OpenRunner, is_training
 from mmlang3d.evaluation.functional.captioning import METEOR_TIMEOUT
@@ -28,6 +27,7 @@ from mmlang3d.zoo.checkpoints import (
 )
 
 from .checkpoint_hooks import CheckpointContentHook, ResumedValidationHook
+from .cpu_step import matmul_for
 from .dead_losses import DeadLossHook
 from .gpu_step import GpuStepHook
 from .hooks import EpochSeedHook, FiniteStateHook, ReportHook, TrainingDataHook, divergence
@@ -62,7 +62,7 @@ class Lang3DRunner(OpenRunner):
     - Training writes ``history.jsonl`` to the work folder; testing, ``metrics.json`` and
       ``rows.csv``.
     - The config's ``gpu_step`` turns on TF32 or ``torch.compile`` for the training steps.
-    - On an AMD processor, float32 matrix products run on oneDNN.
+    - On an AMD processor, a large model's float32 matrix products run on oneDNN.
     """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -90,7 +90,7 @@ class Lang3DRunner(OpenRunner):
     def train(self) -> nn.Module:
         if get_device() == "cpu":
             reuse_freed_memory()
-        with sole_run_in(Path(self.work_dir)), fast_cpu_matmul(get_device()):
+        with sole_run_in(Path(self.work_dir)), matmul_for(self.model, self.cfg.get("onednn")):
             super().dump_config()
             try:
                 return super().train()
@@ -101,7 +101,7 @@ class Lang3DRunner(OpenRunner):
 
     def test(self) -> dict[str, Any]:
         super().dump_config()
-        with fast_cpu_matmul(get_device()):
+        with matmul_for(self.model, self.cfg.get("onednn")):
             return super().test()
 
     def build_train_loop(self, loop: Any) -> Any:

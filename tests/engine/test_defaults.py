@@ -4,11 +4,13 @@ import shutil
 
 import pytest
 import torch
+from mmdet3d.registry import MODELS
 from mmengine.dataset import InfiniteSampler
 from mmengine.registry import RUNNERS
 from support import build, epochs, load_config, metrics_in, run, weights_of
 
 from mmlang3d.apis.loading import load_model
+from mmlang3d.engine.cpu_step import gains_from_onednn
 from mmlang3d.utils.errors import DataError
 from mmlang3d.zoo.checkpoints import find_checkpoint
 from mmlang3d.zoo.packing import write_checkpoint
@@ -135,3 +137,11 @@ def test_the_tta_flag_scores_and_draws_the_checkpoints_model(rooms, tmp_path, ca
     other = {"model.detector.backbone.attention.type": "LorentzAttention"}
     assert run("test", name, rooms, tmp_path, path, "--tta", **one, **other) == 1
     assert "model.detector.backbone.attention.type is" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "gains"),
+    [("cac_detection_scannet", True), ("cac-sp_mle_scanrefer", True), ("cac-small_mle", False)],
+)
+def test_only_models_with_large_products_take_onednn(rooms, name, gains):
+    assert gains_from_onednn(MODELS.build(load_config(name, rooms).model)) == gains

@@ -1,6 +1,6 @@
 """What each of the starter grounder's votes adds, on ScanRefer's training sentences.
 
-The objects are the true boxes and labels of the real rooms in instances/train, without colour.
+The objects are the ground-truth boxes and labels of the rooms in instances/train, without colour.
 MMLANG3D_TEST_DATA names the data. An answer is right if its first match is the target.
 """
 

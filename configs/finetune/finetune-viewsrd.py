@@ -3,7 +3,7 @@ _base_ = ["../starter/starter-viewsrd.py"]
 
 load_from = "starter-viewsrd"
 # The embeddings come with those weights. The network learns your sentences, so it counts more.
-model = dict(network=dict(text_encoder=dict(name=None)), network_weight=1.0)
+model = dict(network=dict(text_encoder=dict(name=None)), network_weight=1.0, detection_weight=1.0)
 
 own = dict(type="MultiTargetGroundingDataset", data_root="{{$MMLANG3D_DATA:data}}", store="store")
 train_dataloader = dict(

@@ -25,7 +25,8 @@ network = dict(
         loss_sentence=dict(type="RowCrossEntropyLoss", loss_weight=0.05),
     ),
 )
-model = dict(type="RuleBasedGrounder", network=network, network_weight=0.3)
+# It learns among right labels, and among a detector's the rules do better without it.
+model = dict(type="RuleBasedGrounder", network=network, network_weight=0.3, detection_weight=0.0)
 
 train_steps = [
     dict(type="SelectContext", max_objects=12, keep_named=True),

@@ -17,7 +17,7 @@ from .candidates import Candidates
 
 # The generator is imported where it is used, so that inference does not load it.
 if TYPE_CHECKING:
-    from mmlang3d.synthetic.sentences.templates import Narrator, Sentence
+    from mmlang3d.synthetic.sentences.templates import Sentence, TemplateGenerator
     from mmlang3d.synthetic.sketch import RoomSketch
 
 _LENGTH = 10**6
@@ -48,7 +48,7 @@ class GeneratedLayoutDataset(Dataset):
 
         self.pipeline, self.num_rooms = Compose(pipeline), num_rooms
         self.sentences_per_room, self.gray_rate, self.seed = sentences_per_room, gray_rate, seed
-        self._rooms: dict[int, tuple[Candidates, Narrator]] = {}
+        self._rooms: dict[int, tuple[Candidates, TemplateGenerator]] = {}
         self.metainfo = {"classes": tuple(LABELS), "is_generated": True}
 
     def __len__(self) -> int:
@@ -58,9 +58,9 @@ class GeneratedLayoutDataset(Dataset):
         return self.pipeline(self.get_data_info(index))
 
     def get_data_info(self, index: int) -> dict[str, Any]:
-        candidates, narrator = self._room(index % self.num_rooms)
-        narrator.reseed(np.random.default_rng([self.seed, 1, index]))
-        sentences = list(narrator.puzzles(self.sentences_per_room))
+        candidates, templates = self._room(index % self.num_rooms)
+        templates.reseed(np.random.default_rng([self.seed, 1, index]))
+        sentences = list(templates.puzzles(self.sentences_per_room))
         if not sentences:
             return self.get_data_info(index + 1)
         return {
@@ -69,14 +69,14 @@ class GeneratedLayoutDataset(Dataset):
             "queries": [_query(candidates, sentence) for sentence in sentences],
         }
 
-    def _room(self, number: int) -> tuple[Candidates, Narrator]:
-        from mmlang3d.synthetic.sentences.templates import Narrator
+    def _room(self, number: int) -> tuple[Candidates, TemplateGenerator]:
+        from mmlang3d.synthetic.sentences.templates import TemplateGenerator
         from mmlang3d.synthetic.sketch import sketch_room
 
         if number not in self._rooms:
             rng = np.random.default_rng([self.seed, 0, number])
             room = sketch_room(rng, has_color=rng.random() >= self.gray_rate)
-            self._rooms[number] = _candidates(room), Narrator(room, rng)
+            self._rooms[number] = _candidates(room), TemplateGenerator(room, rng)
         return self._rooms[number]
 
 

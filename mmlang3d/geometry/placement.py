@@ -58,7 +58,8 @@ class Placement:
         heights = boxes[:, 2] - self.floors
         self.bottoms, self.tops = (heights + sign * boxes[:, 5] / 2 for sign in (-1, 1))
         angles = np.full(len(boxes), np.nan) if headings is None else headings
-        self.fronts = np.nan_to_num(np.column_stack([np.cos(angles), np.sin(angles)]))
+        # (M, 2) unit vectors, or zeros for none.
+        self.headings = np.nan_to_num(np.column_stack([np.cos(angles), np.sin(angles)]))
 
     @cached_property
     def _plan(self) -> np.ndarray:

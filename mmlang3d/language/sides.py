@@ -1,4 +1,4 @@
-"""What a mirror does to an English sentence."""
+"""What a flip of the room does to an English sentence."""
 
 from __future__ import annotations
 

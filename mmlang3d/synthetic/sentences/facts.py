@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
+from mmlang3d.geometry.placement import Placement, unit
 from mmlang3d.language.kinds import is_a
 from mmlang3d.synthetic.assets.catalog import KINDS
 from mmlang3d.synthetic.labelling import LabelledRoom
@@ -43,15 +44,14 @@ class RoomFacts:
         self.objects = room.objects
         self.labels = np.array([item.label for item in room.objects], dtype=object)
         boxes = np.reshape([item.box for item in room.objects], (-1, 6))
-        self.centers, self.sizes = boxes[:, :2], boxes[:, 3:]
-        self.bottoms, self.tops = (boxes[:, 2] + sign * boxes[:, 5] / 2 for sign in (-1, 1))
-        headings = np.array([item.item.heading for item in room.objects])
-        self.fronts = np.column_stack([-np.sin(headings), np.cos(headings)])
-        self.middle = np.array(room.outline.centroid.coords[0])
+        angles = np.array([item.item.heading for item in room.objects])
+        placement = Placement(boxes, angles + np.pi / 2)  # a generated thing faces +y at first
+        self.centers, self.sizes = placement.places, placement.sizes
+        self.bottoms, self.tops = placement.bottoms, placement.tops
+        self.headings, self.middle = placement.headings, np.array(room.outline.centroid.coords[0])
         # In each (K, K) array, the row is the object described and the column is its anchor.
-        self.offsets = self.centers[:, None] - self.centers[None]
-        self.apart = np.abs(self.offsets) - (self.sizes[:, None, :2] + self.sizes[None, :, :2]) / 2
-        self.gaps = np.linalg.norm(self.apart.clip(min=0), axis=-1)
+        self.pairs = pairs = placement.all_pairs
+        self.offsets, self.apart, self.gaps = pairs.offsets, pairs.apart[..., :2], pairs.plan_gaps
         corners = np.array(room.outline.exterior.coords)
         walls = shapely.linestrings(np.stack([corners[:-1], corners[1:]], axis=1))
         plans = shapely.box(
@@ -110,11 +110,9 @@ class RoomFacts:
             yield Fact("middle")
 
     def _pairs(self, slack: float) -> dict[str, np.ndarray]:
-        gaps = self.gaps
-        rise = self.bottoms[:, None] - self.tops[None]
+        gaps, rise, areas = self.gaps, self.pairs.lifts, self.pairs.room.areas
         level = np.maximum(rise, rise.T) < 0.1 + 0.3 * slack
-        over = (np.abs(self.offsets) < self.sizes[None, :, :2] / 2 + 0.1 * slack).all(-1)
-        areas = self.sizes[:, :2].prod(1)
+        over = (self.pairs.overhangs < 0.1 * slack).all(-1)
         soft = self._are("bed", "couch")[None] & (self.bottoms > 0.3)[:, None] & (rise < 0)
         on = over & (areas[:, None] < 1.3 * areas[None]) & ((np.abs(rise) < 0.12) | soft)
         on &= ~self._are("picture", "window", "curtain", "mirror", "door", "board")[:, None]
@@ -125,11 +123,11 @@ class RoomFacts:
         beneath = over & at_worktop & (self.tops[:, None] < self.tops[None])
         stacked = on | on.T | beneath | beneath.T
         distances = np.linalg.norm(self.offsets, axis=-1).clip(1e-6)
-        ahead = (self.offsets * self.fronts[None]).sum(-1)
+        ahead = (self.offsets * self.headings[None]).sum(-1)
         # As seen by someone who faces the anchor's front.
         rightward = (
-            self.offsets[..., 1] * self.fronts[None, :, 0]
-            - self.offsets[..., 0] * self.fronts[None, :, 1]
+            self.offsets[..., 1] * self.headings[None, :, 0]
+            - self.offsets[..., 0] * self.headings[None, :, 1]
         )
         has_front = (
             (self.wall_gaps.min(1) < 0.35)[None] & level & (gaps < 0.9 + 0.6 * slack) & ~stacked
@@ -157,7 +155,7 @@ class RoomFacts:
 
     def _betweens(self, slack: float) -> Iterator[tuple[int, Fact]]:
         grounded = self.bottoms < 0.5
-        directions = self.offsets / np.linalg.norm(self.offsets, axis=-1, keepdims=True).clip(1e-6)
+        directions = unit(self.offsets)
         for index in np.flatnonzero(grounded).tolist():
             close = np.flatnonzero(grounded & (self.gaps[index] < 0.6 + 0.6 * slack))
             cosines = directions[index, close] @ directions[index, close].T
@@ -187,13 +185,16 @@ class RoomFacts:
                     yield from ((row, Fact("apart", (anchor,))) for row in apart)
                 yield from _ordinals(rows, distances, "from", (anchor,), margin)
                 if self.wall_gaps[anchor].min() < 0.35 and self.sizes[anchor].max() > 0.8:
-                    across = self.centers[rows] @ (-self.fronts[anchor, 1], self.fronts[anchor, 0])
+                    across = self.centers[rows] @ (
+                        -self.headings[anchor, 1],
+                        self.headings[anchor, 0],
+                    )
                     rankings.append(("view left", "view right", (anchor,), across))
-            fronts = self.fronts[rows]
+            headings = self.headings[rows]
             if (
-                fronts @ fronts[0] > 0.85
+                headings @ headings[0] > 0.85
             ).all():  # they stand in a row, and are seen from the front
-                across = self.centers[rows] @ (-fronts[0, 1], fronts[0, 0])
+                across = self.centers[rows] @ (-headings[0, 1], headings[0, 0])
                 rankings.append(("leftmost", "rightmost", (), across))
                 yield from _ordinals(rows, across, "from left", (), margin)
                 yield from _ordinals(rows, -across, "from right", (), margin)

@@ -43,7 +43,7 @@ class Sentence:
     anchors: list[int]
 
 
-class Narrator:
+class TemplateGenerator:
     """Says true things about one room."""
 
     def __init__(self, room: LabelledRoom | RoomSketch, rng: np.random.Generator) -> None:
@@ -307,3 +307,6 @@ class Narrator:
 def _may_mean(noun: str, label: str) -> bool:
     kind = kind_of(noun)
     return noun == label or bool(kind and is_a(label, kind))
+
+
+Narrator = TemplateGenerator

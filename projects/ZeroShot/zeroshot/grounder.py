@@ -53,7 +53,8 @@ class RuleBasedGrounder(BaseModel):
 
     Args:
         network: the config of a ``ViewSRD`` whose text encoder is a ``WordVectorTextEncoder``.
-        network_weight: of the network's vote.
+        network_weight: of the network's vote, among boxes whose labels are given.
+        detection_weight: of the network's vote among a detector's boxes; by default the same.
         rule_weight: of the rules' vote.
         test_context: how many objects the network reads for one sentence, the likeliest first.
         min_presence: how likely a detection must be to be of the target's kind, unless the room
@@ -70,6 +71,7 @@ class RuleBasedGrounder(BaseModel):
         self,
         network: dict[str, Any],
         network_weight: float = 1.0,
+        detection_weight: float | None = None,
         rule_weight: float = 1.0,
         test_context: int = 24,
         min_presence: float = 0.04,
@@ -81,6 +83,7 @@ class RuleBasedGrounder(BaseModel):
         super().__init__(data_preprocessor or {"type": "BatchUploader"}, init_cfg)
         self.network: ViewSRD = MODELS.build(network)
         self.network_weight, self.rule_weight = network_weight, rule_weight
+        self.detection_weight = network_weight if detection_weight is None else detection_weight
         self.test_context, self.min_presence = test_context, min_presence
         self.hints = nn.Linear(_NUM_HINTS, network["channels"], bias=False)
         nn.init.normal_(self.hints.weight)
@@ -175,9 +178,9 @@ class RuleBasedGrounder(BaseModel):
             request = parse(sample.sentences[0], room.names)
             evidence, sentences = Evidence(request, room), _with_rewrites(sample.sentences, request)
             logits = evidence.naming + self.rule_weight * evidence.support
-            if self.network_weight:
+            if weight := self.network_weight if room.presence.is_certain else self.detection_weight:
                 vote = self._network_vote(features, sample.candidates, room, evidence, sentences)
-                logits += self.network_weight * vote
+                logits += weight * vote
             logits -= _NOT_OF_THE_KIND * ~evidence.is_kind
             is_match = evidence.matches(logits)
             sample.pred_instances_3d = _ranked(sample.candidates, logits, is_match, evidence)

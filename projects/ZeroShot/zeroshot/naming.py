@@ -33,7 +33,7 @@ class WordMeanings(Protocol):
     """What a text encoder knows of words."""
 
     def is_word(self, word: str) -> bool:
-        """Whether it is common English, and so hardly a slip of the keys."""
+        """Whether it is common English, and so hardly a typo."""
 
     def meanings(self, phrases: Sequence[str]) -> np.ndarray:
         """(phrases, channels) unit vectors, close for like meanings."""
@@ -129,7 +129,7 @@ class RoomNames:
         return next((end for end in ends if self.is_noun(words[start:end])), start)
 
     def _mended(self, word: str) -> str:
-        """``word``, or the one that it is a slip of the keys for. The room's own come first."""
+        """``word``, or the one that it is a typo for. The room's own come first."""
         if len(word) < 3 or not word.isalpha() or self.is_noun([word]) or word in self._own_words:
             return word
         if self._meanings is None or word in _KNOWN_WORDS or word in lexicon.KNOWN_WORDS:
@@ -137,11 +137,11 @@ class RoomNames:
         is_english = self._meanings.is_word(word) or self._meanings.is_word(singular(word))
         choices = self._own_words + ([] if is_english else _MENDABLE)
         for typed in dict.fromkeys((word, singular(word))):
-            slips = 2 if len(typed) > 7 else 1
+            edits = 2 if len(typed) > 7 else 1
             for meant, _, _ in process.extract(
-                typed, choices, scorer=OSA.distance, score_cutoff=slips
+                typed, choices, scorer=OSA.distance, score_cutoff=edits
             ):
-                if _is_likely_slip(typed, meant, is_english):
+                if _is_likely_typo(typed, meant, is_english):
                     return meant + "s" * (typed != word)
         return word
 
@@ -175,7 +175,7 @@ class RoomNames:
         return WIDER if cosine >= _SYNONYM_COSINE else 0.0
 
 
-def _is_likely_slip(typed: str, meant: str, is_english: bool) -> bool:
+def _is_likely_typo(typed: str, meant: str, is_english: bool) -> bool:
     """A real word is mended only for swapped letters or a lost one: "cable" is no "table"."""
     is_swap = sorted(typed) == sorted(meant)
     if is_english:

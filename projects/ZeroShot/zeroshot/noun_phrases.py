@@ -66,7 +66,7 @@ class NounPhrase:
 
     @property
     def is_object(self) -> bool:
-        """Not a stray word, such as the "robot" of "robot the bed please"."""
+        """Not a loose word, such as the "robot" of "robot the bed please"."""
         return bool(self.is_known or self.determiner or self.generic or self.role == "it")
 
     @property

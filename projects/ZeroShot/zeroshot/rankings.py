@@ -19,22 +19,22 @@ _NOTICEABLE = 0.06  # the lead, as metres or the log of a ratio, that begins to 
 @dataclass(frozen=True, eq=False)
 class Ranking:
     """Attributes:
-    peers: (M,) from 0 to 1, which objects are compared.
+    same_kind: (M,) from 0 to 1, which objects are compared.
     rank: 2 for "second closest".
     wanted: how many may lead, as in "the two closest".
     """
 
     relations: Relations
-    peers: np.ndarray
+    same_kind: np.ndarray
     rank: int
     wanted: int
 
     def by_measure(self, measure: np.ndarray, among: np.ndarray | float = 1.0) -> np.ndarray:
         """The object with the highest ``measure`` (M,) comes first."""
-        peers = self.peers * among
-        pairs = self.relations.placement.leaders(peers, measure)
+        same_kind = self.same_kind * among
+        pairs = self.relations.placement.leaders(same_kind, measure)
         lead = measure[pairs.columns] - measure[pairs.rows]
-        return self._at_rank(lead, peers[pairs.columns] * pairs.different)
+        return self._at_rank(lead, same_kind[pairs.columns] * pairs.different)
 
     def by_distance(self, name: str, anchor: np.ndarray) -> np.ndarray:
         """For "closest" and "farthest". ``anchor`` (M,) is how likely each is the anchor."""
@@ -48,13 +48,13 @@ class Ranking:
             if name == "closest" and self.rank == self.wanted == 1:
                 truth = truth * nearness[:, column] ** _NEARNESS
             best = np.maximum(best, anchor[row] * truth)
-        return best / max((best * self.peers).max(), 0.3)
+        return best / max((best * self.same_kind).max(), 0.3)
 
     def by_side(self, name: str, gaze: np.ndarray | None) -> np.ndarray:
         """For "leftmost", "rightmost" and "middle". ``gaze`` (2,) is the speaker's, if known."""
         relations = self.relations
-        pairs = relations.placement.neighbors(self.peers)
-        rivals = self.peers[pairs.columns] * pairs.distinct
+        pairs = relations.placement.neighbors(self.same_kind)
+        rivals = self.same_kind[pairs.columns] * pairs.distinct
         if gaze is None:  # those across the room are not in its row
             rivals = rivals * relations.of("near", pairs) ** _NEARNESS
         further_right = -relations.rightward_by(pairs, gaze)

@@ -52,7 +52,7 @@ class Relations:
         room = self.placement
         outward = room.places - room.middle
         outward /= np.linalg.norm(outward, axis=1, keepdims=True).clip(1)
-        return room.backs + _FROM_THE_MIDDLE * outward - _AGAINST_ITS_HEADING * room.fronts
+        return room.backs + _FROM_THE_MIDDLE * outward - _AGAINST_ITS_HEADING * room.headings
 
     def rightward_by(self, pairs: Pairs, gaze: np.ndarray | None) -> np.ndarray:
         """(M, K): how far the object lies to the right of its anchor."""
@@ -155,9 +155,9 @@ def _at_the_end(pairs: Pairs) -> np.ndarray:
 
 def _ahead(name: str, pairs: Pairs) -> np.ndarray:
     room = pairs.room
-    has_heading = room.fronts.any(1)
-    fronts = np.where(has_heading[:, None], room.fronts, -room.backs)
-    ahead = -(unit(pairs.offsets) * fronts[pairs.rows]).sum(-1)
+    has_heading = room.headings.any(1)
+    headings = np.where(has_heading[:, None], room.headings, -room.backs)
+    ahead = -(unit(pairs.offsets) * headings[pairs.rows]).sum(-1)
     truth = expit(4 * ahead - 1) * within(pairs.distances, REACH[name])
     if name == "facing":  # a thing of unknown heading may well face what it stands at
         return np.maximum(truth, 0.7 * _close("at", pairs) * ~has_heading[pairs.rows])

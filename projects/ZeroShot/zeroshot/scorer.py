@@ -32,7 +32,9 @@ _ANCHOR_SIZE = 0.2  # the power to which a detection's volume makes it the likel
 _OF_SEVERAL, _OF_ONE = 0.5, 0.9
 _HOLDS = 0.4  # from here on a plural takes an object in
 _MAX_DEPTH = 2
-_PEER_SLACK = 2.5  # how much less likely than the likeliest an object may be, and still be its peer
+_KIND_SLACK = (
+    2.5  # how much less likely than the likeliest an object may be, and still count as of its kind
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +54,7 @@ class Score:
 
 
 class Scorer:
-    """One sentence in one room. A phrase's ``peers`` (M,) are the objects of its kind, softly."""
+    """One sentence in one room. ``same_kind`` (M,) softly marks what a phrase may mean."""
 
     def __init__(
         self, request: Request, presence: Presence, relations: Relations, colors: Colors
@@ -85,28 +87,30 @@ class Scorer:
     def scores(self, phrase: Phrase, depth: int = 0) -> list[Score]:
         """Rankings come last: "the left chair at the desk" is the left of those at the desk."""
         presence = self.presence.of(phrase)
-        peers = _softly(presence)
+        same_kind = _softly(presence)
         found: list[Score] = []
         for item in sorted(_distinct(phrase), key=lambda item: item.is_ranking):
             if item.is_ranking:
-                fit = sum((score.evidence for score in found), np.zeros(len(peers)))
-                peers = _softly(presence * np.exp(fit - fit.max()))
-            truth = self._truth(item, phrase, peers, depth)
+                fit = sum((score.evidence for score in found), np.zeros(len(same_kind)))
+                same_kind = _softly(presence * np.exp(fit - fit.max()))
+            truth = self._truth(item, phrase, same_kind, depth)
             if truth is not None:
                 if item.of_group and item.anchors and not (phrase.is_plural or item.is_ranking):
-                    truth = self._shared(truth, peers)
-                found.append(self._weighed(item, truth, peers))
+                    truth = self._shared(truth, same_kind)
+                found.append(self._weighed(item, truth, same_kind))
             elif item.anchors and item.relation != "mentioned":
-                found.append(Score(item, None, 0 * peers, np.full(len(peers), item.negated)))
+                found.append(
+                    Score(item, None, 0 * same_kind, np.full(len(same_kind), item.negated))
+                )
         return found
 
-    def _shared(self, truth: np.ndarray, peers: np.ndarray) -> np.ndarray:
+    def _shared(self, truth: np.ndarray, same_kind: np.ndarray) -> np.ndarray:
         """Of "the four chairs by the window", only the first need be by it."""
         for _ in range(3):
-            truth = np.maximum(truth, self.relations.with_any("near", truth * peers))
+            truth = np.maximum(truth, self.relations.with_any("near", truth * same_kind))
         return truth
 
-    def _weighed(self, item: Constraint, truth: np.ndarray, peers: np.ndarray) -> Score:
+    def _weighed(self, item: Constraint, truth: np.ndarray, same_kind: np.ndarray) -> Score:
         error_rate = _ERROR_RATES.get(item.relation, _USUAL_ERROR_RATE)
         weight = _WEIGHTS.get(item.relation, 1.0)
         if item.anchors:  # the less confidently its anchor was found, the less a relation says
@@ -117,24 +121,26 @@ class Scorer:
             weight *= _OF_SEVERAL if has_choice else _OF_ONE
             holds |= has_choice
         if item.negated:
-            fit = 1 - (truth / max((truth * peers).max(), 0.3)).clip(0, 1)
+            fit = 1 - (truth / max((truth * same_kind).max(), 0.3)).clip(0, 1)
         return Score(item, truth, weight * np.log(error_rate + fit), holds)
 
     def _truth(
-        self, item: Constraint, phrase: Phrase, peers: np.ndarray, depth: int
+        self, item: Constraint, phrase: Phrase, same_kind: np.ndarray, depth: int
     ) -> np.ndarray | None:
         """(M,), or None where the room cannot say."""
         if not all(map(self.presence.is_found, item.anchors)):
             return None
         anchors = [self.likelihood(anchor, depth + 1) for anchor in item.anchors]
         if item.is_ranking:
-            ranking = Ranking(self.relations, peers, item.rank, max(phrase.count, 1))
+            ranking = Ranking(self.relations, same_kind, item.rank, max(phrase.count, 1))
             return self._ranked(item.relation, anchors, ranking)
         if anchors:
-            return self._related(item, anchors, peers)
-        return self._described(item, phrase, peers)
+            return self._related(item, anchors, same_kind)
+        return self._described(item, phrase, same_kind)
 
-    def _described(self, item: Constraint, phrase: Phrase, peers: np.ndarray) -> np.ndarray | None:
+    def _described(
+        self, item: Constraint, phrase: Phrase, same_kind: np.ndarray
+    ) -> np.ndarray | None:
         name, boxes = item.relation, self.placement.boxes
         if name in lexicon.COLORS:
             said = [item] if item.negated else [i for i in phrase.constraints if _is_color(i)]
@@ -146,15 +152,15 @@ class Scorer:
         if name == "empty":
             return 1 - self.relations.with_any("carries", self.presence.of(Phrase()))
         if (measure := looks.measure_of(name, boxes)) is not None:
-            return expit((measure - peers @ measure / peers.sum()) / 0.2)
+            return expit((measure - same_kind @ measure / same_kind.sum()) / 0.2)
         return None
 
     def _related(
-        self, item: Constraint, anchors: list[np.ndarray], peers: np.ndarray
+        self, item: Constraint, anchors: list[np.ndarray], same_kind: np.ndarray
     ) -> np.ndarray | None:
         if item.relation == "same":
             # Where nothing tells the one that is left out from the others, none is.
-            is_all = (anchors[0] >= 0.9)[peers > 0.5].all()
+            is_all = (anchors[0] >= 0.9)[same_kind > 0.5].all()
             return None if is_all else anchors[0] ** 2
         if item.relation == "between" and (len(anchors) > 1 or item.anchors[0].is_plural):
             return self.relations.between(anchors[0], anchors[-1])
@@ -179,7 +185,7 @@ class Scorer:
         if name in ("leftmost", "rightmost", "middle"):
             return ranking.by_side(name, self.gaze)
         if name == "alone":
-            return 1 - self.relations.with_any("near", ranking.peers)
+            return 1 - self.relations.with_any("near", ranking.same_kind)
         if name in ("closest", "farthest"):
             reach = np.linalg.norm(self.placement.places - self._standpoint, axis=1)
             return 0.3 + 0.7 * ranking.by_measure(reach if name == "farthest" else -reach)
@@ -204,4 +210,4 @@ def _distinct(phrase: Phrase) -> Iterator[Constraint]:
 
 def _softly(presence: np.ndarray) -> np.ndarray:
     """1 for what is about as likely as the likeliest, and soon 0 for the others."""
-    return (_PEER_SLACK * presence / presence.max()).clip(0, 1) ** 2
+    return (_KIND_SLACK * presence / presence.max()).clip(0, 1) ** 2

@@ -1,4 +1,4 @@
-"""A small text encoder over fixed word vectors. Shapes: S sentences of T tokens, C channels."""
+"""A small text encoder over fixed word embeddings. Shapes: S sentences of T tokens, C channels."""
 
 from __future__ import annotations
 
@@ -103,7 +103,7 @@ class WordVectorTextEncoder(nn.Module):
             return
         if self.name is None:
             raise UserError("The text encoder has no name, and no checkpoint has been loaded.")
-        self._adopt(*distil_word_vectors(self.name, self.table.shape[1]))
+        self._adopt(*distil_word_embeddings(self.name, self.table.shape[1]))
 
     def _adopt(self, table: Tensor, tokenizer: str) -> None:
         from tokenizers import Tokenizer
@@ -122,7 +122,7 @@ class WordVectorTextEncoder(nn.Module):
 
 
 @torch.no_grad()
-def distil_word_vectors(name: str, channels: int) -> tuple[Tensor, str]:
+def distil_word_embeddings(name: str, channels: int) -> tuple[Tensor, str]:
     """A table (pieces, ``channels``) of signed bytes, and its tokenizer as JSON."""
     from transformers import AutoModel, AutoTokenizer
 

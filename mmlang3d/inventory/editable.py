@@ -128,11 +128,8 @@ class EditableRoom(Room):
 
     def delete(self, *object_ids: int) -> None:
         """Captions no longer name them, and their ids are not used again."""
-        left: Sequence[Instance] = self.instances
-        for item in [self.instance(object_id) for object_id in dict.fromkeys(object_ids)]:
-            left = after_deleting(left, item)
         if object_ids:
-            self._keep(left)
+            self._keep(after_deleting(self.instances, *map(self.instance, object_ids)))
 
     def save(self, path: PathLike) -> None:
         """One file, usually ``NAME.room``, which stands in for the scan from then on."""

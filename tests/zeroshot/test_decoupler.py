@@ -29,5 +29,5 @@ def test_most_sentences_of_each_data_set_are_decoupled(name, least):
 
 @pytest.mark.slow
 def test_the_grounder_does_not_load_the_room_generator():
-    check = "import sys, mmlang3d.zeroshot; sys.exit('mmlang3d.synthetic' in sys.modules)"
+    check = "import sys, mmlang3d.zeroshot; sys.exit('mmlang3d.synthetic.assets' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

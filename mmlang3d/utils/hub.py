@@ -21,7 +21,7 @@ def load_pretrained(loader: Any, name: str, **options: Any) -> Any:
     model, report = _load(loader, name, **options)
     reshaped = [key if isinstance(key, str) else key[0] for key in report["mismatched_keys"]]
     # Many files have no pooler, and nothing of ours reads one.
-    unfit = [key for key in (*report["missing_keys"], *reshaped) if not key.startswith("pooler.")]
+    unfit = [key for key in (*report["missing_keys"], *reshaped) if "pooler." not in key]
     if unfit:
         others = sorted(report["unexpected_keys"])
         raise DataError(

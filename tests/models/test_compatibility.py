@@ -184,7 +184,7 @@ def test_stock_detectors_with_our_parts(rooms, kinds, column, is_yes):
 
 @pytest.mark.parametrize("kind", ["VoteNet", "GroupFree3DNet", "H3DNet", "SSD3DNet"])
 @torch.no_grad()
-def test_the_adapter_finds_what_the_bare_detector_finds(rooms, kind):
+def test_the_adapter_has_the_bare_detectors_boxes_and_losses(rooms, kind):
     detector = small_stock_detector(kind, rooms)
     detector.test_cfg.get("rcnn", detector.test_cfg).per_class_proposal = False
     bare = with_plausible_boxes(MODELS.build(deepcopy(detector))).eval()
@@ -203,6 +203,11 @@ def test_the_adapter_finds_what_the_bare_detector_finds(rooms, kind):
         if kind == "VoteNet":
             logits = bare.bbox_head(bare.extract_feat({"points": [points]}))["sem_scores"][0]
             assert torch.cdist(found.class_probs, logits.softmax(1), p=1).amin(1).max() < 1e-4
+    inputs, samples = batch["inputs"], batch["data_samples"]
+    torch.manual_seed(0)
+    losses = model.train().detector.training_pass(inputs, samples).losses()
+    torch.manual_seed(0)
+    torch.testing.assert_close(losses, bare.train().loss(inputs, samples))
 
 
 def test_h3dnet_gets_one_box_for_each_instance_among_the_points(rooms):

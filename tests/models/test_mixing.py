@@ -83,10 +83,13 @@ def test_each_mix_learns_and_is_scored(rooms, tmp_path, name):
     options |= dict.fromkeys(("val_dataloader", "val_cfg", "val_evaluator"))
     for loader in ("train_dataloader", "test_dataloader"):
         options |= {f"{loader}.num_workers": 0, f"{loader}.dataset.indices": 2}
+    if "caption" in name:  # on the same points in every step, or 16 steps would show mostly noise
+        steps = "train_dataloader.dataset.pipeline"
+        options |= {f"{steps}.1.prob": 0, f"{steps}.2.max_degrees": 0, f"{steps}.3.seed": 0}
     assert run("train", name, rooms, tmp_path, **options) == 0
     logged = read_checkpoint(find_checkpoint(tmp_path))["message_hub"]["log_scalars"]
     # VoteNet's box losses count only proposals near an object, so its total jumps as they arrive.
-    for term in ("loss_caption", "objectness_loss") if "caption" in name else ("loss",):
+    for term in ("loss_caption", "vote_loss") if "caption" in name else ("loss",):
         losses = logged[f"train/{term}"]["values"]
         assert losses[-3:].mean() < 0.8 * losses[:3].mean(), term
     assert run("test", name, rooms, tmp_path, tmp_path, **options) == 0

@@ -1,4 +1,5 @@
 import math
+from copy import deepcopy
 
 import pytest
 import torch
@@ -131,7 +132,10 @@ def test_each_ablation_steps_every_parameter_and_predicts(viewsrd_run, overrides
     _, gradients = losses_and_gradients(model, batch_of(dataset, 0, 1))
     assert not [name for name, gradient in gradients.items() if gradient is None]
     assert sum(len(group["params"]) for group in groups if "name" in group) == len(gradients)
-    assert probabilities(model.eval(), [dataset[0]])[0].sum() == pytest.approx(1)
+    item, mate = dataset[0], dataset[len(dataset) - 1]
+    alone = probabilities(model.eval(), [deepcopy(item)])[0]
+    assert alone.std() > 1e-4  # it tells the objects apart
+    torch.testing.assert_close(probabilities(model, [item, mate])[0], alone, atol=2e-5, rtol=0)
 
 
 def test_aggregation_follows_the_papers_equation_and_renormalises_short_sentences():

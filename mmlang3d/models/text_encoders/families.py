@@ -91,9 +91,10 @@ def untrained_model(settings: dict[str, Any]) -> Any:
     import transformers as hf
 
     plain = {k: v for k, v in settings.items() if not any(part in k for part in _CODE_KEYS)}
+    if family := _FAMILIES.get(plain["model_type"]):
+        model_class = getattr(hf, family.model_class)
+        return _encoding_part(model_class(model_class.config_class.from_dict(plain)))
     config = hf.AutoConfig.for_model(**plain)
-    if config.model_type in _FAMILIES:
-        return _encoding_part(getattr(hf, family_of(config).model_class)(config))
     return _encoding_part(hf.AutoModel.from_config(config, trust_remote_code=False))
 
 

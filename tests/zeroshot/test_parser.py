@@ -110,6 +110,7 @@ def test_a_sentence_has_its_target_and_relations(sentence):
         ("facing the window", "window", None),
         ("if you are standing in front of the window", "window", None),
         ("as you look at the wall with the clock", "clock", None),
+        ("standing in the middle of the room facing the door", "door", None),
         ("standing at the sink", None, "sink"),
         ("when you enter the room", None, "door"),
     ],

@@ -56,12 +56,6 @@ class _Reader:
         self.phrases: list[NounPhrase] = []
         self.links: list[Link] = []
         self.it = NounPhrase(role="it")
-        self.has_sides = any(
-            item.value in SIDES
-            if isinstance(item, Token)
-            else any(said.relation in SIDES for said in item.phrase.constraints)
-            for item in items
-        )
         self._start_clause()
 
     def _start_clause(self) -> None:
@@ -139,18 +133,10 @@ class _Reader:
     def _open_relation(self, token: Token) -> None:
         if self.open and self.open[0].tag == "view":
             return  # "facing the foot of the bed"
-        if self._is_view(token):
-            token = token._replace(tag="view", value="at")
         if self._tag(-1) not in ("and", "relation"):
             self.close_relation()
         self.is_asking = False
         self.open = [*self.open, token] if self._tag(-1) == "and" else [token]
-
-    def _is_view(self, token: Token) -> bool:
-        """ "Facing the bed, the left lamp" tells where the speaker looks, and not the lamp."""
-        if token.value != "facing" or self._before().tag not in (*_BREAKS, "command"):
-            return False
-        return self.has_sides or (not self.phrases and self._tag(2) != "stop")
 
     def _command(self, token: Token) -> None:
         self.close_relation()

@@ -6,7 +6,6 @@ too many forms to list, and gives its token if one begins at ``start``.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from .lexicon import GRAMMAR, LISTS, NUMBERS, REGIONS, USES, Words, split_sentence
@@ -15,6 +14,7 @@ from .naming import RoomNames
 SIDES = ("left", "right", "leftmost", "rightmost")
 _LEADS_TO_NOUN = ("determiner", "adjective", "all", "number", "ordinal", "group", "one of")
 _ALSO_ENGLISH = ("stand", "can", "light", "set", "print", "display", "step", "switch", "exit")
+_PASSED_OVER = ("when", "standing", "filler", "verb")  # on the way to a viewpoint
 _METRES = {"cm": 0.01, "centimeter": 0.01, "centimetre": 0.01, "m": 1, "meter": 1, "metre": 1}
 _METRES |= {"ft": 0.3048, "foot": 0.3048, "feet": 0.3048, "inch": 0.0254, "inche": 0.0254}
 _AMOUNTS = {"a": 1, "an": 1} | {word: n for n, word in enumerate(NUMBERS)}
@@ -34,7 +34,7 @@ def tokens_of(sentence: str, names: RoomNames) -> list[Token]:
         tokens.append(_token_at(words, start, tokens[-1] if tokens else None, names))
         start += len(tokens[-1].text.split())
     apart = [token._replace(value=value) for token in tokens for value in token.value.split("+")]
-    return _without_destinations(list(_with_viewpoints(apart)))
+    return _without_destinations(_with_viewpoints(apart))
 
 
 def _token_at(words: Words, start: int, before: Token | None, names: RoomNames) -> Token:
@@ -75,12 +75,8 @@ def _is_command(token: Token, after: Words, before: Token | None) -> bool:
     """Whatever word opens a clause and has an article after it is a verb: "iron the shirt"."""
     opens = before is None or before.text in LISTS["before a command"].words
     may_act = token.tag in ("word", "adjective") or token.value == "known"
-    return (
-        opens
-        and may_act
-        and not token.text.endswith("s")
-        and LISTS["after a command"].skip(after, 0) > 0
-    )
+    has_object = LISTS["after a command"].skip(after, 0) > 0
+    return opens and may_act and has_object and not token.text.endswith("s")
 
 
 def _reads_as_noun(other: Token, after: Words, before: Token | None, names: RoomNames) -> bool:
@@ -143,6 +139,7 @@ def _read_region(words: Words, start: int, names: RoomNames) -> Token | None:
     relation, alone, in_room, adjective = REGIONS[words[place]]
     end = _skip_all("extent", words, place + 1)
     following, is_side = _word(words, end), relation in SIDES
+    is_side_wall = is_side and following == "wall"
     if following == "of" and (room := _room_end(words, end + 1, names)) > end + 1:
         tag, value, end = "place", in_room, room
     elif following == "of" and article == start and _ranks_a_group(words, place, end):
@@ -150,9 +147,7 @@ def _read_region(words: Words, start: int, names: RoomNames) -> Token | None:
     elif following == "of" or (is_side and following == "to" and _word(words, end + 1) == "the"):
         is_part = article == 0 and not is_side and relation != "amid"  # "the top of the desk"
         tag, value, end = "relation", "-" if is_part else relation, end + 1
-    elif (
-        degree > start and _opens_noun(words, end, names) and not (is_side and following == "wall")
-    ):
+    elif degree > start and _opens_noun(words, end, names) and not is_side_wall:
         return None  # "on the | left table"
     elif words[article] in ("its", "their") and relation in (*SIDES, "front"):
         tag, value = "of it", relation
@@ -206,27 +201,30 @@ def _read_use(words: Words, start: int, names: RoomNames) -> Token | None:
     return _token("noun", " ".join(words[start : verb + 1]), end, words, start)
 
 
-def _with_viewpoints(tokens: list[Token]) -> Iterator[Token]:
-    """After "if you are" or "standing", a relation tells where the speaker is."""
-    last_side = max((n for n, token in enumerate(tokens) if token.value in SIDES), default=0)
-    first_look = next((n for n, token in enumerate(tokens) if token.value == "look"), -1)
-    is_speaker = is_standing = False
+def _with_viewpoints(tokens: list[Token]) -> list[Token]:
+    """After "if you are" or "standing", a relation tells where the speaker is. So does a "facing"
+    that opens the text, or a clause of one that names a side."""
+    last_side = max((n for n, token in enumerate(tokens) if token.value in SIDES), default=-1)
+    first_look = next((n for n, token in enumerate(tokens) if token.value == "look"), len(tokens))
+    kept: list[Token] = []
+    is_speaker, is_standing, opens = False, False, True
     for place, token in enumerate(tokens):
-        if token.tag in ("when", "standing", "filler") or (is_standing and token.tag == "and"):
-            opens = not place or (tokens[place - 1].tag in ("stop", "comma") and place < last_side)
-            is_standing |= token.tag == "standing" and (is_speaker or opens)
-            is_speaker |= token.tag == "when" or is_standing
-            if token.tag == "filler" or (token.tag == "standing" and not is_standing):
-                yield token._replace(tag="verb", value="known") if token.tag != "filler" else token
+        is_standing |= token.tag == "standing" and (is_speaker or opens)
+        is_speaker |= token.tag == "when" or is_standing or (opens and token.value == "facing")
+        if token.tag in ("filler", "verb"):
+            kept.append(token)
+        if token.tag in _PASSED_OVER or (is_standing and token.tag in ("and", "place")):
             continue
-        is_facing = token.value in ("facing", "look", *("front", "end") * is_standing)
+        opens = token.tag in ("stop", "comma", "and", "command") and last_side >= 0
+        is_facing = token.value in ("facing", "look", *(("front", "end") if is_standing else ()))
         if (is_speaker and is_facing) or (place == first_look < last_side):
-            yield token._replace(tag="view", value="at")
+            kept.append(token._replace(tag="view", value="at"))
         elif is_standing and token.value in ("at", "in", "near", "on", "next"):
-            yield token._replace(tag="view", value="from")
-        elif not (is_standing and token.tag == "place"):
-            yield token
+            kept.append(token._replace(tag="view", value="from"))
+        else:
+            kept.append(token)
         is_speaker = is_standing = False
+    return kept
 
 
 def _without_destinations(tokens: list[Token]) -> list[Token]:

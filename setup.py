@@ -13,6 +13,7 @@ PROJECTS = {
     "mmlang3d.viewsrd": "projects/ViewSRD/viewsrd",
     "mmlang3d.viewsrd.srd": "projects/ViewSRD/viewsrd/srd",
     "mmlang3d.zeroshot": "projects/ZeroShot/zeroshot",
+    "mmlang3d.zeroshot.words": "projects/ZeroShot/zeroshot/words",
 }
 NATIVE = runpy.run_path("mmlang3d/ops/native_build.py")
 
@@ -49,7 +50,7 @@ setup(
         "mmlang3d.ops": ["csrc/*"],
         "mmlang3d.preparation": ["*.npz"],
         "mmlang3d.visualization": ["web/*"],
-        "mmlang3d.zeroshot": ["words/*"],
+        "mmlang3d.zeroshot.words": ["*.csv", "*.ini"],
         "mmlang3d.zoo": ["weights/*"],
     },
     ext_modules=[

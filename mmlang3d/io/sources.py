@@ -17,7 +17,7 @@ from .formats.clouds import READERS, is_cloud_file, read_cloud
 from .formats.columns import cloud_of_rows
 from .formats.gltf import buffer_files
 from .formats.ply import read_ply
-from .scannet import exports, raw
+from .scannet import exports, raw, sceneverse
 from .scans import read_scan
 
 
@@ -35,6 +35,8 @@ class ScanSource:
         if isinstance(self.content, np.ndarray):
             return cloud_of_rows(self.content, self.path, columns)
         if self.content is None and not _is_scannet_form(self.path):
+            if self.path.suffix == ".pth":
+                return sceneverse.read_pth_cloud(self.path)
             return read_cloud(self.path, columns)
         if columns:
             raise UserError(f"{self.path} is in ScanNet's form, which names its own columns.")
@@ -57,7 +59,9 @@ def _is_scannet_form(path: Path) -> bool:
     if path.name.endswith(exports.ALIGNED_VERTICES):
         return exports.scanrefer_files(path)[2].exists()
     if path.suffix == ".bin":
-        return exports.mmdet3d_files(path)[1].exists()
+        return exports.is_scannet_bin(path)
+    if path.suffix == ".pth":
+        return any(labels.exists() for labels in sceneverse.sceneverse_files(path)[1:])
     return path.suffix == store.SUFFIX or path.is_dir()
 
 
@@ -77,7 +81,10 @@ def scans_in(folder: Path) -> list[Path]:
     found = [
         path
         for path in sorted(folder.glob("[!.]*"))
-        if is_scannet_folder(path) or is_cloud_file(path) or path.suffix in ours
+        if is_scannet_folder(path)
+        or is_cloud_file(path)
+        or path.suffix in ours
+        or (path.suffix == ".pth" and _is_scannet_form(path))  # and not a checkpoint
     ]
     # ScanRefer keeps several arrays for each scan.
     whole = [path for path in found if path.name.endswith(exports.ALIGNED_VERTICES)]

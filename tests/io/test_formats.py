@@ -297,8 +297,8 @@ def test_e57_colours_follow_their_limits(tmp_path, top, stated):
 
 @pytest.mark.parametrize("order", ["wxyz", "xyzw", "zywx"])
 def test_e57_poses_are_read_by_name(tmp_path, order):
-    quarter_turn = {"w": 0.5**0.5, "x": 0, "y": 0, "z": 0.5**0.5}
-    pose = {"rotation": {n: quarter_turn[n] for n in order}, "translation": dict(z=30, x=10, y=20)}
+    right_angle = {"w": 0.5**0.5, "x": 0, "y": 0, "z": 0.5**0.5}
+    pose = {"rotation": {n: right_angle[n] for n in order}, "translation": dict(z=30, x=10, y=20)}
     assert_allclose(e57(tmp_path / "a.e57", ON_X, pose=pose).points, [[10, 21, 30]])
 
 

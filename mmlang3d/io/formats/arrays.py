@@ -48,7 +48,7 @@ def check_points(values: np.ndarray, path: Path) -> None:
 
 
 def byte_colors(rgb: np.ndarray, path: object) -> np.ndarray:
-    """(N, 3) uint8 from 0-255, from floats in 0-1, or from whole numbers of 16 bits."""
+    """(N, 3) uint8 from 0-255, from floats in 0-1 or -1 to 1, or from whole numbers of 16 bits."""
     if rgb.dtype == np.int8:  # as written by a language that has no unsigned bytes
         return rgb.view(np.uint8)
     if rgb.dtype == np.uint8 or not rgb.size:
@@ -58,8 +58,12 @@ def byte_colors(rgb: np.ndarray, path: object) -> np.ndarray:
         return (rgb.astype(np.uint16) >> 8).astype(np.uint8)
     if rgb.dtype.kind == "f" and low >= -_OVERSHOOT and high <= 1 + _OVERSHOOT:
         return np.rint(255 * rgb.clip(0, 1)).astype(np.uint8)
+    if rgb.dtype.kind == "f" and -1.001 <= low < -_OVERSHOOT and high <= 1.001:  # PointGroup's
+        return np.rint(127.5 * (rgb.clip(-1, 1) + 1)).astype(np.uint8)
     if not 0 <= low <= high <= 255:
-        raise DataError(f"{path}: colours must lie in 0-255, 0-1 or 16 bits, found {low} to {high}")
+        raise DataError(
+            f"{path}: colours must lie in 0-255, 0-1, -1 to 1 or 16 bits, found {low} to {high}"
+        )
     return np.rint(rgb).astype(np.uint8)
 
 

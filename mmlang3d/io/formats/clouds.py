@@ -12,13 +12,14 @@ from mmlang3d.structures.cloud import Cloud
 from mmlang3d.utils.errors import DataError, UserError
 from mmlang3d.utils.limits import check_limit
 
+from .colmap import holds_no_points, is_colmap, read_colmap
 from .columns import is_rows_of_numbers, read_bin_cloud, read_npy_cloud, read_text_cloud
 from .e57 import read_e57
 from .gltf import read_gltf
 from .las import read_las
 from .obj import read_obj
 from .ply import read_ply
-from .splats import read_splat
+from .splats import read_splat, read_spz
 
 
 def _read_pcd(path: Path) -> Cloud:
@@ -39,6 +40,7 @@ READERS: dict[str, Callable[[Path], Cloud]] = {
     ".glb": read_gltf,
     ".gltf": read_gltf,
     ".splat": read_splat,
+    ".spz": read_spz,
     ".pcd": _read_pcd,
     ".las": read_las,
     ".laz": read_las,
@@ -54,6 +56,7 @@ def is_cloud_file(path: Path) -> bool:
         suffix in READERS
         and path.is_file()
         and (suffix not in _ANY_TEXT or is_rows_of_numbers(path))
+        and not holds_no_points(path)
     )
 
 
@@ -70,9 +73,10 @@ def read_cloud(path: Path, columns: str | None = None) -> Cloud:
         raise UserError(
             f"{path} names its own columns; --columns is for {', '.join(_BARE_NUMBERS)}"
         )
+    reader = read_colmap if is_colmap(path) else READERS[suffix]
     try:
         with np.errstate(all="ignore"):
-            cloud = _BARE_NUMBERS[suffix](path, columns) if columns else READERS[suffix](path)
+            cloud = _BARE_NUMBERS[suffix](path, columns) if columns else reader(path)
     except (UserError, PermissionError, MemoryError):
         raise
     except Exception as error:  # on a damaged file the libraries can raise nearly anything

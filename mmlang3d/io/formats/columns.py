@@ -12,7 +12,6 @@ from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import rankdata
 
 from mmlang3d.io.text import read_text
 from mmlang3d.structures.cloud import Cloud
@@ -70,6 +69,8 @@ def cloud_of_rows(rows: np.ndarray, place: object, columns: str | None = None) -
 def _likely_names(rows: np.ndarray, place: object) -> list[str]:
     rows, count = rows[:: 1 + len(rows) // 50_000], rows.shape[1]
     rows = rows[np.isfinite(rows).all(axis=1)].astype(np.float64)
+    if count > 3 and _starts_with_ids(rows):
+        return ["_", *_likely_names(rows[:, 1:], place)]
     names = ["x", "y", "z", *["_"] * (count - 3)]
     starts = range(3, count - 2)
     normals = next((at for at in starts if _are_normals(rows[:, at : at + 3])), None)
@@ -87,6 +88,14 @@ def _likely_names(rows: np.ndarray, place: object) -> list[str]:
         if start is not None:
             names[start : start + 3] = _GROUPS[group]
     return names
+
+
+def _starts_with_ids(rows: np.ndarray) -> bool:
+    """Whether the first column numbers the points: it is whole and never repeats, unlike x."""
+    is_whole = (rows[:, :4] == np.rint(rows[:, :4])).all(axis=0)
+    if rows.size < _FEWEST_TO_JUDGE or not is_whole[0] or is_whole[1:].any():
+        return False
+    return len(np.unique(rows[:, 0])) == len(rows)
 
 
 def _are_normals(values: np.ndarray) -> bool:
@@ -135,15 +144,17 @@ def read_bin_cloud(path: Path, columns: str | None = None) -> Cloud:
 
 def _row_length(path: Path) -> int:
     """The shortest period that sorts the file's first values into columns as well as any does."""
+    from scipy.stats import rankdata  # late: it doubles the time that this package takes to import
+
     values = np.nan_to_num(np.fromfile(path, np.float32, 60_000))
     if len(values) < _FEWEST_TO_JUDGE:
         return 6
     ranks = rankdata(values) / len(values) - 0.5
-    traits = np.column_stack([ranks, np.abs(ranks), values == np.rint(values)])
-    traits = (traits - traits.mean(0)) / traits.std(0).clip(0.05)
+    features = np.column_stack([ranks, np.abs(ranks), values == np.rint(values)])
+    features = (features - features.mean(0)) / features.std(0).clip(0.05)
     explained = {}
     for length in range(3, _MOST_COLUMNS + 1):
-        means = traits[: len(traits) // length * length].reshape(-1, length, 3).mean(0)
+        means = features[: len(features) // length * length].reshape(-1, length, 3).mean(0)
         explained[length] = np.square(means).mean()
     good_enough = 0.9 * max(explained.values()) - 12 / len(values)
     return next(length for length, share in explained.items() if share >= good_enough)

@@ -50,8 +50,8 @@ def _cloud(file: Any, scan: Any, path: Path) -> Cloud:
         points = np.column_stack(
             [level * np.cos(azimuth), level * np.sin(azimuth), distance * np.sin(elevation)]
         )
-    turn = _numbers(scan.node, "pose/rotation/{}", "xyzw", (0, 0, 0, 1))
-    points = Rotation.from_quat(turn if turn.any() else (0, 0, 0, 1)).apply(points)
+    quaternion = _numbers(scan.node, "pose/rotation/{}", "xyzw", (0, 0, 0, 1))
+    points = Rotation.from_quat(quaternion if quaternion.any() else (0, 0, 0, 1)).apply(points)
     points += _numbers(scan.node, "pose/translation/{}", "xyz", (0, 0, 0))
     if void in columns:
         points[columns[void] != 0] = np.nan

@@ -297,6 +297,6 @@ def _placed(cloud: Cloud, matrix: np.ndarray) -> Cloud:
     cloud = replace(cloud, points=cloud.points @ linear.T + matrix[:3, 3], normals=normals)
     if np.linalg.det(linear) >= 0:
         return cloud
-    # A mirror turns each face over.
+    # A flip reverses each face's winding.
     textures = cloud.textures and cloud.textures.with_corners(lambda values: values[:, ::-1])
     return replace(cloud, triangles=cloud.triangles[:, ::-1], textures=textures)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import io
 import os
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from mmlang3d.utils.limits import check_limit
 _LARGEST_SIDE = 4096  # pixels; finer detail would be lost in every use that we make of it
 
 
-def read_image(source: Path | BinaryIO, place: object) -> np.ndarray:
+def read_image(source: Path | io.BytesIO, place: object) -> np.ndarray:
     """(height, width, 3) uint8. Raises OSError if it is missing or damaged."""
     from PIL import Image
 
@@ -21,8 +21,22 @@ def read_image(source: Path | BinaryIO, place: object) -> np.ndarray:
         check_limit(image.width * image.height, "pixels in a texture", place)
         if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip to white
             return (np.asarray(image) >> 8).astype(np.uint8)[..., None].repeat(3, axis=2)
-        image.thumbnail((_LARGEST_SIDE, _LARGEST_SIDE))
+        if image.format == "JPEG" and image.mode == "RGB" and max(image.size) <= _LARGEST_SIDE:
+            return _decoded_jpeg(source)
+        image.thumbnail((_LARGEST_SIDE, _LARGEST_SIDE), reducing_gap=1)
         return np.asarray(image.convert("RGB"))
+
+
+def _decoded_jpeg(source: Path | io.BytesIO) -> np.ndarray:
+    """OpenCV gives Pillow's pixels in under half the time, since it decodes into an array."""
+    import cv2
+
+    content = source.read_bytes() if isinstance(source, Path) else source.getvalue()
+    flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
+    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+    if pixels is None:
+        raise OSError("the JPEG is cut short or damaged")
+    return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels)
 
 
 def file_beside(scan: Path, name: str, named_in: Path | None = None) -> Path:

@@ -78,7 +78,7 @@ def _parsed(path: Path, header: bytes) -> PlyData:
 def _colors(ply: PlyData, path: Path, element: str = "vertex") -> np.ndarray | None:
     for names in _COLOR_NAMES:
         if (rgb := _columns(ply, names, element)) is not None:
-            is_wrapped = rgb.dtype == np.int16 and rgb.min(initial=0) < 0  # unsigned, in truth
+            is_wrapped = rgb.dtype == np.int16 and rgb.min(initial=0) < 0  # really unsigned
             return byte_colors(rgb.view(np.uint16) if is_wrapped else rgb, path)
     if (harmonics := _columns(ply, _SPLAT_COLORS, element)) is not None:
         return harmonic_colors(harmonics)

@@ -22,8 +22,8 @@ def close_up(points: np.ndarray, rng: Generator) -> np.ndarray:
     """One or two metres about a piece of furniture, with the floor or without."""
     low, high = np.percentile(points[:, :2], [8, 92], axis=0)
     is_inside = ((points[:, :2] > low) & (points[:, :2] < high)).all(1)
-    chances = 1e-4 + (is_inside & (np.abs(points[:, 2] - 0.7) < 0.35))
-    middle = points[rng.choice(len(points), p=chances / chances.sum())]
+    probabilities = 1e-4 + (is_inside & (np.abs(points[:, 2] - 0.7) < 0.35))
+    middle = points[rng.choice(len(points), p=probabilities / probabilities.sum())]
     reach = rng.uniform(0.5, 1.4) * rng.uniform(0.8, 1.25, 3)
     return points[np.linalg.norm((points - middle) / reach, rng.choice((2, np.inf)), axis=1) < 1]
 
@@ -58,13 +58,28 @@ def closed(points: np.ndarray, rng: Generator, height: float | None = None) -> n
     height = height or max(points[:, 2].max() - 0.1, rng.uniform(2.3, 3.3))
     shell = _shell(low, high, height, rng)
     is_new = shell[:, 2] > rng.choice((-1, 1.2, np.percentile(points[:, 2], 90)))
-    return np.concatenate([points[points[:, 2] < height - 0.1], shell[is_new]])
+    ducts = _ducts(low, high, height, rng)
+    return np.concatenate([points[points[:, 2] < height - 0.1], shell[is_new], ducts])
 
 
 def empty_room(rng: Generator) -> np.ndarray:
     height = rng.uniform(2.3, 3.3) if rng.random() < 0.8 else rng.uniform(3.3, 8)
     shell = _shell(np.zeros(2), height * np.exp(rng.uniform(-0.2, 1.4, 2)), height, rng)
-    return shell if rng.random() < 0.6 else shell[shell[:, 2] < height - 0.01]
+    if rng.random() < 0.4:
+        return shell[shell[:, 2] < height - 0.01]
+    return np.concatenate([shell, _ducts(np.zeros(2), shell[:, :2].max(0), height, rng)])
+
+
+def loft(points: np.ndarray, rng: Generator) -> np.ndarray:
+    """Some of the furniture, in a closed room that is 3 to 5 m high."""
+    low, high = np.percentile(points[:, :2], [3, 97], axis=0)
+    is_inside = ((points[:, :2] > low + 0.2) & (points[:, :2] < high - 0.2)).all(1)
+    along = points[:, :2] @ rng.normal(size=2)
+    is_kept = (along >= np.quantile(along, rng.uniform(0, 0.6))) & (points[:, 2] < 2)
+    furniture = points[is_inside & is_kept & (points[:, 2] > 0.06)]
+    low, high, height = low - rng.uniform(0, 1, 2), high + rng.uniform(0, 1, 2), rng.uniform(3, 5)
+    shell, ducts = _shell(low, high, height, rng), _ducts(low, high, height, rng, chance=0.8)
+    return np.concatenate([furniture[::2], shell, ducts])
 
 
 def side_by_side(rooms: list[np.ndarray], rng: Generator) -> np.ndarray:
@@ -95,7 +110,8 @@ def hall(points: np.ndarray, rng: Generator) -> np.ndarray:
     shell = _shell(low, high, height, rng)
     is_new = shell[:, 2] > (-1 if form == 1 else rng.uniform(1, 2.6))
     is_new &= shell[:, 2] < height + rng.choice((1, 1, -0.01))
-    return np.concatenate([points[points[:, 2] < rng.choice((2.3, 4))], shell[is_new]])
+    ducts = _ducts(low, high, height, rng)
+    return np.concatenate([points[points[:, 2] < rng.choice((2.3, 4))], shell[is_new], ducts])
 
 
 def stacked(rooms: list[np.ndarray], rng: Generator) -> np.ndarray:
@@ -106,7 +122,7 @@ def stacked(rooms: list[np.ndarray], rng: Generator) -> np.ndarray:
     )
 
 
-def worn(points: np.ndarray, rng: Generator) -> np.ndarray:
+def with_faults(points: np.ndarray, rng: Generator) -> np.ndarray:
     """With some of a real scan's faults: holes, little floor, a reflection below it, and noise."""
     if rng.random() < 0.15 and points[:, 2].max() < 3.3:  # whoever scanned never looked up
         ragged = 0.2 * np.sin(points[:, :2] @ rng.normal(0, 1, (2, 3)) + rng.uniform(0, 6, 3)).sum(
@@ -145,6 +161,26 @@ def _shell(low: np.ndarray, high: np.ndarray, height: float, rng: Generator) -> 
     axes = rng.choice(3, len(places), p=areas / areas.sum())
     places[np.arange(len(places)), axes] = rng.integers(2, size=len(places))
     return places * size + (*low, 0)
+
+
+def _ducts(
+    low: np.ndarray, high: np.ndarray, height: float, rng: Generator, chance: float = 0.35
+) -> np.ndarray:
+    """Round ducts and square beams that run from wall to wall under a ceiling, or no points."""
+    parts = [np.zeros((0, 3))]
+    for _ in range(rng.integers(2, 9) * (rng.random() < chance)):
+        axis, radii = rng.integers(2), rng.uniform(0.07, 0.28, 2)
+        along = rng.uniform(low[axis], high[axis], int(1800 * (high - low)[axis] * radii.sum()))
+        angles = rng.uniform(0, 2 * np.pi, len(along))
+        ring = np.c_[np.cos(angles), np.sin(angles)]
+        if rng.random() < 0.5:
+            ring, drop = ring / np.abs(ring).max(1, keepdims=True), 0.0
+        else:
+            radii[0], drop = radii[1], rng.uniform(0, min(0.8, 0.5 * max(height - 2.6, 0)))
+        middle = rng.uniform(low[1 - axis], high[1 - axis]), height - radii[1] - drop
+        across, up = (ring * radii + middle).T
+        parts.append(np.c_[along, across, up] if axis == 0 else np.c_[across, along, up])
+    return np.concatenate(parts)
 
 
 def _is_nearest(angles: np.ndarray, ranges: np.ndarray) -> np.ndarray:

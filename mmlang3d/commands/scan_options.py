@@ -40,7 +40,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--align",
         action=argparse.BooleanOptionalAction,
-        help="level the floor and turn the walls onto the axes; default: if clearly off",
+        help="level the floor and rotate the walls onto the axes; default: if clearly off",
     )
     parser.add_argument(
         "--columns", metavar="NAMES", help="of a file of bare numbers, such as x,y,z,r,g,b,_"

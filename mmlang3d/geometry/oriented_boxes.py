@@ -50,7 +50,7 @@ class OrientedBox(NamedTuple):
 
 
 def level_axes(angle: float) -> np.ndarray:
-    """(3, 3): the frame's own axes, turned by ``angle`` radians from +x towards +y."""
+    """(3, 3): the frame's own axes, rotated by ``angle`` radians from +x towards +y."""
     cos, sin = np.cos(angle), np.sin(angle)
     return np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
 

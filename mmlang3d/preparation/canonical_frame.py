@@ -18,7 +18,7 @@ from mmlang3d.utils.files import PathLike
 from mmlang3d.utils.log import logger
 
 from .cleaning import Cleaned, cleaned
-from .frame_estimation import locate
+from .frame_estimation import estimate_frame
 from .smoothing import smoothed
 from .surface import is_coarse, normals_of, with_points_on_faces
 from .thinning import thinned, uncrowded
@@ -26,7 +26,7 @@ from .thinning import thinned, uncrowded
 MAX_POINTS_KEPT = 200_000  # for a room; a whole floor keeps more
 _POINTS_PER_SQUARE_METRE = 2000  # of a floor's plan
 _MOST_POINTS_OF_A_FLOOR = 3_000_000
-_CELL, _POINTS_PER_CELL = 0.1, 30  # a cell of this side, in metres, is never thinned below that
+_VOXEL, _POINTS_PER_VOXEL = 0.1, 30  # a voxel of this side, in metres, is never thinned below that
 _COARSE_MESH_DENSITY = 600  # points on a square metre
 _FEWEST_STEPS_ACROSS = 100  # of float32; that is 5 cm in a room of 5 m
 _NO_COLOR = "The scan has no colour, so it is read as grey, and colour words tell nothing."
@@ -46,8 +46,8 @@ def read_own_scan(
         up: the axis that points up, such as "y" or "-z".
         units: "m", "cm", "mm", "in" or "ft". By default the unit that the file records, or else
             the unit or the scale at which the scan looks most like a room.
-        align: level the floor and turn the walls onto the axes. By default that is done where
-            they are clearly off; True turns by any angle, and False leaves both alone.
+        align: level the floor and rotate the walls onto the axes. By default that is done where
+            they are clearly off; True rotates by any angle, and False leaves both alone.
         scale: multiplies all lengths, after ``units``.
         columns: for a file of bare numbers, what each column is, as in "x,y,z,r,g,b,_".
     """
@@ -68,7 +68,7 @@ def prepare(
         points.check_frame_is(up, units, scale)
         return points
     if isinstance(points, Cloud):
-        return _place_cloud(points, source.path, up, units, align, scale)
+        return _canonicalised(points, source.path, up, units, align, scale)
     if up not in (None, "z") or units not in (None, "m") or scale not in (None, 1):
         raise UserError(f"{source.path} is in ScanNet's form, which is always in metres with z up.")
     frame = Frame("z", "m", points.alignment if source.is_in_raw_frame else np.eye(4))
@@ -85,7 +85,7 @@ def log_preparation(room: Room) -> None:
         logger.warning("%s: %s", room.path, warning)
 
 
-def _place_cloud(
+def _canonicalised(
     cloud: Cloud,
     path: Path,
     up: str | None,
@@ -100,12 +100,12 @@ def _place_cloud(
     clean = cleaned(cloud, path)
     if not units and not scale:
         _check_precision(cloud, clean, path)
-    frame, floors, steps, plan = locate(clean, path, up, units, align, scale)
+    frame, floors, steps, plan = estimate_frame(clean, path, up, units, align, scale)
     points = frame.to_model(clean.cloud.points + clean.origin)
     if left_out := int((~clean.is_used).sum()):
         steps += (f"left out {left_out} points",)
 
-    rows = clean.rows[uncrowded(points[clean.rows], _CELL, _POINTS_PER_CELL)]
+    rows = clean.rows[uncrowded(points[clean.rows], _VOXEL, _POINTS_PER_VOXEL)]
     wanted = max(_POINTS_PER_SQUARE_METRE * plan, MAX_POINTS_KEPT) * max(len(floors), 1)
     kept = thinned(rows, int(min(wanted, _MOST_POINTS_OF_A_FLOOR)))
     has_faces = len(clean.cloud.triangles) > 0
@@ -113,7 +113,7 @@ def _place_cloud(
         points[kept] = smooth
         steps += ("smoothed its noise",)
 
-    mesh = replace(clean.cloud, points=points, normals=_turned(cloud.normals, frame))
+    mesh = replace(clean.cloud, points=points, normals=_rotated(cloud.normals, frame))
     mesh = replace(mesh, normals=normals_of(mesh, kept))
     scan = _scan_of(mesh, kept, frame.alignment, _COARSE_MESH_DENSITY if is_coarse(mesh) else 0)
     warnings = (*cloud.warnings, _NO_COLOR) if cloud.colors is None else cloud.warnings
@@ -131,10 +131,11 @@ def with_dense_surface(room: Room, per_square_metre: float) -> Scan:
     ):
         return room.scan
     mesh = replace(room.mesh, normals=vertex_normals(room.mesh.points, room.mesh.triangles))
-    return _scan_of(mesh, np.unique(mesh.triangles), room.scan.alignment, per_square_metre)
+    on_faces = np.flatnonzero(np.bincount(mesh.triangles.ravel()))
+    return _scan_of(mesh, on_faces, room.scan.alignment, per_square_metre)
 
 
-def _turned(normals: np.ndarray | None, frame: Frame) -> np.ndarray | None:
+def _rotated(normals: np.ndarray | None, frame: Frame) -> np.ndarray | None:
     if normals is None:
         return None
     return np.nan_to_num(normals, posinf=0, neginf=0).clip(-1e6, 1e6) @ frame.rotation.T

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mmlang3d.geometry.normals import lengths_of
 from mmlang3d.structures.cloud import Cloud
 from mmlang3d.utils.errors import DataError
 
-from .outliers import is_among_clumps, is_floater, is_stray
+from .outliers import is_among_clumps, is_far_outlier, is_floater
 from .surface import areas_of, points_by_area
 from .thinning import even_sample, thinned
 
@@ -24,7 +25,7 @@ _SLIVER = 0.002  # a face's area over the square of its longest edge
 class Cleaned(NamedTuple):
     """Attributes:
     cloud: less ``origin`` (3,), and without the faces of the points that are left out.
-    is_used: (N,), False for NaN, floaters and strays. Those lie at the origin in ``cloud``.
+    is_used: (N,), False for NaN, outliers. Those lie at the origin in ``cloud``.
     rows: the used points among which to choose those that the models read.
     surface: (M, 3), an even sample of the used points, or of the faces.
     """
@@ -57,7 +58,7 @@ def cleaned(cloud: Cloud, path: Path) -> Cleaned:
     else:
         surface = even_sample(cloud.points[rows], _SAMPLE)
 
-    for is_outside in (is_stray, is_among_clumps):
+    for is_outside in (is_far_outlier, is_among_clumps):
         of_surface, of_cloud = np.split(
             is_outside(np.concatenate([surface, cloud.points]), surface), [len(surface)]
         )
@@ -75,10 +76,10 @@ def _only(cloud: Cloud, is_used: np.ndarray) -> Cloud:
 
 
 def _areas_without_slivers(mesh: Cloud) -> np.ndarray:
-    """(F,). A stray vertex draws its faces out into slivers, which may outweigh the whole room."""
+    """(F,). An outlier draws its faces out into slivers, which may outweigh the whole room."""
     areas = areas_of(mesh)
     large = np.flatnonzero(areas > 1e-5 * areas.sum())
-    corners = mesh.points[mesh.triangles[large]]
-    longest = np.square(corners - np.roll(corners, 1, axis=1)).sum(2).max(1, initial=0)
+    a, b, c = mesh.points.take(mesh.triangles[large].T, axis=0)
+    longest = np.max([lengths_of(edge) for edge in (a - b, b - c, c - a)], axis=0) ** 2
     areas[large[areas[large] < _SLIVER * longest]] = 0
     return areas

@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from mmlang3d.geometry.normals import cell_keys, cell_means, local_planes, unit
+from mmlang3d.geometry.normals import local_planes, unit, voxel_keys, voxel_means
 
 _ROOM_FACETS, _MOST_FACETS = 3000, 15_000  # for one room, and for a whole floor of them
 _LAYERS = 14  # of facets, at least, across a scan's thinnest side
@@ -29,33 +29,36 @@ class Facets:
     centers, normals: (P, 3). A normal may point either way.
     leans: (P, 3), from each centre to the mean of its neighbours, in sides. It is zero amid a
         flat surface, and points inwards at an edge.
+    roughness: (P,), the thickness of each one's neighbourhood over its reach.
     side: of the grid that the facets were cut by.
     """
 
     centers: np.ndarray
     normals: np.ndarray
     leans: np.ndarray
+    roughness: np.ndarray
     side: float
 
     @classmethod
     def of(cls, points: np.ndarray) -> Facets:
-        """``points`` (N, 3) have no strays, and are not all in one place."""
+        """``points`` (N, 3) have no outliers, and are not all in one place."""
         most = max(len(points) / _POINTS_PER_FACET, min(len(points) * 0.8, 500))
         side = side_for(points, min(_ROOM_FACETS, most))
-        centers = cell_means(points, side)[0]
+        centers = voxel_means(points, side)[0]
         finest = side * np.sqrt(len(centers) / min(_MOST_FACETS, most))
         finer = max(spread_of(centers)[0] / _LAYERS, finest)
         if finer < 0.85 * side:
-            side, centers = finer, cell_means(points, finer)[0]
+            side, centers = finer, voxel_means(points, finer)[0]
         planes = local_planes(centers, centers, 9)
-        return cls(centers, planes.normals, (planes.centers - centers) / side, side)
+        roughness = planes.thickness / planes.reach.clip(1e-9 * side)
+        return cls(centers, planes.normals, (planes.centers - centers) / side, roughness, side)
 
 
 def side_for(points: np.ndarray, count: float) -> float:
-    """The side of a grid in which ``points`` (N, 3) occupy about ``count`` cells, if they can."""
+    """The side of a grid in which ``points`` (N, 3) occupy about ``count`` voxels, if they can."""
     side = 2 * np.ptp(points[:: 1 + len(points) // 2000], axis=0).max() / np.sqrt(count) or 1.0
     for _ in range(12):
-        excess = len(np.unique(cell_keys(points, side))) / count
+        excess = len(np.unique(voxel_keys(points, side))) / count
         side *= np.sqrt(excess)
         if 0.75 < excess < 1.33:
             break

@@ -12,17 +12,18 @@ from mmlang3d.structures.frame import METRES_PER_UNIT, Frame
 from mmlang3d.utils.errors import DataError
 
 from .cleaning import Cleaned
-from .facets import Facets
+from .facets import Facets, spread_of
 from .orientation import Orientation, orientation_of
-from .scale_and_up import likeliest_reading
+from .outdoors import is_outdoors
+from .scale_and_up import likeliest_hypothesis
 from .storeys import find_floors
 
-_WIDEST = 1e6  # metres
+_WIDEST, _WIDEST_CLOSE_UP = 1e6, 4  # metres
 _COARSEST, _FEW_FACETS = 0.6, 1000  # a few facets of so many metres show no floor and no walls
 _UNIT_NAMES = {"cm": "centimetres", "mm": "millimetres", "in": "inches", "ft": "feet"}
 
 
-class Location(NamedTuple):
+class FrameEstimate(NamedTuple):
     """``frame``, ``floors`` and ``steps`` are as in a ``Room``. ``plan`` is in square metres."""
 
     frame: Frame
@@ -31,34 +32,42 @@ class Location(NamedTuple):
     plan: float
 
 
-def locate(
+def estimate_frame(
     clean: Cleaned,
     path: Path,
     up: str | None = None,
     units: str | None = None,
     align: bool | None = None,
     scale: float | None = None,
-) -> Location:
+) -> FrameEstimate:
     """The options are those of ``read_own_scan``. ``path`` names the scan in messages."""
     facets = Facets.of(clean.surface)
     known_units = units or ("m" if scale else clean.cloud.units)
-    reading = likeliest_reading(facets, up, clean.cloud.up, known_units, scale or 1.0)
-    if reading is None:
+    hypothesis = likeliest_hypothesis(facets, up, clean.cloud.up, known_units, scale or 1.0)
+    if hypothesis is None:
         size = " x ".join(f"{side:.3g}" for side in np.ptp(clean.surface, axis=0))
         raise DataError(
             f"{path}: it is {size} units large, and does not look like a room at any one scale, "
             "whichever way is up. To read it all the same, give its unit with --units, or the "
             "metres in one of its units with --scale; and its up axis with --up."
         )
+    metres = METRES_PER_UNIT[hypothesis.units] * hypothesis.scale
+    is_close_up = hypothesis.scale == 1 and metres * spread_of(facets.centers)[2] < _WIDEST_CLOSE_UP
+    may_be_outdoors = not (units or scale or is_close_up) and hypothesis.vertical is not None
+    if may_be_outdoors and is_outdoors(facets):
+        raise DataError(
+            f"{path}: it looks like an outdoor scene, with ground but no walls, or with trees. The "
+            "models know only rooms. To read it all the same, give its unit with --units."
+        )
     orientation = Orientation(up or clean.cloud.up, np.eye(3))
-    side = facets.side * METRES_PER_UNIT[reading.units] * reading.scale
+    side = facets.side * metres
     is_coarse = side > _COARSEST and len(facets.centers) < _FEW_FACETS
-    if reading.vertical is not None and not is_coarse:
-        orientation = orientation_of(facets.normals, reading.vertical, up, align)
+    if hypothesis.vertical is not None and not is_coarse:
+        orientation = orientation_of(facets.normals, hypothesis.vertical, up, align)
 
     alignment = np.eye(4)
     alignment[:3, :3] = orientation.rotation
-    frame = Frame(orientation.up, reading.units, alignment, reading.scale)
+    frame = Frame(orientation.up, hypothesis.units, alignment, hypothesis.scale)
     surface, centers = frame.to_model(clean.surface), frame.to_model(facets.centers)
     if not np.abs(surface).max() < _WIDEST:
         raise DataError(f"{path}: its points lie over 1,000 km apart, so it is not a room")
@@ -73,11 +82,11 @@ def locate(
         f"took {frame.up} as up": frame.up != "z",
         _scaling(frame, is_estimate=not known_units): frame.metres != 1,
         f"levelled the floor by {_degrees(orientation.tilt)}": orientation.tilt,
-        f"turned the walls by {_degrees(-orientation.turn)}": orientation.turn,
+        f"rotated the walls by {_degrees(-orientation.yaw)}": orientation.yaw,
         f"found {len(floors)} storeys": floors,
     }
     steps = tuple(text for text, was_done in said.items() if was_done)
-    return Location(frame, floors, steps, float((high - low)[:2].prod()))
+    return FrameEstimate(frame, floors, steps, float((high - low)[:2].prod()))
 
 
 def _scaling(frame: Frame, is_estimate: bool) -> str:

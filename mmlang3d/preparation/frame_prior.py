@@ -1,11 +1,11 @@
-"""How much a scan looks like a room, for each way up and at each size.
+"""The scale and up-axis prior: how much a scan looks like a room, for each way up and at each size.
 
 Rooms have a floor, seats at 0.45 m, tables at 0.75 m, doors that end at 2 m and a ceiling above
 them. Small networks score how the scan's surfaces are spread over the height, were it of a given
-size, and their scores are averaged. benchmarks/accuracy/fit_likeness.py fits them to generated
+size, and their scores are averaged. benchmarks/accuracy/fit_frame_prior.py fits them to generated
 rooms.
 
-Shapes: D directions, S sizes, R readings, F features.
+Shapes: D directions, S sizes, R hypotheses, F features.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ import numpy as np
 
 from .profiles import LEVELS, STANCES, STEP, Profiles
 
-WEIGHTS = Path(__file__).with_name("likeness.npz")
+WEIGHTS = Path(__file__).with_name("frame_prior.npz")
 _SIZE_STEPS = np.arange(-35, 87)
 SIZES = STEP**_SIZE_STEPS  # the heights that a scan may have: 0.25 to 29 metres
 # The bands of height that the network sees end here, in metres. They are finest among the tables.
@@ -30,7 +30,7 @@ _HEAD_HIGH = _BAND_TOPS.index(2.1)
 
 
 def features_of(profiles: Profiles, rows: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """(R, F), for readings that each take one of the profiles' ``rows`` to one of ``SIZES``."""
+    """(R, F), for hypotheses that each take one of the profiles' ``rows`` to one of ``SIZES``."""
     # Sizes and levels go by the same steps, so a size only shifts the bands along a profile.
     levels = _BAND_STEPS - _SIZE_STEPS[sizes, None] - LEVELS[0]
     below = profiles.counts[rows[:, None], levels.clip(0, len(LEVELS) - 1)]
@@ -43,7 +43,7 @@ def features_of(profiles: Profiles, rows: np.ndarray, sizes: np.ndarray) -> np.n
     return np.hstack([bands, lengths, size - 1])
 
 
-def likeness(profiles: Profiles) -> np.ndarray:
+def prior_log_odds(profiles: Profiles) -> np.ndarray:
     """(D, S): the log odds of each direction and size, but for a constant."""
     rows, sizes = np.indices((len(profiles.heights), len(SIZES)))
     values = features_of(profiles, rows.ravel(), sizes.ravel())

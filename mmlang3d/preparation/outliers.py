@@ -1,26 +1,26 @@
 """Points that are no part of a scan's surfaces. Works in any unit. Shapes: N points.
 
 Floaters are scattered through the air, as photogrammetry and splats leave them, singly or in
-clumps. Strays lie far outside, alone or in islands: reflections, sky, or a row of zeros.
+clumps. Far outliers lie far outside, alone or in islands: reflections, sky, or a row of zeros.
 """
 
 from __future__ import annotations
 
 import numpy as np
 
-from mmlang3d.geometry.normals import cell_means, local_planes
+from mmlang3d.geometry.normals import local_planes, voxel_means
 
 from .facets import pieces_of, room_axes, side_for
-from .thinning import cell_counts, thinned
+from .thinning import thinned, voxel_counts
 
 _PROBES, _NEIGHBORS = 5000, 16
 _FLAT = 0.17  # a neighbourhood's thickness over its reach; points in the air have about 0.33
 _RUN = 50  # neighbourhoods of like reach, which are judged together
 _FEWEST_FLOATERS = 0.002  # of the points
 _FEWEST_POINTS = 30  # with fewer, there is no telling
-_CELLS = 1500
-_SMALLEST_PART = 0.02  # of the cells; a smaller island is not a room
-_FINE_CELLS, _LARGEST_CLUMP = 3000, 0.015  # the latter is a share of the cells
+_VOXELS = 1500
+_SMALLEST_PART = 0.02  # of the voxels; a smaller island is not a room
+_FINE_VOXELS, _LARGEST_CLUMP = 3000, 0.015  # the latter is a share of the voxels
 _ROUND = 0.4  # a clump's thickness over its length; a scrap of a real surface is flatter
 _FEWEST_CLUMPS = 5
 
@@ -64,29 +64,29 @@ def _area_per_point(points: np.ndarray) -> float | None:
 
 
 def _is_sparser(points: np.ndarray, area_per_point: float) -> np.ndarray:
-    """(N,): True where a cell holds far fewer points than such a surface would put in it."""
-    # Cells stay wider than a dense scan's noise is thick.
+    """(N,): True where a voxel holds far fewer points than such a surface would put in it."""
+    # Voxels stay wider than a dense scan's noise is thick.
     expected = max(6, len(points) / 25_000)
     side = np.sqrt(expected * area_per_point)
     is_sparse = np.ones(len(points), dtype=bool)
     for shift in (0, 1 / 3, 2 / 3):  # any one grid cuts corners off a surface
-        counts, cell_of = cell_counts(points + shift * side, side)
-        is_sparse &= counts[cell_of] < 0.6 * expected
+        counts, voxel_of = voxel_counts(points + shift * side, side)
+        is_sparse &= counts[voxel_of] < 0.6 * expected
     return is_sparse
 
 
-def is_stray(points: np.ndarray, surface: np.ndarray) -> np.ndarray:
+def is_far_outlier(points: np.ndarray, surface: np.ndarray) -> np.ndarray:
     """(N,): True for those of ``points`` (N, 3) that are well outside the box about the main parts
     of ``surface``, which is an even sample (M, 3) of the scan."""
     none = np.zeros(len(points), dtype=bool)
     if len(surface) < _FEWEST_POINTS:
         return none
-    side = side_for(surface, min(_CELLS, len(surface) / 3))
-    cells = cell_means(surface, side)[0]
-    part_of = pieces_of(cells, 2.5 * side)
+    side = side_for(surface, min(_VOXELS, len(surface) / 3))
+    voxels = voxel_means(surface, side)[0]
+    part_of = pieces_of(voxels, 2.5 * side)
     sizes = np.bincount(part_of)
-    main = cells[sizes[part_of] >= min(sizes.max(), max(5, _SMALLEST_PART * len(cells)))]
-    if len(main) < max(0.5 * len(cells), 4):  # too scattered to have an outside
+    main = voxels[sizes[part_of] >= min(sizes.max(), max(5, _SMALLEST_PART * len(voxels)))]
+    if len(main) < max(0.5 * len(voxels), 4):  # too scattered to have an outside
         return none
 
     # Along the scan's own axes, so that the answer is the same in any frame.
@@ -100,19 +100,19 @@ def is_stray(points: np.ndarray, surface: np.ndarray) -> np.ndarray:
 def is_among_clumps(points: np.ndarray, surface: np.ndarray) -> np.ndarray:
     """(N,): True for all that is outside the room's flat surfaces, if clumps float out there.
 
-    Inside the room a clump may be a lamp or a plant. The arguments are those of ``is_stray``.
+    Inside the room a clump may be a lamp or a plant. The arguments are those of ``is_far_outlier``.
     """
     none = np.zeros(len(points), dtype=bool)
-    if len(surface) < _FINE_CELLS:
+    if len(surface) < _FINE_VOXELS:
         return none
-    side = side_for(surface, min(_FINE_CELLS, len(surface) / 4))
-    cells, cell_of = cell_means(surface, side)
-    part_of = pieces_of(cells, 1.4 * side)
-    is_small = np.bincount(part_of) < _LARGEST_CLUMP * len(cells)
-    islands = (surface[part_of[cell_of] == part] for part in np.flatnonzero(is_small)[:200])
+    side = side_for(surface, min(_FINE_VOXELS, len(surface) / 4))
+    voxels, voxel_of = voxel_means(surface, side)
+    part_of = pieces_of(voxels, 1.4 * side)
+    is_small = np.bincount(part_of) < _LARGEST_CLUMP * len(voxels)
+    islands = (surface[part_of[voxel_of] == part] for part in np.flatnonzero(is_small)[:200])
     clumps = [island.mean(0) for island in islands if _is_round(island)]
-    main = cells[~is_small[part_of]]
-    if len(clumps) < _FEWEST_CLUMPS or len(main) < 0.3 * len(cells):
+    main = voxels[~is_small[part_of]]
+    if len(clumps) < _FEWEST_CLUMPS or len(main) < 0.3 * len(voxels):
         return none
     planes = local_planes(main, main, _NEIGHBORS)
     is_flat = planes.thickness < 0.6 * _FLAT * planes.reach

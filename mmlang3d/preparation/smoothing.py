@@ -6,10 +6,10 @@ import numpy as np
 
 from mmlang3d.geometry.normals import local_planes
 
-from .thinning import cell_counts, thinned
+from .thinning import thinned, voxel_counts
 
 _NEIGHBORS = 20
-_CELL, _SUPPORT_PER_CELL = 0.25, 20  # so that the neighbours reach about 12 cm
+_VOXEL, _SUPPORT_PER_VOXEL = 0.25, 20  # so that the neighbours reach about 12 cm
 _LONGEST_REACH = 0.2  # in a sparser cloud, furniture cannot be told from noise
 _NOISY = 0.014  # the thickness of the flattest surfaces; fused depth scans have under 0.01
 _PROBES = 1000
@@ -20,8 +20,8 @@ def smoothed(points: np.ndarray) -> np.ndarray | None:
     if len(points) < _PROBES:
         return None
     # A dense cloud's nearest neighbours would span only the noise.
-    cells = len(cell_counts(thinned(points, 30_000 + len(points) // 10), _CELL)[0])
-    support = thinned(points, cells * _SUPPORT_PER_CELL)
+    voxels = len(voxel_counts(thinned(points, 30_000 + len(points) // 10), _VOXEL)[0])
+    support = thinned(points, voxels * _SUPPORT_PER_VOXEL)
     probes = local_planes(thinned(support, _PROBES), support, _NEIGHBORS)
     if np.percentile(probes.thickness, 20) < _NOISY or np.median(probes.reach) > _LONGEST_REACH:
         return None

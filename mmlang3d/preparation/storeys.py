@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from mmlang3d.geometry.normals import cell_keys
+from mmlang3d.geometry.normals import voxel_keys
 
 from .facets import LEVEL
 
@@ -69,8 +69,8 @@ def _is_slab(level: np.ndarray, standing: np.ndarray, lower: float, upper: float
 def _bears_a_room(floor: np.ndarray, standing: np.ndarray, height: float, side: float) -> bool:
     """Whether walls and furniture rise from this layer, and not only from one edge of it."""
     rise = standing[:, 2] - height
-    cell = max(0.4, 2 * side)
-    plan = np.unique(cell_keys(floor * (1, 1, 0), cell))
-    keys = cell_keys(standing * (1, 1, 0), cell)
+    voxel = max(0.4, 2 * side)
+    plan = np.unique(voxel_keys(floor * (1, 1, 0), voxel))
+    keys = voxel_keys(standing * (1, 1, 0), voxel)
     is_low, is_high = (rise > 0.15) & (rise < 0.8), (rise > 0.8) & (rise < 2)
     return bool(np.isin(plan, keys[is_low]).mean() > 0.12 and is_high.sum() > 0.1 * is_low.sum())

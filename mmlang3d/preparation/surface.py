@@ -4,7 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from mmlang3d.geometry.normals import estimated_normals, unit, vertex_normals
+from mmlang3d.geometry.normals import (
+    edge_products,
+    estimated_normals,
+    lengths_of,
+    unit,
+    vertex_normals,
+)
 from mmlang3d.structures.cloud import Cloud, join_clouds
 
 _LARGE_FACE = 0.02  # square metres
@@ -13,8 +19,10 @@ _MOST_SAMPLES = 2_000_000
 
 def is_coarse(mesh: Cloud) -> bool:
     """Whether its vertices alone would miss much of its surface, or of its textures."""
+    if mesh.textures is not None:
+        return True
     areas = areas_of(mesh)
-    return mesh.textures is not None or bool(areas[areas > _LARGE_FACE].sum() > 0.25 * areas.sum())
+    return bool(areas[areas > _LARGE_FACE].sum() > 0.25 * areas.sum())
 
 
 def with_points_on_faces(mesh: Cloud, kept: np.ndarray, per_square_metre: float) -> Cloud:
@@ -32,7 +40,7 @@ def with_points_on_faces(mesh: Cloud, kept: np.ndarray, per_square_metre: float)
         return vertices
     faces, weights = _places(totals, count)
     colors = None if colors is None else mesh.colors_at(faces, weights)
-    normals = unit(mesh.with_faces(faces).face_normals())
+    normals = unit(edge_products(mesh.points, mesh.triangles.take(faces, axis=0)))
     return join_clouds([vertices, Cloud(mesh.points_at(faces, weights), colors, normals)])
 
 
@@ -68,6 +76,4 @@ def normals_of(cloud: Cloud, kept: np.ndarray) -> np.ndarray:
 def areas_of(mesh: Cloud) -> np.ndarray:
     """(F,), in pieces, since a scan may have ten million faces."""
     pieces = np.array_split(mesh.triangles, 1 + len(mesh.triangles) // 200_000)
-    return np.concatenate(
-        [np.linalg.norm(Cloud(mesh.points, triangles=p).face_normals(), axis=1) for p in pieces]
-    )
+    return np.concatenate([lengths_of(edge_products(mesh.points, p)) / 2 for p in pieces])

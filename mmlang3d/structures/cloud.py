@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from mmlang3d.geometry.normals import edge_products
+
 from .colors import to_linear, to_srgb
 
 GRAY = 128
@@ -70,26 +72,27 @@ class Cloud:
 
     def face_normals(self) -> np.ndarray:
         """(F, 3), each as long as its face's area."""
-        a, b, c = self.points[self.triangles.T]
-        return np.cross(b - a, c - a) / 2
+        return edge_products(self.points, self.triangles) / 2
 
     def points_at(self, faces: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """(S, 3) on the ``faces`` (S,), at barycentric ``weights`` (S, 3)."""
-        return _blend(self.points[self.triangles[faces]], weights)
+        return _blend(self._at_corners(self.points, faces), weights)
 
     def colors_at(self, faces: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """(S, 3) uint8, likewise."""
         colors = np.full((len(faces), 3), GRAY, dtype=np.uint8)
         if self.colors is not None:
-            colors[:] = np.rint(_blend(self.colors[self.triangles[faces]], weights)).clip(0, 255)
+            colors[:] = np.rint(_blend(self._at_corners(self.colors, faces), weights)).clip(0, 255)
         if self.textures is not None:
             image_of = self.textures.image_of_face[faces]
             for number, image in enumerate(self.textures.images):
                 rows = np.flatnonzero(image_of == number)
                 uv = np.nan_to_num(
-                    _blend(self.textures.uv[faces[rows]], weights[rows]), posinf=0, neginf=0
+                    _blend(self.textures.uv.take(faces[rows], axis=0), weights.take(rows, axis=0)),
+                    posinf=0,
+                    neginf=0,
                 )
-                uv = np.where(np.abs(uv - 0.5) > 0.501, uv % 1, uv)  # a texture repeats
+                uv[np.abs(uv - 0.5) > 0.501] %= 1  # a texture repeats
                 last = np.array(image.shape[1::-1]) - 1
                 x, y = (uv * image.shape[1::-1]).clip(0, last).astype(int).T
                 colors[rows] = image[y, x]
@@ -97,6 +100,9 @@ class Cloud:
                     tints = _blend(self.textures.tints[faces[rows]], weights[rows])
                     colors[rows] = to_srgb(to_linear(colors[rows] / 255) * tints)
         return colors
+
+    def _at_corners(self, values: np.ndarray, faces: np.ndarray) -> np.ndarray:
+        return values.take(self.triangles.take(faces, axis=0), axis=0)
 
     def with_faces(self, kept: np.ndarray) -> Cloud:
         textures = self.textures and self.textures.of_faces(kept)
@@ -141,16 +147,19 @@ class Cloud:
     def textured(self, textures: Textures) -> Cloud:
         """With these textures, and with each vertex in the colour that they give it."""
         cloud = replace(self, textures=textures)
-        faces = np.arange(len(self.triangles)).repeat(3)
-        # A little way into the face, since a vertex may lie on the very edge of its patch.
-        weights = np.tile(0.997 * np.eye(3) + 0.001, (len(self.triangles), 1))
+        corners = np.flatnonzero((textures.image_of_face != NO_IMAGE).repeat(3))
+        last_corner = np.full(len(self.points), -1)
+        last_corner[self.triangles.ravel()[corners]] = corners
+        vertices = np.flatnonzero(last_corner >= 0)
+        faces, places = np.divmod(last_corner[vertices], 3)
+        # A little way into the face, since a vertex may lie on the very edge of its UV island.
+        weights = (0.997 * np.eye(3) + 0.001)[places]
         colors = (
             np.full(self.points.shape, GRAY, np.uint8)
             if self.colors is None
             else self.colors.copy()
         )
-        is_textured = textures.image_of_face[faces] != NO_IMAGE
-        colors[self.triangles.ravel()[is_textured]] = cloud.colors_at(faces, weights)[is_textured]
+        colors[vertices] = cloud.colors_at(faces, weights)
         return replace(cloud, colors=colors)
 
 

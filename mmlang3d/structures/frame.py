@@ -7,10 +7,10 @@ from typing import TypedDict
 
 import numpy as np
 
-from mmlang3d.geometry.boxes import box_corners, box_of_points
+from mmlang3d.geometry.boxes import box_of_points
 
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
-# Rotations, so that a room is never mirrored. Each takes its axis to z.
+# Rotations, so that a room is never flipped. Each takes its axis to z.
 UPRIGHT = {
     "z": np.eye(3),
     "-z": np.diag([1.0, -1, -1]),
@@ -24,7 +24,7 @@ UPRIGHT = {
 class InputBox(TypedDict):
     """A box in the input's frame.
 
-    ``size`` is along the input's axes once these are turned by ``yaw`` radians about the up axis.
+    ``size`` is along the input's axes once these are rotated by ``yaw`` radians about the up axis.
     A levelled scan's boxes also lean, which only the eight ``corners`` show.
     """
 
@@ -36,7 +36,7 @@ class InputBox(TypedDict):
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """``alignment`` (4, 4) levels, turns and shifts, once the input is upright and in metres.
+    """``alignment`` (4, 4) levels, rotates and shifts, once the input is upright and in metres.
 
     ``scale`` multiplies lengths on top of ``units``.
     """
@@ -68,16 +68,6 @@ class Frame:
 
     def to_input(self, points: np.ndarray) -> np.ndarray:
         return _moved(points, np.linalg.inv(self.matrix))
-
-    def describe_box(self, box: np.ndarray) -> InputBox:
-        """From a model's box (6,). Unless the scan was aligned, ``yaw`` is 0."""
-        box = np.asarray(box, dtype=np.float64)
-        return {
-            "center": self.to_input(box[:3]).tolist(),
-            "size": (box[3:] @ np.abs(UPRIGHT[self.up]) / self.metres).tolist(),
-            "yaw": float(np.arctan2(self.alignment[0, 1], self.alignment[0, 0])) + 0.0,
-            "corners": self.to_input(box_corners(box)).tolist(),
-        }
 
     def enclose(self, corners: np.ndarray) -> np.ndarray:
         """The model's box (6,) around ``corners`` (8, 3) of the input's frame."""

@@ -44,16 +44,16 @@ def is_unscanned(
     room: FurnishedRoom, points: np.ndarray, owners: np.ndarray, rng: Generator
 ) -> np.ndarray:
     """(N,): True beyond the room, and on walls that the scan lacks or has only scraps of."""
-    patches = _waves(points, 1.6, rng)[:, 0]
+    broad = _waves(points, 1.6, rng)[:, 0]
     low, high = np.reshape(room.outline.bounds, (2, 2))
     x, y = (np.abs(points[:, :2] - (low + high) / 2) - (high - low) / 2).T
     beyond = np.maximum(x, y)
-    lost = (owners < 0) & (beyond > 0.05) & (beyond > rng.uniform(-0.5, 1) + 0.3 * patches)
+    lost = (owners < 0) & (beyond > 0.05) & (beyond > rng.uniform(-0.5, 1) + 0.3 * broad)
     if rng.random() < 0.3:  # it is part of a larger hall, or was only glanced at
         along = (points[:, :2] - (low + high) / 2) @ rng.normal(size=2)
         places = shapely.points(np.reshape([item.place[:2] for item in room.items], (-1, 2)))
         is_mounted = shapely.distance(room.outline.exterior, places) < 0.09
-        is_scrap = patches > rng.choice((np.inf, rng.uniform(0.7, 1.5)))
+        is_scrap = broad > rng.choice((np.inf, rng.uniform(0.7, 1.5)))
         # What hangs on a wall goes with it, or a bare scrap would look like a picture.
         is_wall = ((owners == SHELL) & ~is_scrap) | (_by_owner(is_mounted, owners, 0) > 0)
         lost |= is_wall & (along > np.quantile(along[::20], rng.uniform(0.1, 0.8)))
@@ -68,21 +68,21 @@ def is_lost(
     rng: Generator,
 ) -> np.ndarray:
     """(N,): True in holes, on glass, on lost legs and on much of what is black or glossy."""
-    patches, specks = _waves(points, 1.6, rng)[:, 0], _waves(points, 0.5, rng)[:, 0]
-    lost = (patches > rng.uniform(1.9, 3.5)) | (specks > rng.uniform(2.2, 4))
+    broad, fine = _waves(points, 1.6, rng)[:, 0], _waves(points, 0.5, rng)[:, 0]
+    lost = (broad > rng.uniform(1.9, 3.5)) | (fine > rng.uniform(2.2, 4))
     if rng.random() < 0.45:  # the scan ends at a ragged height
-        lost |= points[:, 2] + 0.2 * patches > rng.uniform(1.35, 2.5)
+        lost |= points[:, 2] + 0.2 * broad > rng.uniform(1.35, 2.5)
     floors, thresholds, glass = np.repeat([[-np.inf], [np.inf], [-np.inf]], len(room.items), 1)
     for index, item in enumerate(room.items):
-        chance, share = _LOST_LEGS.get(KINDS[item.kind].label, (0, 0))
-        if rng.random() < chance:
+        probability, share = _LOST_LEGS.get(KINDS[item.kind].label, (0, 0))
+        if rng.random() < probability:
             floors[index] = item.place[2] + item.height * share * rng.uniform(0.4, 1)
         if rng.random() < (0.25 if item.color in ("black", "silver") else 0.05):
             thresholds[index] = rng.uniform(0.5, 2)
         glass[index] = rng.uniform(-6 if item.kind == "mirror" else -3, 1)
-    lost |= (materials == GLASS) & (patches + specks / 2 > _by_owner(glass, owners, 0))
-    lost |= points[:, 2] + 0.04 * specks < _by_owner(floors, owners, -np.inf)
-    return lost | (specks + patches / 2 > _by_owner(thresholds, owners, np.inf))
+    lost |= (materials == GLASS) & (broad + fine / 2 > _by_owner(glass, owners, 0))
+    lost |= points[:, 2] + 0.04 * fine < _by_owner(floors, owners, -np.inf)
+    return lost | (fine + broad / 2 > _by_owner(thresholds, owners, np.inf))
 
 
 def lit(

@@ -11,7 +11,7 @@ import shapely
 from mmlang3d.geometry.boxes import box_of_points
 from mmlang3d.structures import NO_OBJECT, Scan, ScanObject
 
-from .assets.catalog import KINDS, LABELS, WITH_FRONT
+from .assets.catalog import KINDS, LABELS, WITH_HEADING
 from .assets.solids import MAIN, MOTLEY, TRIM
 from .layouts.items import Item
 from .layouts.room import FurnishedRoom, footprint
@@ -68,7 +68,7 @@ def label_room(scan_id: str, room: FurnishedRoom, seen: SeenPoints) -> LabelledR
 
 
 def _scan_object(seen: SeenObject) -> ScanObject:
-    heading = float(seen.item.heading + np.pi / 2) if seen.label in WITH_FRONT else None
+    heading = float(seen.item.heading + np.pi / 2) if seen.label in WITH_HEADING else None
     center, size = seen.box[:3], seen.box[3:]
     return ScanObject(seen.id, seen.label, LABELS[seen.label], center, size, heading=heading)
 

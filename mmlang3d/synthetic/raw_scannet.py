@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import Delaunay
 
-from mmlang3d.geometry.normals import cell_means
+from mmlang3d.geometry.normals import voxel_means
 from mmlang3d.io.scannet import raw
 from mmlang3d.structures import NO_OBJECT, Scan
 from mmlang3d.structures.cloud import Cloud
@@ -54,8 +54,8 @@ def _meshed(scan: Scan) -> tuple[Scan, np.ndarray]:
         rows, axis, spacing = np.flatnonzero(groups == group), group % 3, SIMPLE_SPACING
         if group < 0:
             spacing = _SHELL_SPACING
-            cells = cell_means(scan.points[rows], spacing)[1]
-            rows = rows[np.unique(cells, return_index=True)[1]]
+            voxels = voxel_means(scan.points[rows], spacing)[1]
+            rows = rows[np.unique(voxels, return_index=True)[1]]
         if len(rows) > 3:
             found = rows[Delaunay(scan.points[rows][:, [axis - 2, axis - 1]]).simplices]
             edges = scan.points[found] - scan.points[np.roll(found, 1, axis=1)]

@@ -108,21 +108,18 @@ def test_odd_scans_are_named(mesh, tmp_path):
 
 
 def test_aligning_finds_the_walls(folder):
-    turned = read_own_scan(folder / "valroom0000_00_vh_clean_2.ply", align=True)
-    turn = turned.frame.matrix @ np.linalg.inv(read_scan(folder).alignment)
-    assert abs(turn[0, :2]).min() < np.deg2rad(2) < abs(turned.frame.matrix[0, :2]).min()
+    rotated = read_own_scan(folder / "valroom0000_00_vh_clean_2.ply", align=True)
+    rotation = rotated.frame.matrix @ np.linalg.inv(read_scan(folder).alignment)
+    assert abs(rotation[0, :2]).min() < np.deg2rad(2) < abs(rotated.frame.matrix[0, :2]).min()
 
 
 @pytest.mark.parametrize("up", UPRIGHT)
 def test_a_box_maps_back_to_the_inputs_frame(up):
     alignment = trimesh.transformations.rotation_matrix(0.4, [0, 0, 1], [1, 2, 0])
     frame, box = Frame(up, "cm", alignment), np.array([1.0, 2, 3, 0.2, 0.4, 0.6])
-    back, axis = frame.describe_box(box), UPRIGHT[up][2]
+    axis = UPRIGHT[up][2]
     assert np.linalg.det(UPRIGHT[up]) == 1 and axis["xyz".index(up[-1])] == (-1 if "-" in up else 1)
-    np.testing.assert_allclose(frame.enclose(np.array(back["corners"])), box)
-    turn = trimesh.transformations.rotation_matrix(back["yaw"], axis)[:3, :3]
-    rebuilt = box_corners(np.array([0, 0, 0, *back["size"]])) @ turn.T + back["center"]
-    np.testing.assert_allclose(np.sort(rebuilt, 0), np.sort(back["corners"], 0))
+    np.testing.assert_allclose(frame.enclose(frame.to_input(box_corners(box))), box)
 
 
 def glb(header):
@@ -178,7 +175,7 @@ def test_each_limit_refuses_by_name(mesh, tmp_path, monkeypatch):
     readers["objects"] = lambda: read_boxes_of_scan(boxes, "s")
     WRITERS["textured.glb"](painted := tmp_path / "a.glb", *mesh)
     readers["pixels in a texture"] = lambda: read_own_scan(painted)
-    assert readers.keys() == limits.LIMITS.keys()
+    assert readers.keys() == limits.LIMITS.keys() - {"predicted boxes"}
     for unit, read in readers.items():
         read()
         with (

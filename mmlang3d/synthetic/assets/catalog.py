@@ -8,7 +8,7 @@ from . import casework, fittings, household, office, seating, soft_things
 from .kinds import BLACK, COLORS, ENAMEL, FABRIC, METAL, WHITE, WOOD, Kind
 from .small_kinds import FITTED_KINDS, SMALL_KINDS
 
-__all__ = ["COLORS", "KINDS", "LABELS", "WITH_FRONT"]
+__all__ = ["COLORS", "KINDS", "LABELS", "WITH_HEADING"]
 
 # fmt: off
 KINDS = {
@@ -264,7 +264,7 @@ LABELS = (
 )
 
 # The labels of what has a front, and so a heading.
-WITH_FRONT = (
+WITH_HEADING = (
     *("chair", "office chair", "armchair", "sofa", "bed", "desk", "toilet", "bookshelf", "shelf"),
     *("cabinet", "file cabinet", "kitchen cabinet", "bathroom vanity", "tv stand", "wardrobe"),
     *("dresser", "nightstand", "refrigerator", "mini fridge", "stove", "microwave", "dishwasher"),

@@ -97,8 +97,8 @@ def solids_of(model: Model) -> list[Solid]:
 
 def _simplified(solid: Solid) -> Solid:
     """Merge the vertices that a scanner could not tell apart."""
-    cells = np.rint(solid.vertices / _FINEST_DETAIL).astype(np.int64)
-    _, first, merged = np.unique(cells, axis=0, return_index=True, return_inverse=True)
+    voxels = np.rint(solid.vertices / _FINEST_DETAIL).astype(np.int64)
+    _, first, merged = np.unique(voxels, axis=0, return_index=True, return_inverse=True)
     faces = np.unique(np.sort(merged.ravel()[solid.faces], axis=1), axis=0)
     has_area = (np.diff(faces, axis=1) > 0).all(axis=1)
     return Solid(solid.vertices[first], faces[has_area], solid.material)

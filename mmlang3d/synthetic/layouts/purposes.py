@@ -29,7 +29,7 @@ from .wet_groups import bathing, island, kitchen, toilets, urinals, washing
 
 Group = Callable[[Workshop, float], list[Item]]
 
-# The chance that a group stands in the open, and not at a wall.
+# The probability that a group stands in the open, and not at a wall.
 FREE_STANDING: dict[Group, float] = {
     dining: 1,
     meeting: 1,

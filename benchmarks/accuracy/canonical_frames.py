@@ -18,7 +18,7 @@ from scipy.spatial.transform import Rotation
 from tabulate import tabulate
 
 from mmlang3d.preparation.cleaning import cleaned
-from mmlang3d.preparation.frame_estimation import locate
+from mmlang3d.preparation.frame_estimation import estimate_frame
 from mmlang3d.structures.cloud import Cloud
 from mmlang3d.utils.errors import DataError
 
@@ -45,14 +45,16 @@ def forms(room: np.ndarray, rng: Generator) -> Iterator[Form]:
 
 
 def marks(name: str, points: np.ndarray, pitch: float, factor: float) -> list[bool]:
-    turn = Rotation.from_euler("x", pitch, degrees=True).as_matrix()
+    rotation = Rotation.from_euler("x", pitch, degrees=True).as_matrix()
     try:
-        location = locate(cleaned(Cloud(points @ turn.T * factor), Path(name)), Path(name))
+        estimate = estimate_frame(
+            cleaned(Cloud(points @ rotation.T * factor), Path(name)), Path(name)
+        )
     except DataError:
         return [False] * len(COLUMNS)
-    error = abs(np.log(location.frame.metres * factor))
-    is_upright = (location.frame.rotation @ turn)[2, 2] > np.cos(np.deg2rad(20))
-    is_split = len(location.floors) == (2 if name == "two storeys" else 0)
+    error = abs(np.log(estimate.frame.metres * factor))
+    is_upright = (estimate.frame.rotation @ rotation)[2, 2] > np.cos(np.deg2rad(20))
+    is_split = len(estimate.floors) == (2 if name == "two storeys" else 0)
     return [is_upright, error < 1e-6, error < np.log(1.08), error < np.log(1.15), is_split]
 
 

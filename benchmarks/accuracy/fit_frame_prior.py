@@ -1,7 +1,7 @@
 """Fit the networks by which a scan's up direction and scale are found, to generated rooms.
 
-Writes mmlang3d/preparation/likeness.npz, and prints how often they are right in other rooms.
-Shapes: E examples, B of them in a batch, R readings of each.
+Writes mmlang3d/preparation/frame_prior.npz, and prints how often they are right in other rooms.
+Shapes: E examples, B of them in a batch, R hypotheses of each.
 """
 
 from __future__ import annotations
@@ -19,16 +19,16 @@ from scipy.spatial.transform import Rotation
 
 from mmlang3d.io import read_scan
 from mmlang3d.preparation.facets import Facets, room_axes
-from mmlang3d.preparation.frame_prior import SIZES, WEIGHTS, features_of, likeness
+from mmlang3d.preparation.frame_prior import SIZES, WEIGHTS, features_of, prior_log_odds
 from mmlang3d.preparation.profiles import STEP, Profiles, directions_of, profiles_of
 from mmlang3d.synthetic.export import generate_furnished_room
 
 FORMS = {
-    "whole": 0.25, "part": 0.17, "depth frame": 0.2, "close-up": 0.1, "lidar": 0.08, "hall": 0.08,
-    "storeys": 0.06, "floor": 0.03, "empty": 0.03,
+    "whole": 0.22, "part": 0.15, "depth frame": 0.2, "close-up": 0.1, "lidar": 0.08, "hall": 0.08,
+    "storeys": 0.06, "floor": 0.03, "empty": 0.03, "loft": 0.05,
 }  # fmt: skip
-FORMS_PER_ROOM, MOST_POINTS, BATCH, NETWORKS = 4, 16_000, 32, 2
-NEAR, FAR, OTHER = 8, 10, 30  # wrong readings that are drawn: right way up, or not
+FORMS_PER_ROOM, MOST_POINTS, BATCH, NETWORKS = 4, 16_000, 32, 6
+NEAR, FAR, OTHER = 8, 10, 30  # wrong hypotheses that are drawn: right way up, or not
 Example = tuple[Profiles, int]  # with the row of the true up
 
 
@@ -44,6 +44,8 @@ def in_form(form: str, recent: list[np.ndarray], rng: Generator) -> np.ndarray:
     points = recent[-1]
     if form == "empty":
         return scan_forms.empty_room(rng)
+    if form == "loft":
+        return scan_forms.loft(points, rng)
     if form == "floor":
         points = scan_forms.side_by_side(recent[-rng.integers(2, 7) :], rng)
     if form == "hall":
@@ -75,23 +77,25 @@ def examples_of(scans: Iterable[np.ndarray], rng: Generator) -> Iterator[Example
             most = MOST_POINTS * (2 if form in ("floor", "hall") else 1)
             if rng.random() < (0.5 if form == "empty" else 0.08):
                 most = int(300 * 20 ** rng.random())
-            points = scan_forms.worn(points[rng.permutation(len(points))[:most]], rng)
+            points = scan_forms.with_faults(points[rng.permutation(len(points))[:most]], rng)
             # Real rooms come in more proportions than generated ones.
             points *= np.exp(rng.normal(0, (0.08, 0.08, 0.02)))
             # The grid of facets lies along a file's axes, and the room need not.
             angles = rng.uniform(0, 90, 2) * (rng.random(2) < (0.5, 0.25))
-            turn = Rotation.from_euler("zx", angles, degrees=True).as_matrix()
-            facets = Facets.of(points @ turn.T + rng.random(3))
+            rotation = Rotation.from_euler("zx", angles, degrees=True).as_matrix()
+            facets = Facets.of(points @ rotation.T + rng.random(3))
             axes = room_axes(facets.normals)
-            nearness = directions_of(axes) @ turn[:, 2]
+            nearness = directions_of(axes) @ rotation[:, 2]
             if nearness.max() > 0.98:
-                facets = replace(facets, centers=scan_forms.bowed(facets.centers, turn[:, 2], rng))
+                facets = replace(
+                    facets, centers=scan_forms.bowed(facets.centers, rotation[:, 2], rng)
+                )
                 yield profiles_of(facets, axes), int(nearness.argmax())
 
 
-def drawn_readings(ups: np.ndarray, sizes: np.ndarray, rng: Generator) -> tuple[np.ndarray, ...]:
-    """The true reading of each example and then wrong ones, as directions and sizes (B, R), and
-    the logarithm (R,) of how many readings each stands for."""
+def drawn_hypotheses(ups: np.ndarray, sizes: np.ndarray, rng: Generator) -> tuple[np.ndarray, ...]:
+    """The true hypothesis of each example and then wrong ones, as directions and sizes (B, R), and
+    the logarithm (R,) of how many hypotheses each stands for."""
     count, half = len(ups), NEAR // 2
     near = rng.integers(1, 3, (count, NEAR)) + np.tile(2 * np.arange(half), 2)
     near *= np.repeat([1, -1], half)
@@ -99,13 +103,15 @@ def drawn_readings(ups: np.ndarray, sizes: np.ndarray, rng: Generator) -> tuple[
     far = NEAR + 1 + (np.arange(FAR) + rng.random((count, FAR))) * beyond / FAR
     other = (np.arange(OTHER) + rng.random((count, OTHER))) * 5 * len(SIZES) / OTHER
     offsets = np.hstack([np.zeros((count, 1)), near, far, other]).astype(int)
-    turns = np.hstack([np.zeros((count, 1 + NEAR + FAR), int), 1 + other.astype(int) // len(SIZES)])
+    shifts = np.hstack(
+        [np.zeros((count, 1 + NEAR + FAR), int), 1 + other.astype(int) // len(SIZES)]
+    )
     stands_for = np.repeat([1, 2, beyond / FAR, 5 * len(SIZES) / OTHER], [1, NEAR, FAR, OTHER])
-    return (ups[:, None] + turns) % 6, (sizes[:, None] + offsets) % len(SIZES), np.log(stands_for)
+    return (ups[:, None] + shifts) % 6, (sizes[:, None] + offsets) % len(SIZES), np.log(stands_for)
 
 
 def fit(examples: list[Example], epochs: int, rng: Generator) -> list[np.ndarray]:
-    """The layers, by a softmax over each example's readings."""
+    """The layers, by a softmax over each example's hypotheses."""
     import torch
     from torch import nn
 
@@ -123,7 +129,7 @@ def fit(examples: list[Example], epochs: int, rng: Generator) -> list[np.ndarray
     for _ in range(steps):
         batch = rng.choice(len(ups), BATCH, replace=False)
         sizes = np.rint(true_sizes[batch] + rng.normal(0, 0.5, BATCH)).clip(0, len(SIZES) - 1)
-        directions, sizes, stands_for = drawn_readings(ups[batch], sizes.astype(int), rng)
+        directions, sizes, stands_for = drawn_hypotheses(ups[batch], sizes.astype(int), rng)
         features = features_of(profiles, (6 * batch[:, None] + directions).ravel(), sizes.ravel())
         # No one kind of surface may decide, since real scans have them in other amounts.
         gains = np.exp(rng.normal(0.1, 0.15, (BATCH, 1, width))) * (
@@ -144,7 +150,7 @@ def fit(examples: list[Example], epochs: int, rng: Generator) -> list[np.ndarray
 def report(examples: list[Example]) -> None:
     right = []
     for profiles, up in examples:
-        scores = likeness(profiles)
+        scores = prior_log_odds(profiles)
         error = np.log(SIZES[scores[up].argmax()] / profiles.heights[up])
         right.append((scores.max(1).argmax() == up, abs(error) < 0.08))
     up_share, size_share = np.mean(right, axis=0)

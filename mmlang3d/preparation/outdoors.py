@@ -1,0 +1,32 @@
+"""Whether a scan is of open land, and not of a room. Works in any unit. Shapes: P facets."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .facets import Facets, room_axes, shares_along
+
+_FLAT = 0.1  # a neighbourhood's thickness over its reach
+# All of these are shares of the surface.
+_LEAST_GROUND = 0.15  # with less that is flat, noise hides what the scan is of
+_LEAST_WALLS = 0.015  # even a close-up of furniture has more
+_BY_CHANCE = 0.07  # of rough surfaces, about 0.044 face along any two axes
+_LEAST_CANOPY, _FLAT_IN_CANOPY = 0.1, 0.05
+
+
+def is_outdoors(facets: Facets) -> bool:
+    """True for flat ground on which nothing flat stands, or above which there is only foliage."""
+    axes, is_flat = room_axes(facets.normals), facets.roughness < _FLAT
+    flat_shares = shares_along(facets.normals * is_flat[:, None], axes)
+    order = np.argsort(flat_shares)
+    across, vertical = order[:2], order[2]
+    if flat_shares[vertical] < _LEAST_GROUND:
+        return False
+    # In a large building the facets are too coarse for any wall to be flat, but they face its way.
+    facing = shares_along(facets.normals, axes)[across].sum()
+    if flat_shares[across].sum() < _LEAST_WALLS and facing < _BY_CHANCE:
+        return True
+    heights = facets.centers @ axes[vertical]
+    rises = np.abs(heights - np.median(heights[is_flat]))
+    is_high = rises > 0.5 * np.percentile(rises, 99)
+    return bool(is_high.mean() > _LEAST_CANOPY and is_flat[is_high].mean() < _FLAT_IN_CANOPY)

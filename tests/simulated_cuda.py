@@ -169,6 +169,7 @@ def simulated_cuda():
             (fused, "_kernels", cpu),  # also in the backward pass, which no mode sees
             (torch.cuda, "_lazy_init", None),
             (torch.cuda, "is_available", True),
+            (torch.cuda, "get_device_capability", (9, 0)),
             (torch.cuda, "is_current_stream_capturing", False),
         ):
             stack.enter_context(mock.patch.object(owner, name, lambda *_, answer=answer: answer))

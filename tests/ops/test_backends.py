@@ -84,6 +84,15 @@ def test_the_check_covers_what_training_runs(kernels, monkeypatch, fault):
     assert "disagrees" in find_fault("lorentz_attention", DEVICE, variant)
 
 
+def test_attention_asks_for_fused_multiply_adds(kernels, monkeypatch):
+    """Triton 3.10 no longer fuses them unasked."""
+    launches = []
+    monkeypatch.setattr("mmlang3d.ops.triton_launch.launch", lambda *_, **k: launches.append(k))
+    x = torch.randn(1, 1, 4, 16, device=DEVICE, requires_grad=True)
+    ops.oblique_attention(x, x, x, backend="triton").sum().backward()
+    assert [launch["enable_fp_fusion"] for launch in launches] == [True] * 3
+
+
 def test_a_recording_names_each_back_end_and_a_fallback():
     x = torch.randn(1, 1, 4, 8)
     with backends.recorded_choices() as choices:

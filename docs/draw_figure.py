@@ -19,7 +19,7 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from mmlang3d.apis import GroundingInferencer
+from mmlang3d.apis import GroundingInferencer  # noqa: TID251
 from mmlang3d.language.sentences import shown_caption
 from mmlang3d.structures.cloud import Cloud, Textures
 from mmlang3d.synthetic.layouts.room import FurnishedRoom

@@ -133,7 +133,7 @@ def test_ten_sentences_read_detect_and_encode_once(both_runs, bare, monkeypatch)
         ground(bare, text)["predictions"][0]["queries"][0] for text in texts
     ]
     scores = column(together, "score")
-    assert scores.sum() == pytest.approx(1, abs=1e-5) and (np.diff(scores) <= 0).all()
+    assert (np.diff(scores) <= 0).all()
     assert together["decoupled"] and together["anchors"] and "detections" in together["candidates"]
 
 

@@ -65,7 +65,7 @@ def research(scale: int) -> Steps:
     yield "create_data scannet", tool(f"create_data scannet data/scannet --out converted {one}")
 
     def train(config: str, name: str) -> Callable[[], None]:
-        options = "train_cfg.max_epochs=1 default_hooks.checkpoint.interval=1"
+        options = "train_cfg.max_epochs=1 default_hooks.checkpoint.interval=1 load_from=None"
         return tool(f"train configs/{config}.py --work-dir {name} --cfg-options {options}")
 
     def test(config: str, name: str) -> Callable[[], None]:

@@ -82,10 +82,14 @@ def _as_given(row: BoxRow, frame: Frame) -> OrientedBox | None:
 def with_missing_labels(room: Room, detected: Sequence[Instance]) -> Room:
     """Each object without a label takes that of the ``detected`` one that it overlaps most."""
 
+    boxes = np.reshape([other.box for other in detected], (-1, 6))
+
     def labelled(item: Instance) -> Instance:
-        (overlaps,) = iou_matrix(item.box, [other.box for other in detected])
-        label = detected[overlaps.argmax()].label if overlaps.any() else "others"
-        return replace(item, label=label, caption=label)
+        (overlaps,) = iou_matrix(item.box, boxes)
+        if not overlaps.any():
+            return replace(item, label="others", caption="others")
+        best = detected[overlaps.argmax()]
+        return replace(item, label=best.label, caption=best.label, label_probs=best.label_probs)
 
     instances = tuple(item if item.label else labelled(item) for item in room.instances)
     warning = "Boxes without a label take that of the starter detector's nearest box."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
@@ -67,7 +68,7 @@ def rescue(room: EditableRoom, path: Path) -> Path:
 
 def _with_stand_ins(path: Path) -> Iterator[Path]:
     yield path
-    for folder in (Path(), Path.home(), Path(tempfile.gettempdir())):
+    for folder in (Path(), Path(os.path.expanduser("~")), Path(tempfile.gettempdir())):
         yield folder / path.name
 
 

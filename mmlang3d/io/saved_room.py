@@ -17,6 +17,7 @@ from types import NoneType
 from typing import Any
 
 import numpy as np
+from filelock import FileLock
 
 from mmlang3d.geometry.oriented_boxes import OrientedBox
 from mmlang3d.structures import Scan, ScanObject
@@ -25,7 +26,7 @@ from mmlang3d.structures.frame import METRES_PER_UNIT, UPRIGHT, Frame
 from mmlang3d.structures.room import Instance, Room
 from mmlang3d.structures.scan import VOTE2CAP_NORMAL
 from mmlang3d.utils.errors import DataError, UserError
-from mmlang3d.utils.files import atomic_path, check_replaceable, check_writable, folder_lock
+from mmlang3d.utils.files import atomic_path, check_replaceable, check_writable, hidden_beside
 from mmlang3d.utils.limits import check_limit
 
 from .formats.png_images import PngImages
@@ -67,7 +68,8 @@ def write_room(room: Room, path: Path) -> str:
     check_limit(len(header), "bytes of text", path)
     size = sum(array.nbytes for array in arrays.values()) + sum(map(len, images))
     check_limit(len(header) + size + _ARRAY_HEADER * len(arrays), "bytes of scan", path)
-    with folder_lock(path):
+    (lock := hidden_beside(path, ".lock")).parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(lock, mode=0o666):  # accounts may share a room
         check_room_replaceable(path, room)
         with atomic_path(path) as scratch:
             write_archive(scratch, header, members)

@@ -91,15 +91,10 @@ def check_writable(path: PathLike) -> None:
         raise UserError(f"{path} cannot be written: {error.strerror}.") from None
 
 
-@contextmanager
-def folder_lock(path: PathLike) -> Iterator[Path]:
-    """Yield the real folder of ``path``, in which no other process holds this lock meanwhile."""
-    from filelock import FileLock  # late: set-up imports this module in an incomplete environment
-
-    folder = Path(os.path.realpath(path)).parent
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".mmlang3d.lock", mode=0o666):  # accounts may share the folder
-        yield folder
+def hidden_beside(path: PathLike, suffix: str) -> Path:
+    """A hidden file that belongs to the one at ``path``, also where that is a link."""
+    target = Path(os.path.realpath(path))
+    return target.with_name(f".{target.name}{suffix}")
 
 
 def file_digest(path: Path) -> str:

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from small_room import small_room
 
+from mmlang3d.apis.room import with_missing_labels
 from mmlang3d.geometry.oriented_boxes import OrientedBox, box_with_corners, level_axes
+from mmlang3d.structures.room import Instance
 from mmlang3d.utils.errors import UserError
 
 
@@ -37,6 +39,13 @@ def test_a_label_has_its_probability_and_next_guesses_until_it_is_corrected():
     assert (room.objects[0]["label_score"], room.objects[0]["next_labels"]) == (0.6, guesses)
     room.rename(7, "table")
     assert (room.objects[0]["label_score"], room.objects[0]["next_labels"]) == (1, [])
+
+
+def test_a_box_without_a_label_takes_a_detections_label_with_its_probability():
+    room = small_room(spacing=0.3)
+    bare = replace(room, instances=(Instance(room.instance(3).box, "", ""),))
+    (item,) = with_missing_labels(bare, room.instances).objects
+    assert (item["label"], item["score"], item["label_score"]) == ("chair", 1, 0.8)
 
 
 def test_a_box_leaves_its_points_to_a_much_smaller_one_in_it():

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 import math
+import platform
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -82,7 +84,14 @@ def tiles_of(scan: Scan, settings: InferenceSettings) -> Iterator[Tile]:
     for middle, reach, core in _grid(scan.points[:, :2], settings):
         rows = grid.rows_in(np.array([*middle, 0, *2 * reach, height]))
         if len(rows) >= _FEWEST_POINTS:
+            _release_freed_memory()
             yield _tile(scan, rows, (*middle, 0), core)
+
+
+def _release_freed_memory() -> None:
+    """No two tiles have tensors of one size, so glibc's heap would fill with gaps that it keeps."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def storeys_of(scan: Scan, floors: Sequence[float]) -> Iterator[Tile]:

@@ -136,7 +136,7 @@ def _print_result(result: dict[str, Any]) -> None:
         print(f"  {query['sentence']}")
         for sentence in query["decoupled"]:
             print(f"    decoupled: {sentence}")
-        if not query["matches"] or query["missing_anchors"] or query.get("unmet_relations"):
+        if not query["matches"] or query["missing_anchors"] or query["unmet_relations"]:
             print(f"    {shown.verdict}")
         for row in shown.rows:
             print(f"    {row.role + ':':<9}{object_line(by_id[row.id] | {'score': row.score})}")

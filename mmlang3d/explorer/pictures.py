@@ -41,7 +41,7 @@ def shown_answer(answer: Answer) -> ShownAnswer:
     if (nearest := answer["nearest"]) is not None:
         row = AnswerRow(nearest, "nearest", scores[nearest], "the nearest candidate")
         return ShownAnswer(answer["sentence"], f"Not found: {answer['missing']}.{lacking}", [row])
-    lacking += "".join(f" Does not hold: {words}." for words in answer.get("unmet_relations", ()))
+    lacking += "".join(f" Does not hold: {words}." for words in answer["unmet_relations"])
     rows = [AnswerRow(number, "target", scores[number], "") for number in answer["matches"]]
     verdict = "1 match." if len(rows) == 1 else f"{len(rows)} matches, which share the probability."
     rows += [

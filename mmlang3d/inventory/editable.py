@@ -19,7 +19,7 @@ from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.files import PathLike
 from mmlang3d.utils.limits import check_limit, check_sentence
 
-from .captions import after_deleting, after_moving, after_renaming
+from .captions import after_deleting, after_moving, after_renaming, completed
 from .export import export
 
 _LARGEST_BOX = 1000  # metres
@@ -140,7 +140,7 @@ class EditableRoom(Room):
         export(self, Path(path))
 
     def _keep(self, instances: Sequence[Instance]) -> None:
-        self.next_id, self.instances = self.free_id, tuple(instances)
+        self.next_id, self.instances = self.free_id, tuple(completed(instances, self))
         self.origin = self.origin.removesuffix(CORRECTED) + CORRECTED
 
     def _center(self, given: Numbers) -> np.ndarray:

@@ -9,6 +9,8 @@ from mmlang3d.geometry.oriented_boxes import OrientedBox, box_with_corners, leve
 from mmlang3d.structures.room import Instance
 from mmlang3d.utils.errors import UserError
 
+IN_A_CORNER = "it is in the corner of the room . it is against the wall ."
+
 
 def captions(room):
     return {item.id: item.caption for item in room.instances}
@@ -62,7 +64,7 @@ def test_a_caption_that_means_a_nearer_object_stays():
     room = small_room()
     room.rename(12, "armchair")
     assert captions(room)[7] == "this is a brown table . it is next to a chair ."
-    assert captions(room)[12] == "this is an armchair ."
+    assert captions(room)[12] == f"this is an armchair . {IN_A_CORNER}"
 
 
 def test_a_plural_caption_follows_its_new_label():
@@ -117,7 +119,7 @@ def test_an_object_that_moves_far_is_no_longer_said_to_be_there():
     assert "table" in captions(room)[3]
     room.resize(7, center=[9, 21, 1.4])
     assert (captions(room)[7], captions(room)[3]) == (
-        "this is a brown table .",
+        f"this is a brown table . {IN_A_CORNER}",
         "this is a red chair .",
     )
 

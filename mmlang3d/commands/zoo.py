@@ -26,19 +26,21 @@ def main(arguments: list[str]) -> None:
     pack.add_argument(
         "--out", type=Path, required=True, metavar="FILE", help="ends in .pth or .safetensors"
     )
-    peer = verbs.add_parser("import", help="turn another project's checkpoint into one of ours")
-    peer.add_argument(
+    importing = verbs.add_parser(
+        "import", help="turn another project's checkpoint into one of ours"
+    )
+    importing.add_argument(
         "kind", choices=["vote2cap-detr++", "mvt"], metavar="KIND", help="vote2cap-detr++ or mvt"
     )
-    peer.add_argument("file", type=Path, metavar="FILE", help="that project's own .pth")
-    peer.add_argument("--out", type=Path, required=True, metavar="OUT")
-    peer.add_argument(
+    importing.add_argument("file", type=Path, metavar="FILE", help="that project's own .pth")
+    importing.add_argument("--out", type=Path, required=True, metavar="OUT")
+    importing.add_argument(
         "--vocabulary",
         type=Path,
         metavar="FILE",
         help="Vote2Cap-DETR's ScanRefer_vocabulary.json; for MVT, a vocab.txt if not BERT's",
     )
-    peer.add_argument(
+    importing.add_argument(
         "--labels",
         type=Path,
         metavar="FILE",
@@ -95,13 +97,13 @@ def _check_out(out: Path, source: Path) -> None:
 
 
 def _import(options: argparse.Namespace) -> None:
-    from mmlang3d.zoo.importers.baselines import import_mvt, import_vote2cap
+    from mmlang3d.zoo.named import importer
 
     _check_out(options.out, options.file)
     if options.kind == "mvt":
-        import_mvt(options.file, options.out, options.vocabulary, options.labels)
+        importer(options.kind)(options.file, options.out, options.vocabulary, options.labels)
     else:
-        import_vote2cap(options.file, options.out, options.vocabulary)
+        importer(options.kind)(options.file, options.out, options.vocabulary)
 
 
 def _pack(options: argparse.Namespace) -> None:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
+from pkgutil import resolve_name
 
 from mmlang3d.utils.errors import MissingDataError
 from mmlang3d.utils.files import cache_root
@@ -10,9 +12,20 @@ from mmlang3d.utils.files import cache_root
 from . import index
 from .download import downloaded, lock_for
 
+# By name, as in a config's ``custom_imports``: shared code imports no project.
+_IMPORTERS = {
+    "vote2cap-detr++": "mmlang3d.cac.importer:import_vote2cap",
+    "mvt": "mmlang3d.viewsrd.importer:import_mvt",
+}
+
+
+def importer(kind: str) -> Callable[..., None]:
+    """What turns that baseline's file into a checkpoint of ours. It takes the two paths first."""
+    return resolve_name(_IMPORTERS[kind])
+
 
 def named_checkpoint(name: str) -> Path:
-    """For a key of ``ENTRIES``. A peer's file is downloaded and converted once."""
+    """For a key of ``ENTRIES``. A baseline's file is downloaded and converted once."""
     entry = index.ENTRIES[name]
     if not entry.url:
         return index.SHIPPED_FOLDER / f"{name}.pth"
@@ -25,8 +38,6 @@ def named_checkpoint(name: str) -> Path:
 
 
 def _download_and_import(entry: index.Entry, path: Path) -> None:
-    from .importers.baselines import import_vote2cap  # late: it imports MMDetection3D
-
     has_words = entry.task == "captioning"
     try:
         words = downloaded(index.VOCABULARY_URL, index.VOCABULARY_SHA256) if has_words else None
@@ -38,6 +49,6 @@ def _download_and_import(entry: index.Entry, path: Path) -> None:
             f"--out {path}{' --vocabulary WORDS' * has_words}`."
         ) from None
     try:
-        import_vote2cap(original, path, words)
+        importer("vote2cap-detr++")(original, path, words)
     finally:
         original.unlink()  # it is no longer needed or, if it was damaged, must be fetched anew

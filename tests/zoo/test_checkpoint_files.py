@@ -110,10 +110,12 @@ def test_of_several_ranks_one_fetches_and_converts(web, monkeypatch):
         conversions.append(out.write_bytes(original.read_bytes()))
 
     conversions = []
-    monkeypatch.setattr("mmlang3d.zoo.importers.baselines.import_vote2cap", convert)
-    monkeypatch.setitem(index.ENTRIES, "peer", index.Entry("detection", "", "", "", "", web.url))
+    monkeypatch.setattr("mmlang3d.cac.importer.import_vote2cap", convert)
+    monkeypatch.setitem(
+        index.ENTRIES, "baseline", index.Entry("detection", "", "", "", "", web.url)
+    )
     with ThreadPoolExecutor(4) as pool:
-        (path,) = set(pool.map(named.named_checkpoint, ["peer"] * 4))
+        (path,) = set(pool.map(named.named_checkpoint, ["baseline"] * 4))
     assert path.read_bytes() == web.content and web.requests == len(conversions) == 1
 
 

@@ -7,7 +7,7 @@ from support import ROOT
 
 from mmlang3d.commands.cli import main
 from mmlang3d.utils.errors import DataError
-from mmlang3d.zoo.importers.renaming import read_peer_weights
+from mmlang3d.zoo.importing import read_baseline_weights
 from mmlang3d.zoo.index import ENTRIES, SHIPPED_FOLDER
 
 
@@ -29,14 +29,14 @@ def test_the_shipped_weights_are_small_and_name_no_folder():
         assert not any(start in meta for start in ("'/", '"/'))
 
 
-def test_a_peers_file_runs_no_code(tmp_path):
+def test_a_baselines_file_runs_no_code(tmp_path):
     class MakesFolder:
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "made"),)
 
     torch.save({"model": {"w": torch.ones(2)}, "args": MakesFolder()}, tmp_path / "a.pth")
-    assert read_peer_weights(tmp_path / "a.pth")["w"].tolist() == [1, 1]
+    assert read_baseline_weights(tmp_path / "a.pth")["w"].tolist() == [1, 1]
     assert not (tmp_path / "made").exists()
     (tmp_path / "a.pth").write_bytes((tmp_path / "a.pth").read_bytes()[:200])
     with pytest.raises(DataError, match=r"a\.pth: truncated"):
-        read_peer_weights(tmp_path / "a.pth")
+        read_baseline_weights(tmp_path / "a.pth")

@@ -15,8 +15,9 @@ from mmdet3d.structures import Det3DDataSample, PointData
 from mmengine.structures import InstanceData
 from mmlang3d.cac.beam_search import beam_search
 from mmlang3d.cac.detector import scene_features
+from mmlang3d.cac.importer import import_vote2cap
 from support import run, weights_of
-from zoo.peer_files import WORDS, peer_weights, save_as_peer, save_vocabulary
+from zoo.baseline_files import WORDS, baseline_weights, save_as_baseline, save_vocabulary
 
 from mmlang3d.apis import CaptionInferencer
 from mmlang3d.apis.loading import load_model
@@ -26,23 +27,25 @@ from mmlang3d.datasets.transforms import LoadStoredScan
 from mmlang3d.io.store import read_stored_scan, write_stored_scan
 from mmlang3d.utils.errors import DataError, MissingDataError
 from mmlang3d.zoo import index
-from mmlang3d.zoo.importers.baselines import import_vote2cap
 from mmlang3d.zoo.named import named_checkpoint
 
 EOS = 3
 
 
 @pytest.fixture(scope="module")
-def peer(parity):
+def baseline(parity):
     return dict(np.load(parity / "vote2cap/generated_room.npz"))
 
 
 @pytest.fixture(scope="module")
 def files(parity, tmp_path_factory):
     folder = tmp_path_factory.mktemp("vote2cap")
-    save_as_peer(folder / "peer.pth", peer_weights(parity / "vote2cap"))
+    save_as_baseline(folder / "baseline.pth", baseline_weights(parity / "vote2cap"))
     words = ["--vocabulary", save_vocabulary(folder / "words.json"), "--out", folder / "ours.pth"]
-    assert main(["zoo", "import", "vote2cap-detr++", *map(str, [folder / "peer.pth", *words])]) == 0
+    assert (
+        main(["zoo", "import", "vote2cap-detr++", *map(str, [folder / "baseline.pth", *words])])
+        == 0
+    )
     return folder
 
 
@@ -52,8 +55,8 @@ def model(files):
 
 
 @pytest.fixture(scope="module")
-def inputs(peer):
-    return {"points": [torch.from_numpy(peer["vertex_features"][peer["sample"]])]}
+def inputs(baseline):
+    return {"points": [torch.from_numpy(baseline["vertex_features"][baseline["sample"]])]}
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +69,7 @@ def until_end(words):
     return words[: words.index(EOS)] if EOS in words else words[:31]
 
 
-def test_boxes(peer, model, output):
+def test_boxes(baseline, model, output):
     for name, ours, tolerance in (
         ("token_xyz", output.token_xyz, 0),
         ("votes", output.queries.votes, 1e-4),
@@ -77,72 +80,72 @@ def test_boxes(peer, model, output):
         ("class_probs", output.logits[-1].softmax(-1)[..., :-1], 5e-4),
         ("objectness", 1 - output.logits[-1].softmax(-1)[..., -1], 5e-4),
     ):
-        np.testing.assert_allclose(ours[0], peer[name], rtol=0, atol=tolerance, err_msg=name)
-    kept = np.flatnonzero(peer["survives_nms"] & (peer["objectness"] > 0.05))
+        np.testing.assert_allclose(ours[0], baseline[name], rtol=0, atol=tolerance, err_msg=name)
+    kept = np.flatnonzero(baseline["survives_nms"] & (baseline["objectness"] > 0.05))
     assert sorted(model.detector.select(output)[0].query_indices.tolist()) == kept.tolist()
 
 
-def test_captions(peer, model, output):
-    head, queries = model.caption_head, torch.from_numpy(peer["caption_queries"]).long()
+def test_captions(baseline, model, output):
+    head, queries = model.caption_head, torch.from_numpy(baseline["caption_queries"]).long()
     prefix, memory = head(scene_features(output), torch.stack([0 * queries, queries], 1))
-    np.testing.assert_allclose(prefix, peer["caption_prefix"], rtol=0, atol=5e-4)
+    np.testing.assert_allclose(prefix, baseline["caption_prefix"], rtol=0, atol=5e-4)
     greedy = beam_search(head.language_model, prefix, memory, 1, head.max_length)[0][:, 0]
-    assert list(map(until_end, greedy)) == list(map(until_end, peer["greedy_words"]))
+    assert list(map(until_end, greedy)) == list(map(until_end, baseline["greedy_words"]))
     assert head.predict(scene_features(output), torch.stack([0 * queries, queries], 1)) == [
-        " ".join(head.vocabulary.decode(until_end(words))) for words in peer["beam_words"]
+        " ".join(head.vocabulary.decode(until_end(words))) for words in baseline["beam_words"]
     ]
 
 
-def test_losses(peer, model, inputs, monkeypatch):
-    ids = torch.from_numpy(peer["gt_object_ids"]).long()
-    texts = [[[WORDS[word] for word in until_end(words)]] for words in peer["gt_words"]]
+def test_losses(baseline, model, inputs, monkeypatch):
+    ids = torch.from_numpy(baseline["gt_object_ids"]).long()
+    texts = [[[WORDS[word] for word in until_end(words)]] for words in baseline["gt_words"]]
     sample = Det3DDataSample(metainfo={"descriptions": dict(zip(ids.tolist(), texts, strict=True))})
     sample.gt_instances_3d = InstanceData(
-        bboxes_3d=to_depth_boxes(peer["gt_boxes"]),
-        labels_3d=torch.from_numpy(peer["gt_labels"]).long(),
+        bboxes_3d=to_depth_boxes(baseline["gt_boxes"]),
+        labels_3d=torch.from_numpy(baseline["gt_labels"]).long(),
         object_ids=ids,
         instance_ids=ids + 1,
     )
     sample.gt_pts_seg = PointData(
-        pts_instance_mask=torch.from_numpy(peer["vertex_instances"][peer["sample"]]).long(),
-        pts_semantic_mask=torch.from_numpy(peer["vertex_classes"][peer["sample"]]).long(),
+        pts_instance_mask=torch.from_numpy(baseline["vertex_instances"][baseline["sample"]]).long(),
+        pts_semantic_mask=torch.from_numpy(baseline["vertex_classes"][baseline["sample"]]).long(),
     )
     monkeypatch.setattr(model.detector, "training", True)  # keeps every layer's boxes
     losses = {name: value.item() for name, value in model.loss(inputs, [sample]).items()}
-    theirs = {name: peer[name].item() for name in peer if name.startswith("loss_")}
+    theirs = {name: baseline[name].item() for name in baseline if name.startswith("loss_")}
     del theirs["loss_angle"]
     assert len(theirs) == 7 and losses == pytest.approx(theirs, rel=1e-5)
 
 
-def test_the_raw_mesh_gives_the_peers_features(peer, rooms, tmp_path):
+def test_the_raw_mesh_gives_the_baselines_features(baseline, rooms, tmp_path):
     folder = tmp_path / "scans/scene0000_00"
     folder.mkdir(parents=True)
     mesh = trimesh.Trimesh(
-        peer["mesh_points"],
-        peer["mesh_triangles"],
-        vertex_colors=peer["mesh_colors"],
+        baseline["mesh_points"],
+        baseline["mesh_triangles"],
+        vertex_colors=baseline["mesh_colors"],
         process=False,
     )
     mesh.export(folder / "scene0000_00_vh_clean_2.ply")
-    numbers = " ".join(map(repr, peer["alignment"].ravel().tolist()))
+    numbers = " ".join(map(repr, baseline["alignment"].ravel().tolist()))
     (folder / "scene0000_00.txt").write_text(f"axisAlignment = {numbers}\n")
     assert main(["create_data", "scannet", str(tmp_path), "--out", str(tmp_path / "store")]) == 0
     (path,) = (tmp_path / "store").glob("scene0000_00.*")
     load = LoadStoredScan(["color", "vote2cap_normal", "height"])
     points = load({"scan_path": path})["points"].tensor
-    np.testing.assert_allclose(points, peer["vertex_features"], rtol=0, atol=1e-5)
+    np.testing.assert_allclose(points, baseline["vertex_features"], rtol=0, atol=1e-5)
 
     write_stored_scan(replace(read_stored_scan(path), features={}), path)
     with pytest.raises(DataError, match="on the raw meshes again"):
         load({"scan_path": path})
 
 
-def test_a_detector_alone_imports_and_other_variants_are_refused(files, peer, tmp_path):
-    weights = torch.load(files / "peer.pth", weights_only=False)["model"]
+def test_a_detector_alone_imports_and_other_variants_are_refused(files, baseline, tmp_path):
+    weights = torch.load(files / "baseline.pth", weights_only=False)["model"]
     detector = {k: v for k, v in weights.items() if "captioner" not in k and "m_proj" not in k}
     assert len(detector) == 358
-    import_vote2cap(save_as_peer(tmp_path / "detector.pth", detector), tmp_path / "out.pth")
-    points = np.hstack([peer["mesh_points"], peer["mesh_colors"]])
+    import_vote2cap(save_as_baseline(tmp_path / "detector.pth", detector), tmp_path / "out.pth")
+    points = np.hstack([baseline["mesh_points"], baseline["mesh_colors"]])
     found = CaptionInferencer(weights=tmp_path / "out.pth")(points)["predictions"][0]["objects"]
     assert found and all(item["caption"] == item["label"] for item in found)
 
@@ -153,12 +156,12 @@ def test_a_detector_alone_imports_and_other_variants_are_refused(files, peer, tm
         ({"weight": torch.zeros(1)}, "not a checkpoint of"),
     ):
         with pytest.raises(DataError, match=message):
-            import_vote2cap(save_as_peer(tmp_path / "other.pth", changed), tmp_path / "no.pth")
+            import_vote2cap(save_as_baseline(tmp_path / "other.pth", changed), tmp_path / "no.pth")
 
 
 @pytest.fixture
 def served(files, tmp_path, monkeypatch):
-    """The peer's files on a server of our own, in place of the zoo's addresses."""
+    """The baseline's files on a server of our own, in place of the zoo's addresses."""
     folder = tmp_path / "served"
     folder.mkdir()
     shutil.copy(files / "words.json", folder)
@@ -172,23 +175,23 @@ def served(files, tmp_path, monkeypatch):
         monkeypatch.setattr(index, "VOCABULARY_URL", f"{url}/words.json")
         monkeypatch.setattr(index, "VOCABULARY_SHA256", digest)
         monkeypatch.setitem(
-            index.ENTRIES, name, replace(index.ENTRIES[name], url=f"{url}/peer.pth")
+            index.ENTRIES, name, replace(index.ENTRIES[name], url=f"{url}/baseline.pth")
         )
         yield folder
         server.shutdown()
 
 
 def test_a_name_is_fetched_once_and_a_failure_says_what_to_do(files, served):
-    with pytest.raises(MissingDataError, match=r"peer\.pth as FILE .* zoo import"):
+    with pytest.raises(MissingDataError, match=r"baseline\.pth as FILE .* zoo import"):
         named_checkpoint("vote2cap-detr++_scanrefer")
-    shutil.copy(files / "peer.pth", served)
+    shutil.copy(files / "baseline.pth", served)
     path = named_checkpoint("vote2cap-detr++_scanrefer")
     shutil.rmtree(served)
     assert load_model("vote2cap-detr++_scanrefer").path == path
 
 
 def test_cac_fine_tunes_from_the_name(files, served, rooms, tmp_path):
-    shutil.copy(files / "peer.pth", served)
+    shutil.copy(files / "baseline.pth", served)
     options = {
         "train_cfg.max_epochs": 1,
         "train_dataloader.batch_size": 1,
@@ -200,7 +203,7 @@ def test_cac_fine_tunes_from_the_name(files, served, rooms, tmp_path):
     assert run("train", "cac-oh_finetune_scanrefer", rooms, tmp_path / "run", **options) == 0
     before, after = weights_of(files / "ours.pth"), weights_of(tmp_path / "run/epoch_1.pth")
     assert all(value.isfinite().all() for value in after.values())
-    # The rooms' words are added after the peer's.
+    # The rooms' words are added after the baseline's.
     assert len(after["caption_head.language_model.embedding"]) > 3433
     moved = {
         name: (after[name][: len(value)].float() - value.float()).abs().max().item()

@@ -1,4 +1,4 @@
-"""Read another project's checkpoint without running its code, and rename its tensors."""
+"""What the projects' importers share: read a baseline's weights, rename them, and write ours."""
 
 from __future__ import annotations
 
@@ -8,16 +8,24 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from mmdet3d.registry import MODELS
+from mmengine import Config
+from mmengine.registry import init_default_scope
 from torch import Tensor
 
 from mmlang3d.io.text import require_file
-from mmlang3d.utils.errors import DataError
-from mmlang3d.zoo.tensor_files import PlainUnpickler, load_with
+from mmlang3d.utils.errors import DataError, abridged
+from mmlang3d.utils.files import shipped
+from mmlang3d.utils.log import logger
+
+from .format import check_weights_fit
+from .packing import write_checkpoint
+from .tensor_files import PlainUnpickler, load_with
 
 # A pattern, and what replaces it; None drops the tensor. All rules apply, in order.
 Rules = Sequence[tuple[str, str | None]]
 
-# Names that PointNet++ and torch's transformer layers have in both peers.
+# Names that PointNet++ and torch's transformer layers have in both baselines.
 SHARED_RULES: Rules = [
     (r"\.layer0\.conv\.", ".first."),
     (r"\.layer1\.conv\.", ".rest.0."),
@@ -44,7 +52,7 @@ class _TensorsOnly(PlainUnpickler):
         return _Placeholder
 
 
-def read_peer_weights(path: Path) -> dict[str, Tensor]:
+def read_baseline_weights(path: Path) -> dict[str, Tensor]:
     """The tensors under the file's ``model`` key, or else at its top."""
     require_file(path)
     try:
@@ -80,3 +88,26 @@ def renamed(weights: Mapping[str, Tensor], rules: Rules) -> dict[str, Tensor]:
                 result[f"{layer}.{part}.{kind}"] = third.clone()
             result.pop(f"{layer}.key.bias", None)  # softmax ignores it
     return result
+
+
+def shipped_config(name: str) -> Config:
+    return Config.fromfile(shipped(f"configs/{name}"))
+
+
+def write_imported(
+    weights: dict[str, Tensor], config: Config, classes: Sequence[str], path: Path, out: Path
+) -> None:
+    """Write a checkpoint of the config's model, once the weights from ``path`` fit it exactly."""
+    init_default_scope("mmdet3d")
+    model = MODELS.build(config.model)
+    try:
+        unused = model.load_state_dict(weights, strict=False).unexpected_keys
+    except RuntimeError:
+        unused = []  # a wrong shape, which the next check names
+    check_weights_fit(model, weights, path)
+    if unused:
+        raise DataError(
+            f"{path} is of a variant that we cannot load: it also has {abridged(unused, 3)}"
+        )
+    write_checkpoint(out, weights, config, {"dataset_meta": {"classes": list(classes)}})
+    logger.info("%s: %d tensors from %s", out, len(weights), path)

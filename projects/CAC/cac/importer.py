@@ -1,4 +1,4 @@
-"""Vote2Cap-DETR++, which is our CAC with dot-product attention and no context block."""
+"""Import weights of Vote2Cap-DETR++, which is CAC with dot-product attention and no context."""
 
 from __future__ import annotations
 
@@ -8,9 +8,17 @@ from pathlib import Path
 from torch import Tensor
 
 from mmlang3d.io.text import read_json
-from mmlang3d.utils.errors import DataError
-
-from .renaming import SHARED_RULES, Rules, renamed
+from mmlang3d.models.stored_text import text_to_tensor
+from mmlang3d.structures import CLASSES
+from mmlang3d.utils.errors import DataError, UserError
+from mmlang3d.zoo.importing import (
+    SHARED_RULES,
+    Rules,
+    read_baseline_weights,
+    renamed,
+    shipped_config,
+    write_imported,
+)
 
 _FEATURES = 10  # xyz, colour, normal and height
 _SPECIAL_WORDS = ["pad_", "unk", "sos", "eos"]
@@ -67,8 +75,29 @@ _RULES: Rules = [
 ]
 
 
+def import_vote2cap(path: Path, out: Path, vocabulary: Path | None = None) -> None:
+    """A captioner, which needs the baseline's ``vocabulary`` file, or a detector alone."""
+    weights = convert_vote2cap(read_baseline_weights(path), path)
+    embedding = weights.get("caption_head.language_model.embedding")
+    if embedding is None:
+        weights = {name: value for name, value in weights.items() if name.startswith("detector.")}
+    elif vocabulary is None:
+        raise UserError(
+            f"{path} does not hold its words. Give data/ScanRefer_vocabulary.json of "
+            "https://github.com/ch3cook-fdu/Vote2Cap-DETR as --vocabulary."
+        )
+    else:
+        weights["caption_head.language_model.words"] = text_to_tensor(
+            "\n".join(read_vocabulary(vocabulary, len(embedding)))
+        )
+    config = shipped_config(
+        f"cac/imported/vote2cap-imported_{'detection' if embedding is None else 'scanrefer'}.py"
+    )
+    write_imported(weights, config, CLASSES, path, out)
+
+
 def convert_vote2cap(weights: dict[str, Tensor], path: Path) -> dict[str, Tensor]:
-    """Our state dict for the peer's, but for the vocabulary."""
+    """Our state dict for the baseline's, but for the vocabulary."""
     first = weights.get("detector.tokenizer.mlp_module.layer0.conv.weight")
     if first is None:
         raise DataError(f"{path} is not a checkpoint of Vote2Cap-DETR++.")
@@ -98,7 +127,7 @@ def convert_vote2cap(weights: dict[str, Tensor], path: Path) -> dict[str, Tensor
 
 
 def read_vocabulary(path: Path, size: int) -> list[str]:
-    """The ``size`` words of the peer's ``ScanRefer_vocabulary.json``, in the order of their ids."""
+    """The ``size`` words of their ``ScanRefer_vocabulary.json``, in the order of their ids."""
     content = read_json(path)
     ids = content.get("word2idx") if isinstance(content, dict) else None
     if not isinstance(ids, dict) or set(map(str, ids.values())) != set(map(str, range(len(ids)))):

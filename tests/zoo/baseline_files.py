@@ -1,4 +1,4 @@
-"""Checkpoints in the peers' own forms, with weights from the parity fixtures' rule."""
+"""Checkpoints in the baselines' own forms, with weights from the parity fixtures' rule."""
 
 import argparse
 import json
@@ -25,11 +25,11 @@ def generated(entry):
     return torch.from_numpy(values.astype(np.float32))
 
 
-def peer_weights(folder):
+def baseline_weights(folder):
     return {e["name"]: generated(e) for e in json.loads((folder / "peer_keys.json").read_text())}
 
 
-def save_as_peer(path, weights):
+def save_as_baseline(path, weights):
     extras = {"args": argparse.Namespace(lr=1e-4), "best_val_metrics": {"CIDEr": np.float64(0.7)}}
     torch.save({"model": weights, "optimizer": {}, "epoch": 3, **extras}, path)
     return path

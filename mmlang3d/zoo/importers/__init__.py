@@ -1,1 +1,0 @@
-"""Other projects' checkpoints, turned into ours."""

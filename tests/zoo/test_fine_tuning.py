@@ -19,7 +19,7 @@ from mmlang3d.io.spreadsheet import write_csv
 from mmlang3d.synthetic.export import generate_furnished_room
 from mmlang3d.zoo.fine_tuning import adapt_to_classes
 
-PAGE = (ROOT / "docs/fine-tuning.md").read_text()
+PAGE = (ROOT / "docs/fine-tuning.md").read_text().split("## From boxes and sentences")[1]
 CONE = "traffic cone"
 ROOMS = {"train": range(8), "val": range(8, 12)}
 STEPS = {"my_captioner.py": 80, "my_grounder.py": 60}

@@ -19,7 +19,7 @@ def test_demo_metrics_equal_those_of_its_submission(cac_run, capsys):
     assert (
         metrics["mAP@0.25"] > 0 and metrics["matched@0.25"] > 0 and "control/CIDEr@0.25" in metrics
     )
-    truth = [
+    ground_truth = [
         "--ann",
         cac_run / "data/scanrefer/ScanRefer_filtered_val.json",
         "--scans",
@@ -31,7 +31,7 @@ def test_demo_metrics_equal_those_of_its_submission(cac_run, capsys):
                 "evaluate",
                 "captioning",
                 str(cac_run / "cac/predictions.json"),
-                *map(str, truth),
+                *map(str, ground_truth),
                 "--no-meteor",
             ]
         )

@@ -4,7 +4,10 @@ import re
 import runpy
 
 import yaml
-from support import ROOT
+from mmdet3d.registry import MODELS
+from support import ROOT, load_config
+
+from mmlang3d.models import ObliqueAttention
 
 SCRIPT = runpy.run_path(str(ROOT / "docs/write_config_tables.py"))
 
@@ -25,3 +28,10 @@ def test_each_score_of_a_metafile_stands_in_the_model_zoo():
     ]
     stated = {str(value) for result in results for value in result["Metrics"].values()}
     assert len(stated) > 10 and stated <= numbers
+
+
+def test_the_readmes_example_puts_our_attention_into_a_stock_model(tmp_path):
+    path = tmp_path / "mixed.py"
+    path.write_text(re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1])
+    head = MODELS.build(load_config(path, tmp_path).model).bbox_head
+    assert sum(isinstance(part, ObliqueAttention) for part in head.modules()) == 12

@@ -1,7 +1,7 @@
 """Can a small ViewSRD learn real sentences about real rooms, from labelled boxes alone?
 
 It trains on ScanNet's train scans, less 100 that are held out for tuning: on the Sr3D and Nr3D
-training rows at hand, and on generated closest and farthest sentences. SRD is off. True labels
+training rows at hand, and on generated closest and farthest sentences. SRD is off. GT labels
 are given, so the figures do not compare with the paper's.
 """
 

@@ -60,15 +60,15 @@ def write_data_root(source: Path, root: Path, tuning: bool = False) -> None:
 
 def describe_inputs(source: Path) -> None:
     """Print how good the published labels and boxes of the val scans are."""
-    truth = read_boxes_by_scan(source / "scannet/layouts.json")
+    gt = read_boxes_by_scan(source / "scannet/layouts.json")
     labels = read_labels_by_scan(source / "scannet/predicted_labels.json")
     found = read_boxes_by_scan(source / "scannet/val_detections.json")
-    is_right = [labels[scan].get(item.id) == item.label for scan in found for item in truth[scan]]
+    is_right = [labels[scan].get(item.id) == item.label for scan in found for item in gt[scan]]
     print(f"Of the classifier's labels, {np.mean(is_right):.1%} are right.")
     best = {
         (scan, item.id): iou_matrix(item.box, [row.box for row in found[scan]]).max()
         for scan in found
-        for item in truth[scan]
+        for item in gt[scan]
     }
     rows = read_references(source / "scanrefer/ScanRefer_filtered_val.json")
     for least in (0.25, 0.5):

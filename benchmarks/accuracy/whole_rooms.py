@@ -1,7 +1,7 @@
 """Score what a user gets by default for real rooms, given as bare points: every object, every row.
 
 MMLANG3D_TEST_DATA names the data. Choose by instances/train and rooms/tune, and only report on the
-other two. docs/starter.md explains each figure. They are percentages, or counts.
+other two. docs/model-zoo.md explains each figure. They are percentages, or counts.
 """
 
 from __future__ import annotations
@@ -56,13 +56,13 @@ def box_of(item: Shown) -> np.ndarray:
 
 
 def paired(asked: Asked, threshold: float = HIT) -> Iterator[tuple[Shown, TrueObject | None]]:
-    """Each object shown, surest first, with the true one that it is the first to cover."""
-    shown, truth = sorted(asked.room.objects, key=lambda item: -item["score"]), asked.true.objects
-    overlaps = iou_matrix([box_of(item) for item in shown], [item.box for item in truth])
+    """Each object shown, most confident first, with the true one that it is the first to cover."""
+    shown, gt = sorted(asked.room.objects, key=lambda item: -item["score"]), asked.true.objects
+    overlaps = iou_matrix([box_of(item) for item in shown], [item.box for item in gt])
     for item, row in zip(shown, overlaps, strict=True):
         best = row.argmax()
         is_hit = row[best] >= threshold
-        yield item, truth[best] if is_hit else None
+        yield item, gt[best] if is_hit else None
         overlaps[:, best] *= not is_hit
 
 
@@ -75,19 +75,25 @@ def percent(values: Sequence[Any] | np.ndarray) -> float:
 
 
 def score_objects(rooms: Sequence[Asked]) -> Figures:
-    truth = [item for asked in rooms for item in asked.true.objects]
-    figures: Figures = {"objects": len(truth), "boxes": sum(len(a.room.instances) for a in rooms)}
+    gt = [item for asked in rooms for item in asked.true.objects]
+    figures: Figures = {"objects": len(gt), "boxes": sum(len(a.room.instances) for a in rooms)}
     for threshold in (HIT, 0.5):
         pairs = [pair for asked in rooms for pair in paired(asked, threshold)]
         hits = np.array([bool(true) for _, true in sorted(pairs, key=lambda p: -p[0]["score"])])
         precisions = hits.cumsum() / np.arange(1, len(hits) + 1)
         best_from_here = np.maximum.accumulate(precisions[::-1])[::-1]
-        figures[f"AP@{threshold}"] = round(100 * best_from_here[hits].sum() / len(truth), 1)
+        figures[f"class-agnostic AP@{threshold}"] = round(
+            100 * best_from_here[hits].sum() / len(gt), 1
+        )
     found = {true: item for _, item, true in found_in(rooms)}
+    is_right = np.array([true.is_called(item["label"]) for true, item in found.items()])
+    is_confident = np.array([item["label_score"] >= 0.9 for item in found.values()])
     return figures | {
-        "recall of furniture": percent([item in found for item in truth if item.furniture]),
-        "recall of the rest": percent([item in found for item in truth if not item.furniture]),
-        "named": percent([true.is_called(item["label"]) for true, item in found.items()]),
+        "recall of furniture": percent([item in found for item in gt if item.furniture]),
+        "recall of the rest": percent([item in found for item in gt if not item.furniture]),
+        "label accuracy": percent(is_right),
+        "labels with a confidence of 0.9": percent(is_confident),
+        "their accuracy": percent(is_right[is_confident]),
     }
 
 
@@ -153,7 +159,7 @@ def own_color(text: str) -> str | None:
 
 
 def relation_holds(relation: str, box: np.ndarray, other: np.ndarray) -> bool:
-    """Of two true boxes (6,). Left and right are only checked for being beside."""
+    """Of two ground-gt boxes (6,). Left and right are only checked for being beside."""
     gaps = np.abs(box[:3] - other[:3]) - (box[3:] + other[3:]) / 2
     is_stacked, is_higher = (gaps[:2] < 0.05).all(), box[2] > other[2]
     stackings = {"on": is_higher and gaps[2] <= 0.2, "above": is_higher, "under": not is_higher}
@@ -197,9 +203,11 @@ def score_captions(rooms: Sequence[Asked]) -> Figures:
     }
 
 
-def ask(rooms: Sequence[RealRoom], ground: GroundingInferencer, peer: bool = False) -> list[Asked]:
-    """With ``peer``, the objects are those of a detector that was trained on ScanNet."""
-    if not peer:
+def ask(
+    rooms: Sequence[RealRoom], ground: GroundingInferencer, baseline: bool = False
+) -> list[Asked]:
+    """With ``baseline``, the objects are those of a detector that was trained on ScanNet."""
+    if not baseline:
         return [Asked(real, ground.room(real.points)) for real in rooms]
     boxes = json.loads(data_file("scannet/val_detections.json").read_text())
     return [Asked(real, ground.room(real.points, boxes=boxes[real.name])) for real in rooms]

@@ -79,7 +79,7 @@ def captioning(data: Path, store: Path, device: str, profile: bool) -> bool:
         }
     )
     output = model.extract_feat(batch["inputs"])
-    # Untrained boxes are huge, and NMS would keep unrealistically few: keep one per true object.
+    # Untrained boxes are huge, and NMS would keep unrealistically few: keep one per GT object.
     kept = model.detector.match(output, box_targets(batch["data_samples"])).query
     everything = torch.arange(output.boxes.shape[2], device=device)
     captions = {}

@@ -10,5 +10,5 @@ load_from = "work_dirs/cac_detection_scannet"
 train_cfg = dict(val_interval=28)  # about 2,000 steps
 default_hooks = dict(checkpoint=dict(save_best="CIDEr@0.5"))
 
-# As in Vote2Cap-DETR, a mirrored room keeps its "left" and "right".
+# As in Vote2Cap-DETR, a flipped room keeps its "left" and "right".
 _base_.train_dataloader.dataset.pipeline[1].swap_sides = False

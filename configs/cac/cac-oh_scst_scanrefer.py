@@ -11,5 +11,5 @@ train_dataloader = dict(batch_size=2)
 train_cfg = dict(val_interval=7)  # about 2,000 steps
 default_hooks = dict(checkpoint=dict(save_best="CIDEr@0.5"))
 
-# As in Vote2Cap-DETR, a mirrored room keeps its "left" and "right".
+# As in Vote2Cap-DETR, a flipped room keeps its "left" and "right".
 _base_.train_dataloader.dataset.pipeline[1].swap_sides = False

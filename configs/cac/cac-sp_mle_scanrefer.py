@@ -32,5 +32,5 @@ optim_wrapper = dict(
     paramwise_cfg=dict(detector=dict(lr=1.5e-3)),
 )
 default_hooks = dict(logger=dict(interval=50), checkpoint=dict(save_best="CIDEr@0.5"))
-load_from = "starter-cac"
+load_from = "cac-sp"
 inference = dict(views=4, min_score=0.25, surface_density=900)

@@ -25,6 +25,7 @@ Models:
   - {Name: vote2cap_scst_scanrefer, In Collection: CAC, Config: configs/cac/vote2cap_scst_scanrefer.py}
   - {Name: cac-o_finetune_scanrefer, In Collection: CAC, Config: configs/cac/imported/cac-o_finetune_scanrefer.py}
   - {Name: cac-oh_finetune_scanrefer, In Collection: CAC, Config: configs/cac/imported/cac-oh_finetune_scanrefer.py}
+  - {Name: cac-sp, In Collection: CAC, Config: configs/starter/starter-cac-sp.py, Weights: run `mmlang3d zoo get cac-sp`}
   - {Name: starter-cac, In Collection: CAC, Config: configs/starter/starter-cac_detection.py, Weights: run `mmlang3d zoo get starter-cac`}
   - {Name: vote2cap-detr++_scanrefer, In Collection: CAC, Config: configs/cac/imported/vote2cap-imported_scanrefer.py, Weights: run `mmlang3d zoo get vote2cap-detr++_scanrefer`}
   - {Name: vote2cap-detr++_scst_scanrefer, In Collection: CAC, Config: configs/cac/imported/vote2cap-imported_scanrefer.py, Weights: run `mmlang3d zoo get vote2cap-detr++_scst_scanrefer`}

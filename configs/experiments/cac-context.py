@@ -24,5 +24,5 @@ rows = {
     "Ours: softmax of the negated distance": {f"{attention}.score": "neg_distance"},
     "Ours: tangent mean of values": {f"{attention}.aggregation": "tangent"},
     "Ours: learned c and tau": {f"{attention}.learn_c": True, f"{attention}.learn_tau": True},
-    "Ours: no mirrored rooms": {"train_dataloader.dataset.pipeline.1.prob": 0},
+    "Ours: no flipped rooms": {"train_dataloader.dataset.pipeline.1.prob": 0},
 }

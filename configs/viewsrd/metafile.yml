@@ -18,6 +18,7 @@ Models:
   - {Name: mvt_nr3d, In Collection: ViewSRD, Config: configs/viewsrd/mvt_nr3d.py}
   - {Name: mvt_scanrefer, In Collection: ViewSRD, Config: configs/viewsrd/mvt_scanrefer.py}
   - {Name: mvt_sr3d, In Collection: ViewSRD, Config: configs/viewsrd/mvt_sr3d.py}
+  - {Name: viewsrd-sp, In Collection: ViewSRD, Config: configs/starter/starter-viewsrd-sp.py, Weights: run `mmlang3d zoo get viewsrd-sp`}
   - {Name: starter-viewsrd, In Collection: ViewSRD, Config: configs/starter/starter-viewsrd.py, Weights: run `mmlang3d zoo get starter-viewsrd`}
   - Name: viewsrd-points_nr3d
     In Collection: ViewSRD

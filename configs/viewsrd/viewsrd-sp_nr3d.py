@@ -41,3 +41,4 @@ val_cfg = dict(type="ValLoop")
 test_cfg = dict(type="SeededTestLoop")
 auto_scale_lr = dict(enable=False, base_batch_size=8)
 default_hooks = dict(logger=dict(interval=100), checkpoint=dict(save_best="accuracy"))
+load_from = "viewsrd-sp"

@@ -31,7 +31,7 @@ def main(arguments: list[str]) -> None:
         "--trial", action="store_true", help="cut each training short, to see that it runs"
     )
     parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="for the two files; default: the work folder"
+        "--out", type=Path, metavar="DIR", help="for the four files; default: the work folder"
     )
     options = parser.parse_args(arguments)
     if options.rooms < 1:

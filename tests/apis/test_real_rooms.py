@@ -25,7 +25,12 @@ def below(figures, bars):
 
 def test_objects_are_found_named_and_outlined(asked):
     figures = whole_rooms.score_objects(asked) | whole_rooms.score_points(asked)
-    bars = {"AP@0.25": 60, "AP@0.5": 31, "recall of the rest": 63, "named": 42}
+    bars = {
+        "class-agnostic AP@0.25": 60,
+        "class-agnostic AP@0.5": 31,
+        "recall of the rest": 63,
+        "label accuracy": 42,
+    }
     assert not below(figures, bars | {"mean IoU of points": 61})
 
 

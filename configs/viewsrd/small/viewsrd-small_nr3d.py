@@ -1,4 +1,4 @@
-# The paper's architecture, small enough to ablate on a CPU, on Nr3D with true boxes and labels.
+# The paper's architecture, small enough to ablate on a CPU, on Nr3D with GT boxes and labels.
 _base_ = ["./viewsrd-small_layouts.py"]
 
 model = dict(text_encoder=dict(skip_padding=True), head=dict(max_anchors=2))

@@ -26,7 +26,7 @@ from mmlang3d.visualization.attention import AttentionMap, save_attention_maps
 def plot_attention(
     config: Config, checkpoint: PathLike, out: Path, scan_id: str | None, object_id: int | None
 ) -> list[AttentionMap]:
-    """``object_id`` is that of a true object. The token nearest to its centre stands for it."""
+    """``object_id`` is that of a GT object. The token nearest to its centre stands for it."""
     model = load_model(checkpoint, config).model
     dataset = DATASETS.build(config.test_dataloader.dataset)
     index = _sample_index(dataset, scan_id, object_id)

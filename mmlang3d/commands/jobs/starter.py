@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from mmlang3d.utils.files import shipped
-from mmlang3d.zoo.index import ENTRIES, STARTER_CAPTIONER, STARTER_GROUNDER
+from mmlang3d.zoo.index import CAC_SP, ENTRIES, STARTER_CAPTIONER, STARTER_GROUNDER, VIEWSRD_SP
 
 from .tool_runs import run_tool_in
 
@@ -19,9 +19,19 @@ def rebuild_starter(
         library: list[str | Path] = ["--furniture", furniture.absolute()] if furniture else []
         counts = f"--train {rooms} --val {max(1, rooms // 30)} --sentences 1"
         run_tool_in(work_dir, "create_data", f"rooms data --style furnished {counts}", *library)
-    for name, unit in ((STARTER_CAPTIONER, "epochs"), (STARTER_GROUNDER, "iters")):
+    # Each later model starts from this run's detector, and not from the shipped one.
+    detector = f"./{STARTER_CAPTIONER}"
+    backbone = f"model.object_encoder.backbone.init_cfg.checkpoint=mmlang3d://{detector}"
+    stages: tuple[tuple[str, str, list[str]], ...] = (
+        (STARTER_CAPTIONER, "epochs", []),
+        (CAC_SP, "epochs", [f"load_from={detector}"]),
+        (VIEWSRD_SP, "epochs", [backbone]),
+        (STARTER_GROUNDER, "iters", []),
+    )
+    for name, unit, options in stages:
         config = shipped(f"configs/{ENTRIES[name].config}")
-        length = f" --cfg-options train_cfg.max_{unit}=1" if trial else ""
-        run_tool_in(work_dir, "train", config, f"--work-dir {name} --resume{length}")
+        options = options + [f"train_cfg.max_{unit}=1"] * trial
+        overrides = " ".join(["--cfg-options", *options]) if options else ""
+        run_tool_in(work_dir, "train", config, f"--work-dir {name} --resume {overrides}")
         packed = out.absolute() / f"{name}.pth"
         run_tool_in(work_dir, "zoo", "pack", config, f"./{name} --out", packed)

@@ -53,8 +53,8 @@ class RandomScanFlip(BaseTransform):
     """Negate x and y, each with probability ``prob``.
 
     Args:
-        prob: the chance of each of the two flips.
-        swap_sides: where the room ends up mirrored, swap "left" with "right" in its captions.
+        prob: the probability of each of the two flips.
+        swap_sides: where the room ends up flipped, swap "left" with "right" in its captions.
             Vote2Cap-DETR does not, and so neither do the paper's configs.
     """
 
@@ -64,17 +64,17 @@ class RandomScanFlip(BaseTransform):
     def transform(self, results: Results) -> Results:
         signs = np.where(np.random.rand(2) < self.prob, -1.0, 1.0)
         _map_floor_plane(results, np.diag(signs))
-        if self.swap_sides and signs.prod() < 0:  # two flips are a half turn
+        if self.swap_sides and signs.prod() < 0:  # two flips are a rotation
             _flip_captions(results)
         return results
 
 
 @TRANSFORMS.register_module()
 class RandomScanRotation(BaseTransform):
-    """Turn about z by up to ``max_degrees`` either way, and enclose each turned box anew.
+    """Rotate about z by up to ``max_degrees`` either way, and enclose each rotated box anew.
 
     Args:
-        max_degrees: the largest turn.
+        max_degrees: the largest angle.
     """
 
     def __init__(self, max_degrees: float = 5.0) -> None:
@@ -132,13 +132,13 @@ class RandomCuboidCrop(BaseTransform):
 
 @TRANSFORMS.register_module()
 class RandomScanPose(BaseTransform):
-    """Mirror, turn, tilt and stretch a scan, and fit its boxes to it anew.
+    """Flip, rotate, tilt and stretch a scan, and fit its boxes to it anew.
 
-    It always turns by some quarters, and by a few degrees more. A mirror swaps "left" with "right"
+    It rotates by a multiple of 90°, and a few degrees more. A flip swaps "left" with "right"
     in the captions. A box whose object has no points is dropped.
 
     Args:
-        free_turn: the chance of turning by any angle instead.
+        free_turn: the probability of rotating by any angle instead.
         tilt_degrees: the standard deviation of the tilt about each level axis.
         stretch: that of each axis's scale.
         margin: between an object's points and its box, in metres.
@@ -166,7 +166,7 @@ class RandomScanPose(BaseTransform):
             _flip_captions(results)
         keep_boxes(results, points_per_box(results) > 0)
         fit_boxes_to_points(results, np.ones(len(results["gt_labels_3d"]), bool), self.margin)
-        _turn_fronts(results, matrix[:2, :2])
+        _rotate_headings(results, matrix[:2, :2])
         return results
 
 
@@ -177,7 +177,7 @@ class RandomScanColor(BaseTransform):
     Args:
         contrast: the standard deviation of the logarithm of the contrast, and of the saturation.
         shift: that of the brightness, in the unit of the colour feature.
-        gray: the chance that all points get one colour, as in a scan without any.
+        gray: the probability that all points get one colour, as in a scan without any.
     """
 
     def __init__(self, contrast: float = 0.15, shift: float = 0.2, gray: float = 0.1) -> None:
@@ -228,9 +228,9 @@ def _map_floor_plane(results: Results, matrix: np.ndarray) -> None:
     boxes = from_depth_boxes(results["gt_bboxes_3d"])
     boxes[:, :2], boxes[:, 3:5] = boxes[:, :2] @ transposed, boxes[:, 3:5] @ transposed.abs()
     results["gt_bboxes_3d"] = to_depth_boxes(boxes)
-    _turn_fronts(results, matrix)
+    _rotate_headings(results, matrix)
 
 
-def _turn_fronts(results: Results, matrix: np.ndarray) -> None:
+def _rotate_headings(results: Results, matrix: np.ndarray) -> None:
     if "gt_headings" in results:
         results["gt_headings"] = (results["gt_headings"] @ matrix.T).astype(np.float32)

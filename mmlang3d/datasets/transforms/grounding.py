@@ -100,7 +100,7 @@ class SelectContext(BaseTransform):
         max_objects: how many are kept.
         keep_named: before the random others, keep those whose label's last word is in the
             sentence. A small context then still holds what the sentence speaks of.
-        in_tests: choose among true objects in a test too, as ReferIt3D's protocol does.
+        in_tests: choose among ground-truth objects in a test too, as ReferIt3D's protocol does.
     """
 
     def __init__(
@@ -115,24 +115,24 @@ class SelectContext(BaseTransform):
         candidates, testing = results["candidates"], results.get("sampling_seed") is not None
         queries = queries_of(results)
         rng = sample_generator(results, queries[0]["sentences"][0])
-        chance = rng.random(len(candidates))
+        lots = rng.random(len(candidates))
         if testing and "proposals" in results:
             return results
         most = None if testing and not self.in_tests else self.max_objects
         wanted: list[int] = []
         for query in queries:
-            rows = np.argsort(-self._priority(candidates, query, chance))
+            rows = np.argsort(-self._priority(candidates, query, lots))
             kept = rows[:most]
             query["left_out"] = candidates.ids[rows[len(kept) :]]
             wanted += kept.tolist()
         results["candidates"] = candidates.take(rng.permutation(list(dict.fromkeys(wanted))))
         return results
 
-    def _priority(self, candidates: Candidates, query: Results, chance: np.ndarray) -> np.ndarray:
+    def _priority(self, candidates: Candidates, query: Results, lots: np.ndarray) -> np.ndarray:
         if self.keep_named:
             text = query["sentences"][0].lower()
-            chance = (chance + [head_word(label) in text for label in candidates.labels]) / 2
-        priority = chance + (candidates.labels == query["target_label"])
+            lots = (lots + [head_word(label) in text for label in candidates.labels]) / 2
+        priority = lots + (candidates.labels == query["target_label"])
         for match_id in query.get("match_ids", ()):
             priority[candidates.ids == match_id] = 2
         for rank, answer in enumerate(query["answers"], 2):
@@ -194,7 +194,7 @@ class SampleObjectPoints(BaseTransform):
 
 
 def _measures(xyz: np.ndarray, radii: np.ndarray) -> np.ndarray:
-    """(M, P, 5) from centred points (M, P, 3). No turn about z changes them.
+    """(M, P, 5) from centred points (M, P, 3). No rotation about z changes them.
 
     Width and length are the points' standard deviations along their level principal axes.
     """
@@ -207,7 +207,7 @@ def _measures(xyz: np.ndarray, radii: np.ndarray) -> np.ndarray:
 
 @TRANSFORMS.register_module()
 class RandomQuarterTurn(BaseTransform):
-    """Turn boxes and points about z by a random multiple of 90 degrees."""
+    """Rotate boxes and points about z by a random multiple of 90 degrees."""
 
     def transform(self, results: Results) -> Results:
         matrix = np.linalg.matrix_power(np.array([[0, 1], [-1, 0]], "f4"), np.random.randint(4))
@@ -226,7 +226,7 @@ class RandomQuarterTurn(BaseTransform):
 
 @TRANSFORMS.register_module()
 class RandomMirror(BaseTransform):
-    """Half the time, mirror the room and swap "left" with "right" in its English sentences."""
+    """Half the time, flip the room and swap "left" with "right" in its English sentences."""
 
     def transform(self, results: Results) -> Results:
         if np.random.rand() < 0.5:
@@ -250,11 +250,11 @@ class DisturbCandidates(BaseTransform):
 
     Args:
         mistaken_for: for each label, the labels that it may be given instead.
-        label_rate: the chance of that, for each candidate.
+        label_rate: the probability of that, for each candidate.
         box_noise: the standard deviation of a box's shift and growth, as a share of its size.
         color_noise: that of each colour channel, from 0 to 255.
         score_noise: that of the scores.
-        certain: the chance that all scores are set to 1, as for a user's own boxes.
+        certain: the probability that all scores are set to 1, as for a user's own boxes.
     """
 
     def __init__(
@@ -376,7 +376,7 @@ def _matches(results: Results) -> tuple[np.ndarray, int]:
     is_match = np.isin(candidates.ids, wanted).astype(np.int64)
     count = int(is_match.sum())
     if "proposals" in results and wanted and (count == 0 or len(wanted) > 1):
-        # A proposal of the right class that stands for no true object is no fault of the reader.
+        # A proposal of the right class that stands for no GT object is no fault of the reader.
         is_like = (candidates.labels == results.get("target_label")) & (is_match == 0)
         if count == 0 or results.get("means_whole_class"):
             is_match[is_like] = -1

@@ -1,6 +1,6 @@
 """Steps for a model that reads a scan at a fixed density, whatever its size.
 
-Shapes: N points, M cells.
+Shapes: N points, M voxels.
 """
 
 from __future__ import annotations
@@ -22,14 +22,14 @@ _GAP_BETWEEN_COPIES = 2.0  # metres
 
 @TRANSFORMS.register_module()
 class PoolScanCells(BaseTransform):
-    """Replace the points by one for each cell of a grid, and leave out the floor and the ceiling.
+    """Replace the points by one for each voxel of a grid, and leave out the floor and the ceiling.
 
-    The points must have colour as their only feature. A cell has its points' mean place, and 11
+    The points must have colour as their only feature. A voxel has its points' mean place, and 11
     features: their mean colour and its spread, the height above the floor, and the covariance of
     their places. The last stands in for a normal, and has no sign to get wrong.
 
     Args:
-        size: a cell's side, in metres.
+        size: a voxel's side, in metres.
         heights: the range above the floor that is kept, in metres.
         jitter: in training, the floor is misjudged by about this many metres.
     """
@@ -48,26 +48,26 @@ class PoolScanCells(BaseTransform):
         kept = np.flatnonzero((rows[:, 2] > low) & (rows[:, 2] < high))
         kept = kept if len(kept) else np.arange(len(rows))  # a bare floor
         columns = np.ascontiguousarray(rows[kept].T, dtype=np.float64)
-        in_cells = (columns[:3] - columns[:3].min(1, keepdims=True)) / self.size
-        keys = (1, 2**21, 2**42) @ in_cells.astype(np.int64)
-        _, first, cell_of = np.unique(keys, return_index=True, return_inverse=True)
-        counts = np.bincount(cell_of)
+        in_voxels = (columns[:3] - columns[:3].min(1, keepdims=True)) / self.size
+        keys = (1, 2**21, 2**42) @ in_voxels.astype(np.int64)
+        _, first, voxel_of = np.unique(keys, return_index=True, return_inverse=True)
+        counts = np.bincount(voxel_of)
 
         def mean(values: np.ndarray) -> np.ndarray:
-            return np.bincount(cell_of, values) / counts
+            return np.bincount(voxel_of, values) / counts
 
         means = np.array([mean(column) for column in columns])
-        offsets = columns - means[:, cell_of]
+        offsets = columns - means[:, voxel_of]
         spread = np.sqrt(mean(np.square(offsets[3:]).sum(0)))
-        # Over a full cell, each variance is a twelfth of the side squared.
+        # Over a full voxel, each variance is a twelfth of the side squared.
         shape = [12 / self.size**2 * mean(offsets[a] * offsets[b]) for a, b in _PAIRS]
-        cells = np.column_stack([*means, spread, 2 * (means[2] - floor - 1), *shape])
+        voxels = np.column_stack([*means, spread, 2 * (means[2] - floor - 1), *shape])
 
         # A ball query takes the first points that it meets, so their order must not be spatial.
-        order = np.random.default_rng(0).permutation(len(cells))
+        order = np.random.default_rng(0).permutation(len(voxels))
         keep_points(results, kept[first[order]])
-        tensor = torch.from_numpy(cells[order].astype(np.float32))
-        results["points"] = DepthPoints(tensor, cells.shape[1], {"color": [3, 4, 5]})
+        tensor = torch.from_numpy(voxels[order].astype(np.float32))
+        results["points"] = DepthPoints(tensor, voxels.shape[1], {"color": [3, 4, 5]})
         return results
 
 

@@ -1,4 +1,4 @@
-// Each point's nearest points. A grid answers for those whose neighbours lie within one cell's
+// Each point's nearest points. A grid answers for those whose neighbours lie within one voxel's
 // side, and the rest try again in a grid that is coarser.
 #include <cmath>
 #include <cstring>
@@ -7,10 +7,10 @@
 
 namespace {
 
-constexpr int64_t kCellsPerTask = 256;
-constexpr float kSafeShare = 0.99f;  // of a side, since a point's cell is found with rounding
+constexpr int64_t kVoxelsPerTask = 256;
+constexpr float kSafeShare = 0.99f;  // of a side, since a point's voxel is found with rounding
 
-// The points of a cell and of the 26 around it.
+// The points of a voxel and of the 26 around it.
 struct Candidates {
   std::vector<float> x, y, z, distances;
   std::vector<int32_t> rows;
@@ -53,14 +53,14 @@ PER_INSTRUCTION_SET bool search(const float* point, Candidates& near, float reac
   return true;
 }
 
-void gather(const float* xyz, const VoxelGrid& grid, const Groups& cells, int64_t cell,
+void gather(const float* xyz, const VoxelGrid& grid, const Groups& voxels, int64_t voxel,
             Candidates& near) {
   near.rows.clear();
   for (int64_t dx : {-kStepX, int64_t{0}, kStepX})
     for (int64_t dy : {-kStepY, int64_t{0}, kStepY})
       for (int64_t dz : {-1, 0, 1})
-        if (const int32_t other = grid.find(grid.keys[cell] + dx + dy + dz); other >= 0)
-          near.rows.insert(near.rows.end(), cells.begin(other), cells.end(other));
+        if (const int32_t other = grid.find(grid.keys[voxel] + dx + dy + dz); other >= 0)
+          near.rows.insert(near.rows.end(), voxels.begin(other), voxels.end(other));
   const size_t count = near.rows.size();
   for (auto* values : {&near.x, &near.y, &near.z, &near.distances}) values->resize(count);
   near.keys.resize(count + 8);
@@ -81,18 +81,18 @@ EXPORT int nearest_neighbors(const float* xyz, int64_t count, int64_t wanted, do
     for (float side = first_side; !failed && std::count(is_done.begin(), is_done.end(), 0);
          side *= 2) {
       const VoxelGrid grid(xyz, 3, count, side);
-      const int64_t cell_count = grid.keys.size();
-      const Groups cells(grid.voxel_of.data(), count, cell_count);
-      const float reach = cell_count == 1 ? INFINITY : kSafeShare * side * side;
-      const int64_t tasks = (cell_count + kCellsPerTask - 1) / kCellsPerTask;
+      const int64_t voxel_count = grid.keys.size();
+      const Groups voxels(grid.voxel_of.data(), count, voxel_count);
+      const float reach = voxel_count == 1 ? INFINITY : kSafeShare * side * side;
+      const int64_t tasks = (voxel_count + kVoxelsPerTask - 1) / kVoxelsPerTask;
       failed = parallel_for(tasks, threads, [&](int64_t task) {
         Candidates near;
-        const int64_t end = std::min(cell_count, (task + 1) * kCellsPerTask);
-        for (int64_t cell = task * kCellsPerTask; cell < end; ++cell) {
+        const int64_t end = std::min(voxel_count, (task + 1) * kVoxelsPerTask);
+        for (int64_t voxel = task * kVoxelsPerTask; voxel < end; ++voxel) {
           bool is_gathered = false;
-          for (const int32_t* row = cells.begin(cell); row != cells.end(cell); ++row) {
+          for (const int32_t* row = voxels.begin(voxel); row != voxels.end(voxel); ++row) {
             if (is_done[*row]) continue;
-            if (!is_gathered) gather(xyz, grid, cells, cell, near);
+            if (!is_gathered) gather(xyz, grid, voxels, voxel, near);
             is_gathered = true;
             is_done[*row] = search(xyz + 3 * int64_t{*row}, near, reach, wanted, found + *row * wanted);
           }

@@ -26,15 +26,15 @@ class QueryBoxHead(BaseModule):
     Args:
         channels: the width of the queries.
         num_classes: not counting the background.
-        matcher: the config of what pairs queries with true boxes.
+        matcher: the config of what pairs queries with ground-truth boxes.
         loss_class: called with the logits (L, B, Q, K + 1) and the labels (L, B, Q).
-        loss_giou: called with the paired predicted and true boxes (P, 6), and the number of true
+        loss_giou: called with the paired predicted and GT boxes (P, 6), and the number of true
             boxes.
         loss_center: likewise with their centres (P, 3), over the scene's extent.
         loss_size: likewise with their sizes.
         dropout: the dropout rate.
         min_points: at test time, a box must hold this many input points.
-        nms_iou: above this, a box suppresses a less sure one of its class.
+        nms_iou: above this, a box suppresses a less confident one of its class.
         min_objectness: boxes at or below this are dropped.
         init_cfg: mmengine's initialisation.
     """

@@ -31,8 +31,8 @@ from .layers import Config
 from .matcher import Matches
 
 _TYPICAL_SIDE = 0.6  # metres
-_GOOD_IOU = 0.6  # a box at least this good should be fully sure of its object
-_LEAST_SURENESS = 0.3  # so that classes are learned before boxes are
+_GOOD_IOU = 0.6  # a box at least this good should be fully confident of its object
+_LEAST_CONFIDENCE = 0.3  # so that classes are learned before boxes are
 
 
 @MODELS.register_module()
@@ -53,10 +53,10 @@ class DenseQueryDetector(VoteQueryDetector):
         return Matches(*is_match.expand(len(output.boxes), -1, -1, -1).nonzero().unbind(1))
 
     def learns_sentences(self, output: DetectorOutput, matches: Matches) -> Tensor:
-        """Of each object's queries the surest, which is the one that prediction would keep."""
+        """Of each object's queries the best, which is the one that prediction would keep."""
         is_last = super().learns_sentences(output, matches)
-        doubt = output.logits[-1].softmax(-1)[matches.scene, matches.query, -1]
-        order = doubt.where(is_last, torch.inf).argsort()
+        background = output.logits[-1].softmax(-1)[matches.scene, matches.query, -1]
+        order = background.where(is_last, torch.inf).argsort()
         objects = matches.target * len(output.xyz) + matches.scene
         objects, by_object = objects[order].sort(stable=True)
         is_first = objects.diff(prepend=objects[:1] - 1) != 0
@@ -74,7 +74,7 @@ class DenseBoxHead(BaseModule):
         num_classes: not counting the background.
         class_weight, giou_weight, l1_weight: of the three losses. The last is on the centre, over
             the object's size, and on the logarithm of the size.
-        merge_iou: above this, boxes of one class are averaged into the surest of them.
+        merge_iou: above this, boxes of one class are averaged into the most confident of them.
         rival_iou: above this, boxes of different classes are too.
         min_objectness: merged boxes at or below this are dropped.
         min_score: a box is captioned and shown if its ``scores_3d`` reaches this. The best
@@ -132,11 +132,11 @@ class DenseBoxHead(BaseModule):
         weights = (members[rows] / len(boxes) / 6).rsqrt()
 
         fit = (box_iou(predicted.detach(), true) / _GOOD_IOU).clamp_max(1)
-        sureness = _LEAST_SURENESS + (1 - _LEAST_SURENESS) * fit
+        confidence = _LEAST_CONFIDENCE + (1 - _LEAST_CONFIDENCE) * fit
         log_probs = logits.log_softmax(-1)
         as_class = log_probs[(*queries, targets.labels[rows])]
         as_background = log_probs[..., -1]
-        on_objects = weights * (sureness * as_class + (1 - sureness) * as_background[queries])
+        on_objects = weights * (confidence * as_class + (1 - confidence) * as_background[queries])
         entropy = -as_background.index_put(queries, on_objects)
 
         misplaced = (predicted[:, :3] - true[:, :3]).abs() / true[:, 3:].clamp_min(0.3)
@@ -153,14 +153,14 @@ class DenseBoxHead(BaseModule):
     def select(self, boxes: Tensor, logits: Tensor, xyz: Tensor) -> InstanceData:
         """One scene's merged detections, best first, from (Q, 6) and (Q, K + 1)."""
         probs = logits.softmax(-1)[:, :-1]
-        sureness, labels = probs.max(-1)
-        is_candidate = (probs.sum(-1) > self.min_objectness) | (sureness == sureness.max())
+        confidence, labels = probs.max(-1)
+        is_candidate = (probs.sum(-1) > self.min_objectness) | (confidence == confidence.max())
         queries = is_candidate.nonzero()[:, 0]
-        boxes, probs, sureness, labels = (
-            part[queries] for part in (boxes, probs, sureness, labels)
+        boxes, probs, confidence, labels = (
+            part[queries] for part in (boxes, probs, confidence, labels)
         )
-        kept = box_nms(boxes, sureness, labels, self.merge_iou)
-        kept = kept[box_nms(boxes[kept], sureness[kept], torch.zeros_like(kept), self.rival_iou)]
+        kept = box_nms(boxes, confidence, labels, self.merge_iou)
+        kept = kept[box_nms(boxes[kept], confidence[kept], torch.zeros_like(kept), self.rival_iou)]
 
         overlaps = box_iou(boxes[kept, None], boxes[None])
         shares = (overlaps > self.rival_iou) * overlaps * probs.sum(-1) ** 2

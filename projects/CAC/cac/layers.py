@@ -25,9 +25,9 @@ class FourierPositionCode(nn.Module):
     @torch.no_grad()
     def forward(self, xyz: Tensor, bounds: SceneBounds) -> Tensor:
         """(B, N, 3) to (B, N, channels). No gradient reaches the positions."""
-        turns = 2 * torch.pi * (xyz - bounds.low) / bounds.extent
+        angles = 2 * torch.pi * (xyz - bounds.low) / bounds.extent
         # Not a matrix product, which autocast or TF32 would round.
-        phases = (turns[..., None] * self.frequencies).sum(-2)
+        phases = (angles[..., None] * self.frequencies).sum(-2)
         return torch.cat([phases.sin(), phases.cos()], dim=-1)
 
 

@@ -25,12 +25,12 @@ class Matches(NamedTuple):
 
 @TASK_UTILS.register_module()
 class AlignedBoxMatcher:
-    """Hungarian matching that maximises weighted GIoU plus the probability of the true class.
+    """Hungarian matching that maximises weighted GIoU plus the probability of the GT class.
 
     Args:
         giou_weight: of the boxes' generalised IoU.
-        class_weight: of the probability of the true class.
-        extra_iou: if given, a query that is left over also learns the true box that it overlaps
+        class_weight: of the probability of the ground-truth class.
+        extra_iou: if given, a query that is left over also learns the GT box that it overlaps
             most, where their IoU is above this. Short runs then learn much faster, and NMS removes
             the doubles. Not in the paper.
         max_extras: only this many of a box's best-fitting queries may do so, lest large objects,
@@ -68,7 +68,7 @@ class AlignedBoxMatcher:
         return Matches(*indices.to(boxes.device, non_blocking=True))
 
     def _near_targets(self, boxes: Tensor, targets: BoxTargets) -> np.ndarray | None:
-        """(L, B, Q): the true box that each query overlaps most, if above ``extra_iou``, or -1."""
+        """(L, B, Q): the GT box that each query overlaps most, if above ``extra_iou``, or -1."""
         if self.extra_iou is None or not any(targets.counts):
             return None
         iou = box_iou(boxes[..., None, :], targets.boxes[:, None])

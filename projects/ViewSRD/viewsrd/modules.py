@@ -18,7 +18,7 @@ from .pairwise import pair_features
 
 @MODELS.register_module()
 class ViewTextModule(nn.Module):
-    """Lets the text read the view tokens, each weighted by its likeness to the sentences.
+    """Lets the text read the view tokens, each weighted by its similarity to the sentences.
 
     Args:
         channels: the width of its tokens.

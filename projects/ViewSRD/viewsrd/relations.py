@@ -33,7 +33,7 @@ def relation_features(centers: Tensor, boxes: Tensor) -> Tensor:
     floor_gap = torch.hypot(gap(x, width), gap(y, depth))
     across = torch.hypot(offset(x), offset(y))
     # Speakers mostly stand in the middle, and from there left and right are the same in any view.
-    turn = x[..., None] * y[:, None] - y[..., None] * x[:, None]
+    bearing = x[..., None] * y[:, None] - y[..., None] * x[:, None]
     reach = torch.hypot(x, y).clamp_min(_NEAR)
     in_any_view = [
         torch.ones_like(across),
@@ -41,7 +41,7 @@ def relation_features(centers: Tensor, boxes: Tensor) -> Tensor:
         (torch.hypot(floor_gap, gap(z, height)) / _NEAR).log1p(),
         (-floor_gap / _NEAR).exp(),
         (2 * offset(z)).tanh(),
-        (2 * turn / (reach[..., None] * reach[:, None])).tanh(),
+        (2 * bearing / (reach[..., None] * reach[:, None])).tanh(),
         offset(reach).tanh(),
         offset((width * depth * height).clamp_min(1e-4).log()).tanh(),
     ]

@@ -28,8 +28,8 @@ class ViewTokens(nn.Module):
 
 
 def centers_in_views(centers: Tensor, angles: Tensor) -> Tensor:
-    """(B, M, 3) to (B, N, M, 3), as seen from frames turned about z by ``angles`` (N,)."""
+    """(B, M, 3) to (B, N, M, 3), as seen from frames rotated about z by ``angles`` (N,)."""
     x, y, z = centers[:, None].unbind(-1)
     cos, sin = angles.cos()[:, None], angles.sin()[:, None]
-    turned_x = x * cos + y * sin
-    return torch.stack([turned_x, y * cos - x * sin, z.expand_as(turned_x)], dim=-1)
+    rotated_x = x * cos + y * sin
+    return torch.stack([rotated_x, y * cos - x * sin, z.expand_as(rotated_x)], dim=-1)

@@ -102,8 +102,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _generate_rooms(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
     from mmlang3d.preparation import convert
-    from mmlang3d.synthetic import write_rooms
-    from mmlang3d.synthetic.export import write_furnished_rooms
+    from mmlang3d.synthetic.export import write_furnished_rooms, write_rooms
     from mmlang3d.synthetic.manifest import replacing_generated_rooms
 
     counts = {"train": options.train, "val": options.val, "test": options.test}

@@ -24,6 +24,8 @@ from mmlang3d.structures.object_superpoints import ObjectSuperpoints
 from .grounding import queries_of
 from .loading import Results
 
+_FLIP = np.array([-1, 1, 1, 1, 1, 1], np.float32)  # of a box
+
 
 @TRANSFORMS.register_module()
 class LoadObjectSuperpoints(BaseTransform):
@@ -43,7 +45,7 @@ class LoadObjectSuperpoints(BaseTransform):
 
     def transform(self, results: Results) -> Results:
         if is_flipped := bool(self.flip and np.random.rand() < self.flip):
-            boxes = results["candidates"].boxes * np.float32([-1, 1, 1, 1, 1, 1])
+            boxes = results["candidates"].boxes * _FLIP
             results["candidates"] = replace(results["candidates"], boxes=boxes)
             for query in queries_of(results):
                 query["sentences"] = [with_sides_swapped(text) for text in query["sentences"]]
@@ -65,7 +67,7 @@ class LoadObjectSuperpoints(BaseTransform):
 
 
 def _built(scan: Scan, candidates: Candidates, is_flipped: bool, by_id: bool) -> ObjectSuperpoints:
-    xyz = scan.points * np.float32([-1 if is_flipped else 1, 1, 1])
+    xyz = scan.points * _FLIP[:3] if is_flipped else scan.points
     points = (torch.from_numpy(xyz), torch.from_numpy(scan.colors.astype(np.float32)))
     superpoints, labels = build_superpoints(*points, floor=floor_height(xyz[:, 2]))
     owners, count = labels.numpy(), len(superpoints.sizes)

@@ -112,7 +112,7 @@ class CAC(Base3DDetector):
         return [part for part in parts if part is not None]
 
 
-def _built_detector(config: Config) -> ObjectDetector:
+def _built_detector(config: Config) -> Any:
     if not isinstance(detector := MODELS.build(config), ObjectDetector):
         raise ValueError(
             f"CAC cannot caption a {type(detector).__name__} as it is. Wrap one of "

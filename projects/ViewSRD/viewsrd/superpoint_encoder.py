@@ -120,19 +120,15 @@ class SuperpointObjectEncoder(BaseModule):
     ) -> tuple[Tensor, Tensor]:
         """The arguments and the results are those of ``contracts.ScanObjectEncoder``."""
         rooms, device = [self._room(sample) for sample in samples], class_embeddings.device
-        rows, folds, is_told, start = [], [], [], 0
+        table, start = [], 0
         for room, sample in zip(rooms, samples, strict=True):
-            own = [start + room.rows[object_id] for object_id in sample.candidates.ids_on_host]
             # ScanNet's scans of one room differ only after the underscore.
             fold = zlib.crc32(sample.scan_id.partition("_")[0].encode()) % self.folds
-            told = self.training and float(torch.rand(())) < self.train_label_rate
-            rows, folds, is_told = (
-                rows + own,
-                folds + [fold] * len(own),
-                is_told + [told] * len(own),
-            )
+            has_labels = self.training and float(torch.rand(())) < self.train_label_rate
+            ids = sample.candidates.ids_on_host
+            table += [(start + room.rows[object_id], fold, has_labels) for object_id in ids]
             start += len(room.rows)
-        chosen, held_out, given = upload(list(map(torch.tensor, (rows, folds, is_told))), device)
+        chosen, held_out, is_given = upload([torch.tensor(table)], device)[0].unbind(1)
         logits = self._logits(torch.cat([room.pooled for room in rooms])[chosen])
         logits = logits[..., : len(class_embeddings)].float()
         probs = logits.detach().softmax(2).mean(1)
@@ -141,7 +137,7 @@ class SuperpointObjectEncoder(BaseModule):
             logits = logits.gather(1, order[..., None].expand_as(logits))
             probs, logits = logits[:, 0].detach().softmax(1), logits[:, 1:]
             exact = classes[:, None] == torch.arange(probs.shape[1], device=device)
-            probs = exact.float().where((given & (classes >= 0))[:, None], probs)
+            probs = exact.float().where((is_given.bool() & (classes >= 0))[:, None], probs)
         sizes = torch.cat([s.candidates.boxes[:, 3:] for s in samples]).clamp_min(_MIN_SIDE)
         scores = torch.cat([sample.candidates.scores for sample in samples])
         colors = torch.cat([room.colors for room in rooms])[chosen]

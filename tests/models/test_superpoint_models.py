@@ -18,6 +18,7 @@ from mmlang3d.compat.depth_boxes import from_depth_boxes, to_depth_boxes
 from mmlang3d.models import RotationTTAModel
 from mmlang3d.models.backbones.superpoint_batch import SuperpointBatch
 from mmlang3d.models.dense_heads.superpoint_losses import GroundTruth
+from mmlang3d.models.detectors import superpoint_detector
 from mmlang3d.ops import Superpoints
 from mmlang3d.synthetic.export import generate_furnished_room
 
@@ -73,6 +74,19 @@ def test_a_batch_gives_each_scan_its_own_losses_and_objects(config, scans, start
         assert_close(ours.bboxes_3d.tensor, expected.bboxes_3d.tensor, atol=1e-3, rtol=0)
         assert_close(ours.class_probs, expected.class_probs, atol=1e-3, rtol=0)
         assert all(map(np.array_equal, ours.point_indices, expected.point_indices))
+
+
+@torch.no_grad()
+def test_seeds_in_groups_give_the_same_proposals(config, scan, starter, monkeypatch):
+    inputs = batch(config.test_pipeline, scan)["inputs"]
+    whole = starter.extract_feat(inputs).found
+    monkeypatch.setattr(superpoint_detector, "_MOST_PAIRS", 0)
+    monkeypatch.setattr(superpoint_detector, "_SEED_STEP", 1)
+    grouped = starter.extract_feat(inputs).found
+    count = grouped.quality.shape[1]
+    assert count > 4
+    assert_close(grouped.masks, whole.masks[:, :, :count], atol=1e-2, rtol=1e-4)
+    assert_close(grouped[1:], tuple(field[:, :count] for field in whole[1:]), atol=1e-3, rtol=0)
 
 
 @torch.no_grad()

@@ -16,14 +16,13 @@ from mmengine.model import BaseModule
 from mmengine.structures import InstanceData
 from scipy.sparse import csr_matrix
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from mmlang3d.compat.depth_boxes import to_depth_boxes
 from mmlang3d.geometry.boxes import distinct_boxes
 from mmlang3d.models.backbones.superpoint_batch import SuperpointBatch
 from mmlang3d.models.data_preprocessors.uploads import upload
 from mmlang3d.models.dense_heads.superpoint_losses import GroundTruth, Proposals, Seeds, Votes
-from mmlang3d.models.layers.padding import leading_mask
+from mmlang3d.models.layers.padding import Padding
 from mmlang3d.ops import box_iou
 from mmlang3d.ops.boxes import boxes_from_bounds, greedy_suppression
 
@@ -32,6 +31,8 @@ from .contracts import Assignment, SceneBounds, SceneFeatures, TrainingPass
 Config = dict[str, Any]
 
 _SEED_OBJECTNESS, _SEED_OVERLAP = 0.35, 0.5
+_MOST_PAIRS = 2**19
+_SEED_STEP = 32  # counts are its multiples, since oneDNN compiles and keeps each size anew
 _FAR = 1e6  # metres
 
 
@@ -80,10 +81,24 @@ class SuperpointDetector(BaseModule):
             votes = self.box_head.vote(tokens, batch)
             if gt is None:
                 seeds = _distinct_seeds(votes, batch)
+                found = self._propose_in_groups(tokens, batch, votes, seeds)
             else:
                 seeds = _training_seeds(votes, batch, gt, self.num_seeds)
-            found = self.box_head(tokens, batch, votes, seeds)
+                found = self.box_head(tokens, batch, votes, seeds)
         return SuperpointOutput(batch, tokens, votes, seeds, found)
+
+    def _propose_in_groups(
+        self, tokens: Tensor, batch: SuperpointBatch, votes: Votes, seeds: Seeds
+    ) -> Proposals:
+        """Seeds are independent, and the head holds about 30 numbers for each with each superpoint.
+        A few at a time take little memory, and stay in a CPU's cache."""
+        size = _SEED_STEP * max(2, _MOST_PAIRS // _SEED_STEP // batch.padding.is_real.numel())
+        if tokens.device.type != "cpu" or seeds.indices.shape[1] <= size:
+            return self.box_head(tokens, batch, votes, seeds)
+        groups = zip(*(field.split(size, dim=1) for field in seeds), strict=True)
+        found = [self.box_head(tokens, batch, votes, Seeds(*group)) for group in groups]
+        masks, *rest = zip(*found, strict=True)
+        return Proposals(torch.cat(masks, dim=2), *(torch.cat(parts, dim=1) for parts in rest))
 
     def extract_feat(self, inputs: dict[str, Any]) -> SuperpointOutput:
         return self(_batch_of(inputs))
@@ -174,8 +189,9 @@ def _distinct_seeds(votes: Votes, batch: SuperpointBatch) -> Seeds:
         count = max(1, int((rows[:, 6] >= _SEED_OBJECTNESS).sum()))
         order = rows[:, 6].argsort(descending=True, stable=True)[:count]
         chosen.append(order[distinct_boxes(rows[order, :6].numpy(), _SEED_OVERLAP)])
-    padded = [pad_sequence(chosen, True), leading_mask([len(own) for own in chosen])]
-    indices, is_real = upload(padded, table.device)
+    counts = [len(own) for own in chosen]
+    padding = Padding.of(counts, -(-max(counts) // _SEED_STEP) * _SEED_STEP)
+    indices, is_real = upload([padding.spread(torch.cat(chosen)), padding.is_real], table.device)
     return _seeds(indices, is_real, batch)
 
 

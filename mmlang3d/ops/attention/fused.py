@@ -137,7 +137,7 @@ class _FusedAttention(torch.autograd.Function):
         if torch.is_grad_enabled():
             raise RuntimeError('Second derivatives of attention need backend="reference".')
         out, stats, stretch, *tensors = ctx.saved_tensors
-        problem = Problem(*tensors, *ctx.settings, stretch)
+        problem = Problem._make([*tensors, *ctx.settings, stretch])
         with_beta, with_mask = ctx.needs_input_grad[6:8]
         *by_tokens, by_beta, by_mask = torch.ops.mmlang3d.attend_backward(
             grad_out.contiguous(), out, stats, with_beta, with_mask, *problem

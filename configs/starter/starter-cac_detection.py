@@ -30,10 +30,14 @@ classes = (
 model = dict(detector=dict(box_head=dict(num_classes=len(classes))))
 
 load = dict(type="LoadStoredScan", features=["color"], color_scale=1, classes=classes)
-build = [dict(type="RoughenScan"), dict(type="RandomScanPose"), dict(type="PackSuperpoints")]
+build = [
+    dict(type="RoughenScan", fill=0.15, blur=0.15),
+    dict(type="RandomScanPose"),
+    dict(type="PackSuperpoints"),
+]
 train_pipeline = [
     load,
-    dict(type="ReuseSteps", transforms=build, times=5),
+    dict(type="ReuseSteps", transforms=build, times=6),
     dict(type="AugmentSuperpoints"),
 ]
 test_pipeline = [load, dict(type="PackSuperpoints")]
@@ -51,7 +55,7 @@ test_dataloader = dict(
 val_dataloader = val_evaluator = val_cfg = None
 default_hooks = dict(logger=dict(interval=100), checkpoint=dict(save_best=None, max_keep_ckpts=3))
 
-train_cfg = dict(max_epochs=5)
+train_cfg = dict(max_epochs=12)
 
 inference = dict(
     views=4,

@@ -6,7 +6,7 @@ _base_ = ["./viewsrd-sp_nr3d.py"]
 detector = dict(
     type="SuperpointDetector",
     backbone=_base_.backbone,
-    box_head=dict(type="SuperpointMaskHead", channels=128, num_classes=128),
+    box_head=dict(type="SuperpointMaskHead", channels=128, num_classes=128, context_radius=3.0),
     min_score=0.05,
     init_cfg=dict(
         type="Pretrained",

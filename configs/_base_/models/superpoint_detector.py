@@ -6,7 +6,7 @@ model = dict(
     detector=dict(
         type="SuperpointDetector",
         backbone=_base_.backbone,
-        box_head=dict(type="SuperpointMaskHead", channels=128, num_classes=18),
+        box_head=dict(type="SuperpointMaskHead", channels=128, num_classes=18, context_radius=3.0),
     ),
 )
 tta_model = dict(type="RotationTTAModel")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from real_points_sentences import narrated_rows
+from real_points_sentences import template_rows
 from real_points_stand_ins import StandIns
 
 from mmlang3d.geometry.normals import estimated_normals
@@ -25,7 +25,7 @@ from mmlang3d.utils.errors import MissingDataError
 
 HELD_OUT_EVERY = 10
 MIN_OBJECTS_OF_A_CLASS = 5
-NARRATOR_TRIES = 280
+TEMPLATE_TRIES = 280
 TRIAL_SCANS, TRIAL_SENTENCES = {"train": 2, "held_out": 1, "val": 1}, 12
 
 
@@ -95,8 +95,8 @@ def write_data_root(source: Path, root: Path, trial: bool = False, dense: bool =
     all_ids = {scan_id for own in ids.values() for scan_id in own}
     nr3d[nr3d["scan_id"].isin(all_ids)].to_csv(root / "referit3d/nr3d.csv", index=False)
     if not dense:
-        tries = 4 * TRIAL_SENTENCES if trial else NARRATOR_TRIES
-        _write_narrated(root, ids["train_and_layouts"], tries)
+        tries = 4 * TRIAL_SENTENCES if trial else TEMPLATE_TRIES
+        _write_templates(root, ids["train_and_layouts"], tries)
     _write_common_labels(source, root, [row for scan_id in ids["train"] for row in boxes[scan_id]])
     (root / "imported").touch()
 
@@ -141,9 +141,9 @@ def _write_stand_ins(
             write_stored_scan(scan, _stored(root, scan_id))
 
 
-def _write_narrated(root: Path, scan_ids: list[str], tries: int) -> None:
+def _write_templates(root: Path, scan_ids: list[str], tries: int) -> None:
     scans = (read_stored_scan(_stored(root, scan_id)) for scan_id in scan_ids)
-    rows = [row for scan in scans for row in narrated_rows(scan, tries)]
+    rows = [row for scan in scans for row in template_rows(scan, tries)]
     pd.DataFrame(rows).to_csv(root / "narrated.csv", index=False)
 
 

@@ -1,4 +1,4 @@
-"""Sentences that our generator's narrator makes up about a real scan's labelled objects.
+"""Sentences that our template generator makes up about a real scan's labelled objects.
 
 People's sentences are too few to teach ViewSRD what "closest" or "on the left" mean. These come
 with every anchor's id. Lengths are metres.
@@ -17,7 +17,7 @@ from mmlang3d.structures import Scan, boxes_of
 from mmlang3d.structures.classes import plain_label
 from mmlang3d.synthetic.labelling import SeenObject
 from mmlang3d.synthetic.layouts.items import Item
-from mmlang3d.synthetic.sentences.templates import Narrator
+from mmlang3d.synthetic.sentences.templates import TemplateGenerator
 from mmlang3d.synthetic.sketch import RoomSketch
 
 _MAX_WORDS = 14  # a short sentence has one or two relations, which are sooner learned
@@ -35,7 +35,7 @@ class _RealObject(SeenObject):
         return self.name
 
 
-def narrated_rows(scan: Scan, tries: int) -> list[dict[str, object]]:
+def template_rows(scan: Scan, tries: int) -> list[dict[str, object]]:
     """Rows in Sr3D's form, from about one in four ``tries``. The room counts as a rectangle."""
     low, high = np.percentile(scan.points[:, :2], (0.5, 99.5), axis=0)
     seen = set(np.unique(scan.object_ids))
@@ -48,7 +48,7 @@ def narrated_rows(scan: Scan, tries: int) -> list[dict[str, object]]:
         item = Item("litter", [], box[3:], "", "", underside, float(np.arctan2(-x, y)))
         objects.append(_RealObject(number, item, box, "", label))
     rng = np.random.default_rng(zlib.crc32(scan.id.encode()))
-    narrator = Narrator(RoomSketch(objects, shapely.box(*low, *high)), rng)
+    templates = TemplateGenerator(RoomSketch(objects, shapely.box(*low, *high)), rng)
     return [
         {
             "scan_id": scan.id,
@@ -57,7 +57,7 @@ def narrated_rows(scan: Scan, tries: int) -> list[dict[str, object]]:
             "anchors_types": [objects[anchor].label for anchor in sentence.anchors],
             "anchor_ids": [kept[anchor].id for anchor in sentence.anchors],
         }
-        for sentence in narrator.puzzles(tries)
+        for sentence in templates.puzzles(tries)
         if len(sentence.text.split()) <= _MAX_WORDS
     ]
 

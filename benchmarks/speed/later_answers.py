@@ -11,7 +11,7 @@ from measure import describe_machine, verdict
 
 from mmlang3d.apis import GroundingInferencer
 from mmlang3d.synthetic.export import generate_furnished_room
-from mmlang3d.synthetic.sentences.templates import Narrator
+from mmlang3d.synthetic.sentences.templates import TemplateGenerator
 
 UNSEEN = 20261230  # a seed that training does not use
 
@@ -23,7 +23,9 @@ def main() -> int:
     for number in range(1 + parser.parse_args().rooms):
         rng = np.random.default_rng([UNSEEN, number])
         truth = generate_furnished_room(rng)
-        opening, *others = (sentence.text for sentence in Narrator(truth, rng).sentences(25))
+        opening, *others = (
+            sentence.text for sentence in TemplateGenerator(truth, rng).sentences(25)
+        )
         started = time.process_time()
         room = ground.room(np.hstack([truth.scan.points, truth.scan.colors]))
         room.ask(opening)

@@ -8,4 +8,10 @@ train_pipeline = [
     dict(type="AugmentSuperpoints", gray=0.3),
 ]
 train_dataloader = dict(dataset=dict(pipeline=train_pipeline))
-train_cfg = dict(max_epochs=1)
+train_cfg = dict(_delete_=True, type="IterBasedTrainLoop", max_iters=250)
+param_scheduler = [
+    dict(type="LinearLR", start_factor=0.05, end=30, by_epoch=False),
+    dict(type="PolyLR", eta_min=1e-5, by_epoch=False),
+]
+default_hooks = dict(checkpoint=dict(by_epoch=False, interval=100, save_best=None))
+log_processor = dict(by_epoch=False)

@@ -14,7 +14,7 @@ from mmdet3d.structures import Det3DDataSample
 from mmengine import Config
 from mmengine.dataset import Compose, pseudo_collate
 
-from mmlang3d.datasets.candidates import Candidates, proposed_objects, true_objects
+from mmlang3d.datasets.candidates import Candidates, gt_objects, proposed_objects
 from mmlang3d.geometry.floor import storey_of
 from mmlang3d.io.annotations.boxes import BoxRow
 from mmlang3d.language.mentions import MentionFinder, words_of
@@ -152,7 +152,7 @@ def query_of(text: str, number: int = 1) -> str:
 
 def _candidates(room: Room) -> Candidates:
     if room.origin == FROM_LABELS:
-        return true_objects(room.scan)
+        return gt_objects(room.scan)
     rows = [
         BoxRow(item.id, tuple(item.box.tolist()), item.label, rgb=item.rgb, score=item.score)
         for item in room.instances

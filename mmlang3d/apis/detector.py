@@ -26,7 +26,7 @@ from mmlang3d.utils.files import PathLike
 from mmlang3d.zoo.index import STARTER_CAPTIONER
 
 from .loading import load_chosen_model
-from .measuring import with_given_points, with_measured_captions, with_measured_colors
+from .measuring import with_given_points, with_measured_colors, with_template_captions
 from .stock_detectors import StockPipeline, reads_stock_points
 from .tiling import is_read_whole, merge_tiles, storeys_of, tiles_of
 
@@ -62,7 +62,7 @@ class Detector:
         for storey in storeys_of(scan, room.floors):
             some = with_measured_colors(self.find(storey.scan, batch_size), storey.scan)
             if self.settings.describe:
-                some = with_measured_captions(some, storey.scan)
+                some = with_template_captions(some, storey.scan)
             found += storey.placed(some)
         found = sorted((item for item in found if item.score >= min_score), key=lambda i: -i.score)
         found = with_given_points(found, scan, room.given_points)

@@ -45,7 +45,7 @@ def with_box_colors(room: Room) -> Room:
     return replace(room, instances=tuple(map(colored, room.instances)))
 
 
-def with_measured_captions(found: Sequence[Instance], scan: Scan) -> list[Instance]:
+def with_template_captions(found: Sequence[Instance], scan: Scan) -> list[Instance]:
     """For the objects of one storey."""
     if not found:
         return []

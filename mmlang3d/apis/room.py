@@ -68,7 +68,7 @@ def with_given_boxes(room: Room, boxes: Boxes) -> Room:
 
 def _as_given(row: BoxRow, frame: Frame) -> OrientedBox | None:
     """The row's own box in the models' frame, unless that lies along the axes."""
-    *size, yaw = row.turned or (*row.box[3:], 0.0)
+    *size, yaw = row.oriented or (*row.box[3:], 0.0)
     axes = level_axes(yaw) @ frame.alignment[:3, :3].T
     box: OrientedBox | None
     if row.corners:

@@ -54,7 +54,7 @@ class Candidates:
         return Candidates(**{name: taken(column) for name, column in vars(self).items()})
 
 
-def true_objects(scan: Scan, with_points: bool = True) -> Candidates:
+def gt_objects(scan: Scan, with_points: bool = True) -> Candidates:
     """Every object that has a box, walls and floors included."""
     objects = [item for item in scan.objects if item.has_box]
     ids = np.array([item.id for item in objects], dtype=np.int64)

@@ -21,7 +21,7 @@ from .layouts.room import FurnishedRoom
 from .raw_scannet import write_scannet_folder
 from .scanner import scan_room
 from .sentences.sr3d import sr3d_rows, write_sr3d
-from .sentences.templates import Narrator
+from .sentences.templates import TemplateGenerator
 
 _CAPTIONS_PER_OBJECT, _SIMPLE_CAPTIONS_PER_OBJECT = 2, 5
 
@@ -84,18 +84,18 @@ def _write_raw_room(root: Path, seed: int, key: RoomKey) -> tuple[Rows, Rows]:
     room, labelled = generate_furnished_room(rng, None, scan_id, simple=True), key[0] != "test"
     folder = root / "scannet" / ("scans" if labelled else "scans_test") / scan_id
     write_scannet_folder(folder, room, labelled, rng)
-    captions = _caption_rows(room, Narrator(room, rng), _SIMPLE_CAPTIONS_PER_OBJECT)
+    captions = _caption_rows(room, TemplateGenerator(room, rng), _SIMPLE_CAPTIONS_PER_OBJECT)
     return captions, sr3d_rows(room, rng) if labelled else []
 
 
-def _caption_rows(room: LabelledRoom, narrator: Narrator, count: int) -> Rows:
+def _caption_rows(room: LabelledRoom, templates: TemplateGenerator, count: int) -> Rows:
     return [
         {
             "scene_id": room.scan.id,
             "object_id": str(item.id),
             "object_name": item.label,
             "ann_id": str(number),
-            "description": narrator.caption(item.id),
+            "description": templates.caption(item.id),
         }
         for item in room.objects
         for number in range(count)
@@ -108,8 +108,8 @@ def _write_room(
     rng, scan_id = data_root.room_generator(seed, key), data_root.room_id(key)
     room = generate_furnished_room(rng, furniture, scan_id)
     store.write_stored_scan(room.scan, root / "scannet/store" / f"{scan_id}{store.SUFFIX}")
-    narrator = Narrator(room, rng)
-    captions = _caption_rows(room, narrator, _CAPTIONS_PER_OBJECT)
+    templates = TemplateGenerator(room, rng)
+    captions = _caption_rows(room, templates, _CAPTIONS_PER_OBJECT)
     sentences = [
         {
             "scene_id": scan_id,
@@ -121,7 +121,7 @@ def _write_room(
             "anchors_types": [room.objects[anchor].label for anchor in sentence.anchors],
         }
         for number, sentence in enumerate(
-            narrator.sentences(sentences_per_object * len(room.objects))
+            templates.sentences(sentences_per_object * len(room.objects))
         )
     ]
     return captions, sentences

@@ -11,7 +11,7 @@ from mmlang3d.apis import CaptionInferencer, GroundingInferencer
 from mmlang3d.geometry.boxes import box_of_points, iou_matrix
 from mmlang3d.io.formats.ply import write_ply
 from mmlang3d.synthetic.export import generate_furnished_room
-from mmlang3d.synthetic.sentences.templates import Narrator
+from mmlang3d.synthetic.sentences.templates import TemplateGenerator
 from mmlang3d.utils.errors import DataError, UserError
 
 pytestmark = pytest.mark.slow
@@ -98,7 +98,7 @@ def test_points_are_the_users_own_when_the_scan_is_read_in_parts(truths):
 def test_the_grounder_finds_what_is_meant(truths, asked_rooms):
     hits = []
     for truth, room in zip(truths, asked_rooms, strict=True):
-        for sentence in Narrator(truth, np.random.default_rng(0)).sentences(60):
+        for sentence in TemplateGenerator(truth, np.random.default_rng(0)).sentences(60):
             if len(sentence.targets) == 1 and sentence.label in FURNITURE:
                 best = boxes_of(room.ask(sentence.text)["objects"][:1])
                 hits.append(iou_matrix(best, truth.objects[sentence.targets[0]].box)[0, 0] >= 0.25)

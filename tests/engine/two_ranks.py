@@ -16,7 +16,7 @@ def without_answers(results):
     """On rank 1, a sample has no box, no sentence and no right candidate."""
     sample = results["data_samples"]
     if get_rank() == 1 and "candidates" in sample:
-        sample.set_metainfo({"answer_rows": [-1], "answer_labels": [""], "has_true_objects": False})
+        sample.set_metainfo({"answer_rows": [-1], "answer_labels": [""], "has_gt_objects": False})
     elif get_rank() == 1 and "gt_instances_3d" in sample:
         sample.gt_instances_3d = sample.gt_instances_3d[:0]
         sample.gt_pts_seg.pts_semantic_mask[:] = 18

@@ -72,15 +72,15 @@ def test_a_claim_is_judged_against_the_seeds_spread(monkeypatch):
     assert verdict([41, 46, 51], [40, 41, 42]) == "+5.0, which is not significant."
 
 
-def test_narrated_sentences_name_the_scans_own_objects_and_are_true(real_data, data):
+def test_template_sentences_name_the_scans_own_objects_and_are_true(real_data, data):
     path = data["split_scans"](real_data)["train"][0]
     scan = data["_real_scan"](
         path, read_boxes_by_scan(real_data / "scannet/layouts.json")[path.stem]
     )
     labels = {item.id: plain_label(item.label) for item in scan.objects}
     centers = dict(zip(labels, boxes_of(scan.objects)[:, :2], strict=True))
-    rows, compared = data["narrated_rows"](scan, 800), 0
-    assert rows == data["narrated_rows"](scan, 800)
+    rows, compared = data["template_rows"](scan, 800), 0
+    assert rows == data["template_rows"](scan, 800)
     for row in rows:
         assert [labels[anchor] for anchor in row["anchor_ids"]] == row["anchors_types"]
         if re.search("f[au]rthest", row["utterance"]) and len(row["anchor_ids"]) == 1:

@@ -48,7 +48,7 @@ def test_a_checkpoint_alone_rebuilds_it_and_long_text_is_cut(tmp_path, family, m
     empty.load_state_dict(encoder.state_dict())
     texts = ["the chair " * 40, "bed"]
     torch.testing.assert_close(empty(texts)[0], encoder(texts)[0])
-    torch.testing.assert_close(empty.word_vectors(texts), encoder.word_vectors(texts))
+    torch.testing.assert_close(empty.phrase_embeddings(texts), encoder.phrase_embeddings(texts))
     assert empty.max_tokens == most < empty.count_tokens(texts[0])
     with pytest.raises(UserError, match="does not sum up"):
         HuggingFaceTextEncoder(str(tmp_path), 8, summary="first")

@@ -9,7 +9,7 @@ from mmlang3d.structures import CLASSES
 from mmlang3d.synthetic.assets.catalog import LABELS
 from mmlang3d.synthetic.export import generate_furnished_room
 from mmlang3d.synthetic.sentences.facts import RoomFacts
-from mmlang3d.synthetic.sentences.templates import Narrator
+from mmlang3d.synthetic.sentences.templates import TemplateGenerator
 from mmlang3d.utils.files import DEBIAN_FURNITURE
 
 
@@ -55,7 +55,7 @@ def test_facts_hold_for_the_boxes(furnished):
 def test_sentences_mean_none_one_or_several_of_one_class(furnished):
     counts = set()
     for room in furnished:
-        for sentence in Narrator(room, np.random.default_rng(0)).sentences(100):
+        for sentence in TemplateGenerator(room, np.random.default_rng(0)).sentences(100):
             counts.add(min(len(sentence.targets), 2))
             assert not re.search(r"[{}]|  ", sentence.text)
             if len(sentence.targets) == 1:

@@ -13,4 +13,4 @@ train_dataloader = dict(
 )
 val_dataloader = dict(num_workers=0, dataset=dict(ann_file="scanrefer/held_out.json"))
 test_dataloader = dict(num_workers=0, dataset=dict(ann_file="scanrefer/val.json"))
-train_cfg = dict(max_epochs=8, val_interval=4)
+train_cfg = dict(max_epochs=6, val_interval=6)

@@ -19,7 +19,7 @@ from mmlang3d.evaluation.submissions.captioning import join_submission
 from mmlang3d.io.annotations.descriptions import references_by_scan
 from mmlang3d.io.formats.ply import write_ply
 from mmlang3d.synthetic.export import generate_furnished_room
-from mmlang3d.synthetic.sentences.templates import Narrator
+from mmlang3d.synthetic.sentences.templates import TemplateGenerator
 from mmlang3d.utils.files import DEBIAN_FURNITURE, shipped
 
 from .tool_runs import run_side_by_side, run_tool_in
@@ -81,7 +81,7 @@ def show_starter(work_dir: Path, seed: int) -> None:
         labels = [item.label for item in room.objects]
         sentences = [
             s
-            for s in Narrator(room, rng).sentences(60)
+            for s in TemplateGenerator(room, rng).sentences(60)
             if s.label == "chair" and len(s.targets) == 1 and s.anchors
         ]
         if sentences and {"sofa", "table"} <= set(labels):

@@ -24,8 +24,8 @@ def rebuild_starter(
     backbone = f"model.object_encoder.backbone.init_cfg.checkpoint=mmlang3d://{detector}"
     stages: tuple[tuple[str, str, list[str]], ...] = (
         (STARTER_CAPTIONER, "epochs", []),
-        (CAC_SP, "epochs", [f"load_from={detector}"]),
-        (VIEWSRD_SP, "epochs", [backbone]),
+        (CAC_SP, "iters", [f"load_from={detector}"]),
+        (VIEWSRD_SP, "iters", [backbone]),
         (STARTER_GROUNDER, "iters", []),
     )
     for name, unit, options in stages:

@@ -20,7 +20,7 @@ from mmdet3d.registry import TRANSFORMS
 from mmdet3d.structures import Det3DDataSample
 from mmengine.structures import InstanceData
 
-from mmlang3d.datasets.candidates import Candidates, proposed_objects, true_objects
+from mmlang3d.datasets.candidates import Candidates, gt_objects, proposed_objects
 from mmlang3d.geometry.boxes import iou_matrix
 from mmlang3d.io.store import read_stored_scan
 from mmlang3d.language.mentions import head_word
@@ -75,7 +75,7 @@ class LoadCandidates(BaseTransform):
             if "proposals" in results:
                 self._recent[path] = proposed_objects(scan, results["proposals"], self.with_points)
             else:
-                self._recent[path] = true_objects(scan, self.with_points)
+                self._recent[path] = gt_objects(scan, self.with_points)
             if len(self._recent) > self.scans_kept:
                 self._recent.popitem(last=False)
         self._recent.move_to_end(path)
@@ -345,7 +345,7 @@ class PackGroundingInputs(BaseTransform):
             meta |= {
                 "answer_rows": [rows.get(answer, -1) for answer in results.get("answers", ())],
                 "answer_labels": [*anchors, results.get("target_label", "")],
-                "has_true_objects": "proposals" not in results,
+                "has_gt_objects": "proposals" not in results,
             }
             sample.candidates = InstanceData(
                 boxes=torch.from_numpy(candidates.boxes),

@@ -66,7 +66,7 @@ class GroundingMetric(BaseMetric):
             )
             if "target_box" in sample:
                 is_target = None
-                if sample["has_true_objects"]:
+                if sample["has_gt_objects"]:
                     is_target = int(predicted["object_ids"][0]) == sample["target_id"]
                     labels = list(sample["candidates"]["labels"])
                     guess_rate = 1 / (labels.count(sample["target_label"]) or len(labels))

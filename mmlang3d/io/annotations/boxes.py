@@ -37,13 +37,13 @@ class BoxRow:
     rgb: tuple[float, ...] | None = None
     corners: tuple[tuple[float, ...], ...] | None = None  # where given; the box may be oriented
     score: float = 1.0
-    turned: tuple[float, ...] | None = None  # size and yaw as given, where ``box`` encloses them
+    oriented: tuple[float, ...] | None = None  # size and yaw as given, where ``box`` encloses them
 
     def corners_about(self, up: np.ndarray) -> np.ndarray:
         """(8, 3), in a frame whose up direction is ``up`` (3,)."""
         if self.corners:
             return np.array(self.corners)
-        *size, yaw = self.turned or (*self.box[3:], 0.0)
+        *size, yaw = self.oriented or (*self.box[3:], 0.0)
         return _oriented_corners(np.array(self.box[:3]), np.array(size), yaw * up)
 
 
@@ -204,7 +204,7 @@ def _row(item: Any, number: int, place: str) -> BoxRow:
         raise DataError(
             f"{place}: yaw must be radians, from -2 pi to 2 pi, not {fields['yaw']!r:.60}"
         )
-    turned = None
+    oriented = None
     center = finite_array(fields.get("center", fields.get("centre")), (3,))
     size = finite_array(fields.get("size"), (3,))
     given = next((fields[key] for key in ("corners", "box", "bbox") if key in fields), None)
@@ -212,7 +212,7 @@ def _row(item: Any, number: int, place: str) -> BoxRow:
     if center is not None and size is not None and (size >= 0).all():
         box = np.concatenate([center, size])
         if yaw:
-            turned = (*size.tolist(), float(yaw))
+            oriented = (*size.tolist(), float(yaw))
             box[3:] = np.ptp(_oriented_corners(np.zeros(3), size, np.array([0, 0, yaw])), axis=0)
     elif corners is not None:
         box = box_of_points(corners)
@@ -244,5 +244,5 @@ def _row(item: Any, number: int, place: str) -> BoxRow:
         None if rgb is None else tuple(rgb.tolist()),
         None if corners is None else tuple(map(tuple, corners.tolist())),
         float(score),
-        turned,
+        oriented,
     )

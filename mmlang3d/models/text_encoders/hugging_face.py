@@ -173,7 +173,7 @@ class HuggingFaceTextEncoder(nn.Module):
             summed = hidden[torch.arange(len(hidden), device=hidden.device), is_token.sum(1) - 1]
         return torch.cat([summed[:, None], hidden[:, int(self._family.has_start_token) :]], dim=1)
 
-    def word_vectors(self, phrases: Sequence[str]) -> Tensor:
+    def phrase_embeddings(self, phrases: Sequence[str]) -> Tensor:
         """(S, C): the normalised mean of each phrase's word embeddings, without context."""
         ids, is_token = self._tokens(phrases, special=False)
         summed = (word_embeddings(self.model)(ids) * is_token[..., None]).sum(1)

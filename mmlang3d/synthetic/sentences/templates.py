@@ -307,6 +307,3 @@ class TemplateGenerator:
 def _may_mean(noun: str, label: str) -> bool:
     kind = kind_of(noun)
     return noun == label or bool(kind and is_a(label, kind))
-
-
-Narrator = TemplateGenerator

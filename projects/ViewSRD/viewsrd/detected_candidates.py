@@ -82,7 +82,7 @@ def _with_rows(
     result.set_metainfo(
         {
             "answer_rows": [places.get(row, -1) for row in _answers(sample, found)],
-            "has_true_objects": is_training,  # only then do the labels teach the classifier
+            "has_gt_objects": is_training,  # only then do the labels teach the classifier
             "candidates_from": "the model's own detections",
         }
     )

@@ -170,7 +170,7 @@ class ViewSRD(BaseModel):
         """Their features, and their class logits if the encoder has its own."""
         if not self._reads_scans:
             return self._plain_features(inputs, samples), None
-        embeddings = self.text_encoder.word_vectors(self.class_names.names)
+        embeddings = self.text_encoder.phrase_embeddings(self.class_names.names)
         classes = self._gt_classes(samples if self.training else [])
         encoded, logits = self.object_encoder(
             samples, embeddings, *upload([classes], embeddings.device)
@@ -189,7 +189,7 @@ class ViewSRD(BaseModel):
         if self.object_encoder.reads_labels:
             labels = [label for item in candidates for label in item.labels]
             rows = {label: row for row, label in enumerate(dict.fromkeys(labels))}
-            vectors = self.text_encoder.word_vectors(list(rows))
+            vectors = self.text_encoder.phrase_embeddings(list(rows))
             places = torch.tensor([rows[label] for label in labels])
             objects = objects._replace(
                 classes=self.class_names.indices(labels),
@@ -305,7 +305,7 @@ class ViewSRD(BaseModel):
     def _gt_classes(self, rooms: Samples) -> Tensor:
         """Of all their candidates. A detector's labels are guesses, and teach nothing."""
         labels = (
-            label if room.has_true_objects else ""
+            label if room.has_gt_objects else ""
             for room in rooms
             for label in room.candidates.labels
         )

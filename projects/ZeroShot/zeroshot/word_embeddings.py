@@ -69,7 +69,7 @@ class WordVectorTextEncoder(nn.Module):
         """(S, C): each one's first token."""
         return self(sentences)[0][:, 0]
 
-    def word_vectors(self, phrases: Sequence[str]) -> Tensor:
+    def phrase_embeddings(self, phrases: Sequence[str]) -> Tensor:
         """(S, C): each phrase's words, without context."""
         return self._projected(self._looked_up(phrases)[0].sum(1))
 

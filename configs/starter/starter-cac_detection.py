@@ -62,6 +62,7 @@ inference = dict(
     min_score=0.25,
     surface_density=900,
     describe=True,
+    label_temperature=0.92,
     kinds={
         "chair": ("office chair", "armchair"),
         "table": ("coffee table", "end table"),

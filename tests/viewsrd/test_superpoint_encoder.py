@@ -9,7 +9,9 @@ from mmdet3d.registry import DATASETS
 from support import batch_of, build, load_config, losses_and_gradients
 from torch.testing import assert_close
 
+from mmlang3d.apis import GroundingInferencer
 from mmlang3d.geometry.boxes import pair_iou
+from mmlang3d.synthetic.export import generate_furnished_room
 
 pytestmark = pytest.mark.slow
 
@@ -110,3 +112,15 @@ def test_fine_tuning_keeps_the_frozen_network_that_the_config_names(among_object
     assert_close(encoder.offsets.data, other["offsets"])
     encoder.load_state_dict(other)  # as a test or a resumed run does
     assert_close(encoder.state_dict(), other)
+
+
+def test_the_shipped_weights_find_a_named_object_among_unlabelled_boxes():
+    room = generate_furnished_room(np.random.default_rng(3), simple=True)
+    labels = [item.label for item in room.objects]
+    asked = GroundingInferencer(weights="viewsrd-sp").room(
+        np.hstack([room.scan.points, room.scan.colors]),
+        boxes=np.array([item.box for item in room.objects]),
+    )
+    unique = [label for label in labels if labels.count(label) == 1]
+    picked = [labels[asked.ask(f"the {label}")["objects"][0]["id"]] for label in unique]
+    assert len(unique) > 3 and np.mean(np.array(picked) == unique) > 0.6

@@ -77,7 +77,7 @@ def _core_hours(*runs: Run) -> float:
 
 
 def cac_headline(out: Path, seed: int, trial: bool) -> dict[str, float]:
-    """The scores are those of ``tools/test.py --tta``, which is what the inferencer gives."""
+    """The scores are those of ``tools/test.py --tta``, and some also without it."""
     first = _finished("CAC-SP", seed, out / "cac", trial)
     last = _finished("CAC-SP, self-critical", seed, out / "cac", trial, start_from="CAC-SP")
     folder = last.folder / "tta"

@@ -57,6 +57,7 @@ default_hooks = dict(logger=dict(interval=100), checkpoint=dict(save_best=None, 
 
 train_cfg = dict(max_epochs=7)
 
+tta_model = dict(min_score=0.25)
 inference = dict(
     views=4,
     min_score=0.25,

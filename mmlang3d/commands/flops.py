@@ -11,8 +11,6 @@ from mmlang3d.zoo.index import ENTRIES
 
 
 def main(arguments: list[str]) -> None:
-    from mmengine import DictAction
-
     parser = argparse.ArgumentParser(prog="mmlang3d flops", description=__doc__)
     parser.add_argument("config", metavar="CONFIG")
     parser.add_argument(
@@ -22,10 +20,13 @@ def main(arguments: list[str]) -> None:
         help="the weights decide how many captions are decoded, and how long they are",
     )
     parser.add_argument("--samples", type=int, default=4, help="how many to average over")
-    parser.add_argument("--cfg-options", nargs="+", action=DictAction, default={})
+    parser.add_argument("--cfg-options", nargs="+", default=[], metavar="KEY=VALUE")
     options = parser.parse_args(arguments)
     if options.samples < 1:
         parser.error("--samples must be at least 1")
+    from mmengine import DictAction
+
+    DictAction([], "overrides")(parser, options, options.cfg_options)
     with tempfile.TemporaryDirectory() as folder:
         _report(_runner(options, folder), options.samples)
 
@@ -38,7 +39,7 @@ def _runner(options: argparse.Namespace, folder: str) -> Any:
 
     register_projects()
     config = read_config(options.config)
-    config.merge_from_dict(options.cfg_options)
+    config.merge_from_dict(options.overrides)
     # Shipped weights may bring layers, such as a text encoder. An earlier stage's bring none.
     start = ENTRIES.get(config.get("load_from"))
     weights = options.checkpoint or (config.load_from if start and not start.url else None)

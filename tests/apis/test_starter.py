@@ -19,8 +19,8 @@ FURNITURE = ("bed", "chair", "sofa", "table", "desk", "toilet")
 
 
 @pytest.fixture(scope="module")
-def truths():
-    return [generate_furnished_room(np.random.default_rng([77, number])) for number in range(4)]
+def gt_rooms():
+    return [generate_furnished_room(np.random.default_rng([77, number])) for number in range(6)]
 
 
 @pytest.fixture(scope="module")
@@ -29,46 +29,46 @@ def ground():
 
 
 @pytest.fixture(scope="module")
-def asked_rooms(ground, truths):
-    return [ground.room(bare(truth)) for truth in truths]
+def asked_rooms(ground, gt_rooms):
+    return [ground.room(bare(gt)) for gt in gt_rooms]
 
 
-def bare(truth):
-    return np.hstack([truth.scan.points, truth.scan.colors])
+def bare(gt):
+    return np.hstack([gt.scan.points, gt.scan.colors])
 
 
 def boxes_of(objects):
     return box_of_points(np.reshape([item["corners"] for item in objects], (-1, 8, 3)))
 
 
-def share_found(truth_boxes, labels, objects):
-    overlaps = iou_matrix(truth_boxes, boxes_of(objects)) >= 0.25
+def share_found(gt_boxes, labels, objects):
+    overlaps = iou_matrix(gt_boxes, boxes_of(objects)) >= 0.25
     is_alike = np.array(labels)[:, None] == np.array([item["label"] for item in objects])
     return (overlaps & is_alike).any(1).tolist()
 
 
-def test_the_detector_finds_and_names_the_furniture(truths, asked_rooms):
+def test_the_detector_finds_and_names_the_furniture(gt_rooms, asked_rooms):
     found = []
-    for truth, room in zip(truths, asked_rooms, strict=True):
-        wanted = [item for item in truth.objects if item.label in FURNITURE]
+    for gt, room in zip(gt_rooms, asked_rooms, strict=True):
+        wanted = [item for item in gt.objects if item.label in FURNITURE]
         found += share_found([i.box for i in wanted], [i.label for i in wanted], room.objects)
         assert all(f" {item['label']} ." in item["caption"] for item in room.objects)
-        assert sum(item["score"] > 0.5 for item in room.objects) < 1.5 * len(truth.objects)
+        assert sum(item["score"] > 0.5 for item in room.objects) < 1.5 * len(gt.objects)
     assert len(found) > 10 and np.mean(found) > 0.7
 
 
-def test_what_has_a_front_gets_its_heading(truths, asked_rooms):
+def test_what_has_a_heading_gets_it(gt_rooms, asked_rooms):
     errors = []
-    for truth, room in zip(truths, asked_rooms, strict=True):
+    for gt, room in zip(gt_rooms, asked_rooms, strict=True):
         for item in (item for item in room.instances[:15] if item.heading is not None):
-            owners = truth.scan.object_ids[room.points_of(item.id)]
-            true = truth.scan.objects[np.bincount(owners[owners >= 0]).argmax()]
+            owners = gt.scan.object_ids[room.points_of(item.id)]
+            true = gt.scan.objects[np.bincount(owners[owners >= 0]).argmax()]
             errors.append(np.nan if true.heading is None else np.cos(item.heading - true.heading))
     assert len(errors) > 15 and np.mean(np.array(errors) > np.cos(np.pi / 6)) > 0.75
 
 
-def test_colours_come_from_the_points_and_a_grey_scan_has_none(truths):
-    caption, points, scan = CaptionInferencer(), bare(truths[0]), truths[0].scan
+def test_colours_come_from_the_points_and_a_grey_scan_has_none(gt_rooms):
+    caption, points, scan = CaptionInferencer(), bare(gt_rooms[0]), gt_rooms[0].scan
     best = caption.room(points).instances[0]
     owners = scan.object_ids[best.own_points]
     points[scan.object_ids == np.bincount(owners[owners >= 0]).argmax(), 3:] = (40, 60, 160)
@@ -84,8 +84,8 @@ def test_colours_come_from_the_points_and_a_grey_scan_has_none(truths):
         assert re.match(rf"(this is an?|these are) {item['label']} \.", item["caption"])
 
 
-def test_points_are_the_users_own_when_the_scan_is_read_in_parts(truths):
-    points = bare(truths[1])
+def test_points_are_the_users_own_when_the_scan_is_read_in_parts(gt_rooms):
+    points = bare(gt_rooms[1])
     shifts = np.outer(range(2), [11, 0, 0, 0, 0, 0])
     given = np.vstack([np.full((5, 6), np.nan), *(points + shifts[:, None])])
     room = CaptionInferencer().room(given)
@@ -95,31 +95,31 @@ def test_points_are_the_users_own_when_the_scan_is_read_in_parts(truths):
         assert len(own) and (abs(own - item["center"]) < np.add(item["size"], 0.2) / 2).all()
 
 
-def test_the_grounder_finds_what_is_meant(truths, asked_rooms):
+def test_the_grounder_finds_what_is_meant(gt_rooms, asked_rooms):
     hits = []
-    for truth, room in zip(truths, asked_rooms, strict=True):
-        for sentence in TemplateGenerator(truth, np.random.default_rng(0)).sentences(60):
+    for gt, room in zip(gt_rooms, asked_rooms, strict=True):
+        for sentence in TemplateGenerator(gt, np.random.default_rng(0)).sentences(60):
             if len(sentence.targets) == 1 and sentence.label in FURNITURE:
                 best = boxes_of(room.ask(sentence.text)["objects"][:1])
-                hits.append(iou_matrix(best, truth.objects[sentence.targets[0]].box)[0, 0] >= 0.25)
+                hits.append(iou_matrix(best, gt.objects[sentence.targets[0]].box)[0, 0] >= 0.25)
     assert len(hits) > 20 and np.mean(hits) > 0.7
 
 
-def test_an_answer_may_be_none_or_several_and_has_its_points(truths, asked_rooms):
+def test_an_answer_may_be_none_or_several_and_has_its_points(gt_rooms, asked_rooms):
     def chairs(room):
         return {item["id"] for item in room.objects if item["label"].endswith("chair")}
 
-    truth, room = max(zip(truths, asked_rooms, strict=True), key=lambda pair: len(chairs(pair[1])))
+    gt, room = max(zip(gt_rooms, asked_rooms, strict=True), key=lambda pair: len(chairs(pair[1])))
     assert room.ask("the bathtub next to the toilet")["matches"] == []
     answer = room.ask("all the chairs")
     assert len(answer["matches"]) > 1 and set(answer["matches"]) <= chairs(room)
-    owners = truth.scan.object_ids[np.concatenate(list(answer["points"].values()))]
-    assert np.isin(owners, [i.id for i in truth.objects if i.label.endswith("chair")]).mean() > 0.6
+    owners = gt.scan.object_ids[np.concatenate(list(answer["points"].values()))]
+    assert np.isin(owners, [i.id for i in gt.objects if i.label.endswith("chair")]).mean() > 0.6
 
 
-def test_an_array_a_tensor_and_a_file_give_the_same(truths, tmp_path):
-    write_ply(tmp_path / "room.ply", truths[0].scan.points, truths[0].scan.colors)
-    caption, points = CaptionInferencer(), bare(truths[0])
+def test_an_array_a_tensor_and_a_file_give_the_same(gt_rooms, tmp_path):
+    write_ply(tmp_path / "room.ply", gt_rooms[0].scan.points, gt_rooms[0].scan.colors)
+    caption, points = CaptionInferencer(), bare(gt_rooms[0])
     forms = [tmp_path / "room.ply", {"points": points}, torch.from_numpy(points)]
     first, *others = (result["objects"] for result in caption(forms)["predictions"])
     assert first and others == [first, first]
@@ -129,10 +129,10 @@ def test_an_array_a_tensor_and_a_file_give_the_same(truths, tmp_path):
     np.testing.assert_allclose(centers, [item["center"] for item in first], atol=1e-3)
 
 
-def test_a_floor_of_rooms_is_read_in_parts(truths):
-    wanted = [item for item in truths[1].objects if item.label in FURNITURE]
+def test_a_floor_of_rooms_is_read_in_parts(gt_rooms):
+    wanted = [item for item in gt_rooms[1].objects if item.label in FURNITURE]
     shifts = np.outer(range(3), [9, 0, 0, 0, 0, 0])
-    points, labels = bare(truths[1]), [item.label for item in wanted]
+    points, labels = bare(gt_rooms[1]), [item.label for item in wanted]
     one, three = CaptionInferencer()([points, np.vstack(points + shifts[:, None])])["predictions"]
     alone = np.mean(share_found([item.box for item in wanted], labels, one["objects"]))
     boxes = [item.box + shift for shift in shifts for item in wanted]
@@ -140,9 +140,9 @@ def test_a_floor_of_rooms_is_read_in_parts(truths):
     assert len(three["objects"]) < 4 * len(one["objects"])
 
 
-def test_given_boxes_keep_their_yaw_and_must_hold_points(ground, truths, tmp_path):
-    points = bare(truths[0])
-    center = truths[0].objects[0].box[:3].tolist()
+def test_given_boxes_keep_their_yaw_and_must_hold_points(ground, gt_rooms, tmp_path):
+    points = bare(gt_rooms[0])
+    center = gt_rooms[0].objects[0].box[:3].tolist()
     couch = {"center": center, "size": [2, 0.5, 1], "yaw": np.pi / 2, "label": "couch"}
     (turned,) = ground.room(points, [couch]).objects
     np.testing.assert_allclose(turned["size"], [2, 0.5, 1], atol=1e-4)

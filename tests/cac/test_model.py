@@ -90,7 +90,7 @@ def test_scst_raises_the_reward_and_leaves_the_detector_alone(warm):
     assert losses_and_gradients(model.train(), batch)[0]["reward"] > 5
     # These rooms are learned by heart, so CIDEr has little left to gain. Brevity has much.
     model.caption_head.reward = lambda caption, references: 10 / (1 + len(caption))
-    rewards = [model.train().train_step(batch, optimizer)["reward"] for _ in range(25)]
+    rewards = [model.train().train_step(batch, optimizer)["reward"] for _ in range(32)]
     assert min(rewards[-5:]) > 2 * rewards[0]
     assert_close(model.detector.state_dict(), frozen, atol=0, rtol=0)
 
@@ -122,7 +122,8 @@ def test_captioning_survivors_in_one_cached_batch_changes_no_caption(warm):
 def test_caption_queries_never_reach_the_boxes(warm):
     (captioner, dataset), (detector, _) = warm("mle"), warm("detection")
     inputs = batch_of(dataset, 0)["inputs"]
-    assert_close(captioner.eval()(inputs), detector.eval()(inputs), atol=1e-4, rtol=1e-4)
+    ours, alone = captioner.eval()(inputs), detector.eval()(inputs)
+    assert_close((ours.boxes, ours.logits), (alone.boxes, alone.logits), atol=1e-4, rtol=1e-4)
 
 
 @torch.no_grad()

@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from PIL import Image
 
 from mmlang3d.apis import GroundingInferencer  # noqa: TID251
 from mmlang3d.language.sentences import shown_caption
@@ -112,6 +113,7 @@ def main() -> None:
         parser.error(f"the labels that were found are {sorted(best)}")
     figure = draw(opened(generated, mesh), [best[name] for name in options.labels], answer)
     figure.savefig(options.out, bbox_inches="tight")
+    Image.open(options.out).convert("RGB").quantize().save(options.out, optimize=True)
 
 
 if __name__ == "__main__":

@@ -86,6 +86,7 @@ def test_the_starter_grounder_is_fine_tuned_offline_with_its_text_encoder(
 ):
     monkeypatch.setattr("mmlang3d.utils.hub.quiet_transformers", None)  # any download would fail
     data = {"ann_file": "referit3d/sr3d.csv", "store": "scannet/store"}
+    data["split_file"] = "scannet/splits/scannetv2_train.txt"
     options = {f"train_dataloader.dataset.{key}": value for key, value in data.items()}
     options |= {"train_cfg.max_iters": 2, "train_dataloader.batch_size": 4}
     tuned = runner_of("finetune-viewsrd", rooms, tmp_path, **options).train().network.text_encoder

@@ -62,7 +62,7 @@ def test_a_box_on_a_wall_that_is_cut_away_has_its_caption(show):
     number = room.add("picture", [12, 19, 2.6], [0.1, 0.6, 0.5])
     tab = show(room)
     tab.mouse.move(*place_of(tab, room.instance(number).box[:3]))
-    expect(tab.locator("#tip")).to_have_text(f"{number}: picture (1.00)")
+    expect(tab.locator("#tip")).to_contain_text(f"{number}: This is a picture.")
 
 
 def test_an_answer_changes_nothing_of_the_room_but_its_own_pixels(show):

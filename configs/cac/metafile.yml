@@ -30,6 +30,13 @@ Models:
   - {Name: vote2cap-detr++_scanrefer, In Collection: CAC, Config: configs/cac/imported/vote2cap-imported_scanrefer.py, Weights: run `mmlang3d zoo get vote2cap-detr++_scanrefer`}
   - {Name: vote2cap-detr++_scst_scanrefer, In Collection: CAC, Config: configs/cac/imported/vote2cap-imported_scanrefer.py, Weights: run `mmlang3d zoo get vote2cap-detr++_scst_scanrefer`}
   - {Name: vote2cap-detr++_detection, In Collection: CAC, Config: configs/cac/imported/vote2cap-imported_detection.py, Weights: run `mmlang3d zoo get vote2cap-detr++_detection`}
+  - Name: cac-sp-points_scst
+    In Collection: CAC
+    Config: configs/cac/real_points/cac-sp-points_scst.py
+    Results:
+      - Task: 3D Dense Captioning
+        Dataset: ScanRefer (32 val scans without colour)
+        Metrics: {CIDEr@0.5: 75.3, mAP@0.5: 59.2}
   - Name: cac-points_detection
     In Collection: CAC
     Config: configs/cac/real_points/cac-points_detection.py

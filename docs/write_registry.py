@@ -13,13 +13,13 @@ from mmdet3d import registry
 from mmengine import Registry
 
 PAGE = Path(__file__).with_name("registry.md")
-MODULES = ("cac", "viewsrd", "apis.captioning", "apis.grounding")
+MODULES = ("cac", "viewsrd", "zeroshot", "apis.captioning", "apis.grounding")
 HEADING = """# Registered names
 
 Each is a `type` for configs, in MMDetection3D's registries. Import `mmlang3d.plugin` for the shared
-parts, and `mmlang3d.cac` or `mmlang3d.viewsrd` for those and a model's own. A capital letter is a
-size: B is the batch, and the part's module names the others. An argument without a default is
-required.
+parts, and `mmlang3d.cac`, `mmlang3d.viewsrd` or `mmlang3d.zeroshot` for those and a model's own. A
+capital letter is a size: B is the batch, and the part's module names the others. An argument
+without a default is required.
 
 `python docs/write_registry.py` writes this page from the docstrings.
 """
@@ -76,7 +76,7 @@ def registered_parts() -> dict[str, dict[str, type]]:
 
 def section(name: str, kind: type) -> str:
     home = kind.__module__.split(".")[1]
-    home = home if home in ("cac", "viewsrd", "apis") else "plugin"
+    home = home if home in ("cac", "viewsrd", "zeroshot", "apis") else "plugin"
     summary = " ".join(inspect.getdoc(kind).partition("\n\n")[0].split())
     arguments, upstream = arguments_of(kind)
     text = f"\n### {name}\n\n{summary} From `mmlang3d.{home}`."

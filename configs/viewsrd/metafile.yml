@@ -20,6 +20,13 @@ Models:
   - {Name: mvt_sr3d, In Collection: ViewSRD, Config: configs/viewsrd/mvt_sr3d.py}
   - {Name: viewsrd-sp, In Collection: ViewSRD, Config: configs/starter/starter-viewsrd-sp.py, Weights: run `mmlang3d zoo get viewsrd-sp`}
   - {Name: starter-viewsrd, In Collection: ViewSRD, Config: configs/starter/starter-viewsrd.py, Weights: run `mmlang3d zoo get starter-viewsrd`}
+  - Name: viewsrd-sp-points_nr3d
+    In Collection: ViewSRD
+    Config: configs/viewsrd/real_points/viewsrd-sp-points_nr3d.py
+    Results:
+      - Task: 3D Visual Grounding
+        Dataset: Nr3D (32 val scans without colour)
+        Metrics: {accuracy: 43.3}
   - Name: viewsrd-points_nr3d
     In Collection: ViewSRD
     Config: configs/viewsrd/real_points/viewsrd-points_nr3d.py

@@ -13,7 +13,6 @@ from mmdet3d.registry import DATASETS
 from mmlang3d.io.scans import ScanFolder
 from mmlang3d.structures import Scan
 from mmlang3d.structures.classes import plain_label
-from mmlang3d.synthetic.export import generate_furnished_room
 
 from .scene_datasets import ScanNetDetectionDataset
 
@@ -56,6 +55,9 @@ class RehearsalDataset(ScanNetDetectionDataset):
         return entries
 
     def prepare_data(self, idx: int) -> Any:
+        # Late, or every start would load the room generator.
+        from mmlang3d.synthetic.export import generate_furnished_room
+
         info = self.get_data_info(idx)
         if (seed := info.pop("seed", None)) is not None:
             if seed not in self._generated:

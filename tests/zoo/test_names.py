@@ -23,7 +23,7 @@ def test_the_list_and_the_model_index_agree(capsys):
 
 def test_the_shipped_weights_are_small_and_name_no_folder():
     files = sorted(SHIPPED_FOLDER.glob("*.pth"))
-    assert len(files) == 2 and sum(file.stat().st_size for file in files) <= 20e6
+    assert len(files) == 4 and sum(file.stat().st_size for file in files) <= 26e6
     for file in files:
         meta = str(torch.load(file, weights_only=True)["meta"])
         assert not any(start in meta for start in ("'/", '"/'))

@@ -1,6 +1,7 @@
 # CAC's caption head on MMDetection3D's VoteNet, trained together.
 _base_ = [
     "../_base_/models/votenet.py",
+    "../_base_/models/stock_caption_head.py",
     "../_base_/datasets/scanrefer_captioning.py",
     "../_base_/schedules/mix_36e.py",
     "../_base_/runtime.py",
@@ -13,10 +14,5 @@ model = dict(
     type="CAC",
     data_preprocessor=dict(type="Det3DDataPreprocessor"),
     detector=dict(type="StockDetectorAdapter", detector=_base_.model, channels=256),
-    caption_head=dict(
-        type="PrefixCaptionHead",
-        channels=256,
-        language_model=dict(type="PrefixLanguageModel", channels=256),
-        loss_caption=dict(type="CaptionLikelihoodLoss", loss_weight=5.0),
-    ),
+    caption_head=_base_.caption_head,
 )

@@ -19,6 +19,7 @@ from mmlang3d.compat.resuming import OPTIMIZER_KEY
 from mmlang3d.compat.runner import bare_model, built_dataset, is_resuming, is_training, validates
 from mmlang3d.datasets.wrappers import data_roots, metainfo_of
 from mmlang3d.models.contracts import GrowsWhenFineTuned, SentenceClassifier
+from mmlang3d.synthetic.manifest import holds_generated_rooms
 from mmlang3d.utils.errors import DataError
 from mmlang3d.utils.log import logger
 from mmlang3d.zoo.fine_tuning import adapt_checkpoint
@@ -85,9 +86,6 @@ class CheckpointContentHook(Hook):
             logger.info("%s has no weights that fit these, which start afresh: %s", path, parts)
 
     def before_save_checkpoint(self, runner: Any, checkpoint: dict[str, Any]) -> None:
-        # Late, since inference needs no room generator.
-        from mmlang3d.synthetic.manifest import holds_generated_rooms
-
         roots = data_roots(runner.train_dataloader.dataset)
         is_generated = all(root is not None and holds_generated_rooms(root) for root in roots)
         is_generated |= metainfo_of(runner.train_dataloader.dataset).get("is_generated", False)

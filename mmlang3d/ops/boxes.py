@@ -18,6 +18,11 @@ def box_bounds(boxes: Tensor) -> tuple[Tensor, Tensor]:
     return center - half, center + half
 
 
+def rotated_boxes(boxes: Tensor, rotation: Tensor) -> Tensor:
+    """With the centres times ``rotation`` (3, 3), which may only swap and negate axes."""
+    return torch.cat([boxes[..., :3] @ rotation, boxes[..., 3:] @ rotation.abs()], dim=-1)
+
+
 def box_iou(a: Tensor, b: Tensor) -> Tensor:
     intersection, union = _intersection_and_union(box_bounds(a), box_bounds(b))
     return intersection / union

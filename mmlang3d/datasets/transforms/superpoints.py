@@ -15,6 +15,7 @@ from torch import Tensor
 from mmlang3d.compat.depth_boxes import from_depth_boxes, to_depth_boxes
 from mmlang3d.geometry.floor import floor_height
 from mmlang3d.ops import Superpoints, build_superpoints
+from mmlang3d.ops.boxes import rotated_boxes
 from mmlang3d.structures.colors import MEAN_COLOR
 
 from .augmentation import flipped_descriptions
@@ -101,8 +102,8 @@ class AugmentSuperpoints(BaseTransform):
                 sample.set_metainfo({"descriptions": flipped_descriptions(sample.descriptions)})
         rotation, scale = torch.from_numpy(matrix), np.random.lognormal(0, self.scale)
         gt = sample.gt_instances_3d = sample.gt_instances_3d.new()
-        centers, sizes = (scale * from_depth_boxes(gt.bboxes_3d)).chunk(2, 1)
-        gt.bboxes_3d = to_depth_boxes(torch.cat([centers @ rotation, sizes @ rotation.abs()], 1))
+        boxes = scale * from_depth_boxes(gt.bboxes_3d)
+        gt.bboxes_3d = to_depth_boxes(rotated_boxes(boxes, rotation))
         gt.headings = gt.headings @ rotation[:2, :2]
 
         moved = _moved(Superpoints(**results["inputs"]["superpoints"]), rotation, scale)

@@ -15,6 +15,7 @@ from scipy.sparse import csr_matrix
 
 from mmlang3d.compat.depth_boxes import from_depth_boxes, to_depth_boxes
 from mmlang3d.geometry.box_groups import overlapping_groups
+from mmlang3d.ops.boxes import rotated_boxes
 
 _SAME_OBJECT, _SAME_WHATEVER_THE_LABEL = 0.3, 0.5  # IoU
 _OTHER_LABEL = 0.3  # how much a view that chose another label still counts
@@ -52,8 +53,7 @@ class RotationTTAModel(BaseTTAModel):
 def _unrotated(sample: Det3DDataSample, view: int) -> InstanceData:
     """On the host, with the boxes as ``boxes`` (K, 6)."""
     found, back = sample.pred_instances_3d.to("cpu"), torch.from_numpy(sample.view_rotation).T
-    centers, sizes = from_depth_boxes(found.pop("bboxes_3d")).chunk(2, 1)
-    found.boxes = torch.cat([centers @ back, sizes @ back.abs()], dim=1)
+    found.boxes = rotated_boxes(from_depth_boxes(found.pop("bboxes_3d")), back)
     found.views = torch.full_like(found.labels_3d, view)
     if "headings" in found:
         found.headings = found.headings @ back[:2, :2]

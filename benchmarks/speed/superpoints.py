@@ -96,8 +96,10 @@ def main() -> None:
         pythons[options.against] = options.against.absolute() / ".venv/bin/python"
     with tempfile.TemporaryDirectory() as rooms:
         counts = f"--style furnished --train {_ROOMS} --val 1 --sentences 1".split()
-        generate = [sys.executable, "-m", "mmlang3d", "create_data", "rooms", rooms, *counts]
-        subprocess.run(generate, check=True, capture_output=True)
+        # By the other checkout, if there is one, since it may not read a newer store.
+        oldest = [*pythons][-1]
+        generate = [pythons[oldest], "-m", "mmlang3d", "create_data", "rooms", rooms, *counts]
+        subprocess.run(list(map(str, generate)), cwd=oldest, check=True, capture_output=True)
         runs: dict[Path, list[dict[str, float]]] = {checkout: [] for checkout in pythons}
         for checkout in [*pythons] * options.rounds:
             worker = [pythons[checkout], Path(__file__).absolute(), "--worker", rooms]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from dataclasses import replace
 
 import pytest
@@ -53,7 +54,14 @@ def test_the_file_describes_each_object_once_and_python_ranks_them_all(ground, t
 def test_workers_share_a_folder_and_give_what_one_process_gives(ground, folder, monkeypatch):
     def encode(room, own=ground.grounder.encode):
         (folder / f".{os.getpid()}.pid").touch()
+        both_have_a_scan()
         return own(room)
+
+    def both_have_a_scan():
+        """Otherwise, on a busy machine, one worker may finish all before the other wakes."""
+        deadline = time.monotonic() + 60
+        while len(list(folder.glob(".*.pid"))) < 2 and time.monotonic() < deadline:
+            time.sleep(0.01)
 
     (folder / "b2.ply").write_text("not a scan")
     alone = ground(folder, TEXTS, workers=1)

@@ -5,6 +5,7 @@ from .attention.neighbors import Neighbors, radius_neighbors
 from .backends import describe_backends
 from .boxes import box_bounds, box_giou, box_iou, box_nms, count_points_in_boxes
 from .points.functions import ball_query, furthest_point_sample, gather_points, neighbor_max
+from .superpoints.box_members import box_misfits, member_max
 from .superpoints.convolution import gated_convolution
 from .superpoints.functions import Superpoints, build_superpoints, nearest_neighbors
 
@@ -15,6 +16,7 @@ __all__ = [
     "box_bounds",
     "box_giou",
     "box_iou",
+    "box_misfits",
     "box_nms",
     "build_superpoints",
     "count_points_in_boxes",
@@ -24,6 +26,7 @@ __all__ = [
     "gated_convolution",
     "gather_points",
     "lorentz_attention",
+    "member_max",
     "nearest_neighbors",
     "neighbor_max",
     "oblique_attention",

@@ -4,7 +4,13 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from mmlang3d.ops import build_superpoints, gated_convolution, nearest_neighbors
+from mmlang3d.ops import (
+    box_misfits,
+    build_superpoints,
+    gated_convolution,
+    member_max,
+    nearest_neighbors,
+)
 
 BACKENDS = ("cpu", "reference")
 
@@ -100,3 +106,27 @@ def test_the_gated_convolutions_kernel_has_the_references_values_and_gradients()
     assert_close(*results, atol=2e-3, rtol=1e-4)
     with pytest.raises(IndexError):
         gated_convolution(*leaves[:3], leaves[3][..., :8], rows + 1 + 299 - rows.max())
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_box_misfits_by_hand(backend):
+    box, centers = torch.tensor([[[0.0, 0, 0, 0.9, 0.9, 0.9]]]), torch.tensor([[0.5, 1.85]] * 3)
+    voted = torch.stack([box[0, 0], box[0, 0] + 0.5], dim=1)
+    found = box_misfits(box, centers[None], voted[None], backend)
+    assert_close(found[:, 0, 0], torch.tensor([[0, 2.85], [0, 6], [0, 3]]))
+
+
+def test_the_mask_heads_kernels_have_the_references_values():
+    low = torch.randn(3, 7, 3)
+    boxes = torch.cat([low, low + torch.rand(3, 7, 3)], dim=2)
+    centers, voted = torch.randn(3, 101, 3).mT, torch.randn(3, 6, 101)
+    assert_close(*(box_misfits(boxes, centers, voted, backend) for backend in BACKENDS))
+    is_member = torch.rand(3, 7, 101) < 0.03
+    is_member[0, 0], is_member[1, 1] = False, torch.arange(101) == 100
+    ours, plain = (member_max(voted, is_member, backend) for backend in BACKENDS)
+    assert torch.equal(ours, plain) and torch.equal(ours[1, 1], voted[1, :, 100])
+    assert (ours[0, 0] == -torch.inf).all()
+    with pytest.raises(ValueError, match="must be"):
+        box_misfits(boxes, centers, voted[..., :100])
+    with pytest.raises(ValueError, match="must be"):
+        member_max(voted, is_member[:2])

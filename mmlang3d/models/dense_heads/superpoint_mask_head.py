@@ -17,22 +17,21 @@ from torch import Tensor, nn
 from mmlang3d.models.backbones.superpoint_batch import SuperpointBatch
 from mmlang3d.models.contracts import ClassRows, layer_with_classes
 from mmlang3d.models.layers.perceptrons import perceptron
-from mmlang3d.ops import box_iou, gather_points
+from mmlang3d.ops import box_iou, box_misfits, gather_points, member_max
 from mmlang3d.ops.boxes import boxes_from_bounds
 
 from .superpoint_losses import GroundTruth, Proposals, Seeds, Votes, proposal_losses, vote_losses
 
 _MARGIN = 0.015  # metres between an object's outermost voxels and its box
 _MASK_CHANNELS, _PRIORS, _OUTLINE_FEATURES, _ROUNDS = 32, 4, 22, 2
-_FAR = 1e9
 
 
 class _Geometry(NamedTuple):
     """Of the superpoints, with P last so that sums over coordinates run over long rows."""
 
-    centers: Tensor  # (B, 1, 3, P)
-    voted: Tensor  # (B, 1, 6, P), the boxes that they vote for
-    outward: Tensor  # (B, 1, 6, P), how far they reach along -x, -y, -z, x, y and z
+    centers: Tensor  # (B, 3, P)
+    voted: Tensor  # (B, 6, P), the boxes that they vote for
+    outward: Tensor  # (B, 6, P), how far they reach along -x, -y, -z, x, y and z
     distances: Tensor  # (B, Q, P), from each seed
     floors: Tensor  # (B, Q, 1), the z of the floor
     sizes: Tensor  # (B, 1, P), in voxels; zero at padding
@@ -111,20 +110,23 @@ class SuperpointMaskHead(BaseModule):
         voted, objectness = batch.padded(votes.boxes.detach()), batch.padded(votes.objectness)
         geometry, is_real = _geometry(batch, voted, seeds), batch.padding.is_real[:, None]
         root_sizes, absent = geometry.sizes.sqrt(), torch.where(is_real, 0, -1e4)
+        closeness = (geometry.distances + 1).log_().neg_()
         queries = tokens.index_select(0, seeds.rows.flatten()).unflatten(0, seeds.rows.shape)
         boxes, masks = gather_points(voted, seeds.indices), []
         for ask, update, norm in zip(self.mask_queries, self.updates, self.norms, strict=True):
             asked, trust, bias = ask(queries).split([_MASK_CHANNELS, _PRIORS, 1], dim=2)
-            priors = _priors(boxes, geometry)
-            by_geometry = ((trust + 1)[..., None] * priors).sum(2)
-            masks.append(torch.baddbmm(by_geometry + bias + absent, asked, keys.mT))
+            priors = (*_priors(boxes, geometry), closeness)
+            by_geometry = bias + absent
+            for weight, prior in zip((trust + 1).split(1, dim=2), priors, strict=True):
+                by_geometry = by_geometry.addcmul(weight, prior)
+            masks.append(torch.baddbmm(by_geometry, asked, keys.mT))
             probs = masks[-1].detach().clamp_min(-20).sigmoid()
             probs.scatter_(2, seeds.indices[..., None], 1)
-            inside = (probs > 0.5).float()
+            is_inside = probs > 0.5
             shares = _shares(F.threshold(probs, 0.2, 0) * root_sizes)
             boxes = _shares(shares * (objectness[:, None] + 0.01)) @ voted
-            hull = _hull(inside, geometry)
-            around = _shares(((priors[:, :, 0] > -1.5) & is_real) * (1 - probs))
+            hull, inside = _hull(is_inside, geometry), is_inside.float()
+            around = _shares(((priors[0] > -1.5) & is_real) * (1 - probs))
             outline = _outline(boxes, hull, probs, inside, shares @ objectness[..., None], geometry)
             seen = torch.cat([queries, shares @ values, around @ values, outline], dim=2)
             queries = norm(queries + update(seen))
@@ -156,34 +158,29 @@ def _geometry(batch: SuperpointBatch, voted: Tensor, seeds: Seeds) -> _Geometry:
     packed = batch.packed
     outward = torch.cat([-packed.low, packed.high], dim=1) + _MARGIN
     centers, voted, outward = (
-        rows.mT[:, None].contiguous()
+        rows.mT.contiguous()
         for rows in (batch.padded(packed.centers), voted, batch.padded(outward))
     )
     own = packed.centers[seeds.rows]
-    distances = (own[..., None] - centers).square_().sum(2).sqrt_()
+    distances = (own[..., None] - centers[:, None]).square_().sum(2).sqrt_()
     floors = (own[..., 2] - packed.heights[seeds.rows])[..., None]
     sizes = batch.padded(packed.sizes)[:, None]
     return _Geometry(centers, voted, outward, distances, floors, sizes)
 
 
-def _priors(boxes: Tensor, geometry: _Geometry) -> Tensor:
-    """(B, Q, priors, P), each lower where a superpoint is less likely to belong in a seed's box."""
-    low, high = boxes[..., None].chunk(2, 2)
-    sizes = high - low
-    beyond = ((low + high) / 2 - geometry.centers).abs_().sub_(sizes / 2).clamp_min_(0)
-    unlike = (boxes[..., None] - geometry.voted).abs_().div_((sizes + 0.1).repeat(1, 1, 2, 1))
-    priors = [
-        beyond.sum(2).mul_(-10).clamp_min_(-8),
-        beyond.div_(sizes / 2 + 0.025).sum(2).add_(1).log_().mul_(-2),
-        unlike.sum(2).add_(1).log_().mul_(-3).add_(3),
-        (geometry.distances + 1).log_().neg_(),
-    ]
-    return torch.stack(priors, dim=2)
+def _priors(boxes: Tensor, geometry: _Geometry) -> tuple[Tensor, ...]:
+    """Each (B, Q, P), and lower where a superpoint is less likely to belong in a seed's box."""
+    beyond, relative, unlike = box_misfits(boxes, geometry.centers, geometry.voted)
+    return (
+        beyond.mul_(-10).clamp_min_(-8),
+        relative.add_(1).log_().mul_(-2),
+        unlike.add_(1).log_().mul_(-3).add_(3),
+    )
 
 
-def _hull(inside: Tensor, geometry: _Geometry) -> Tensor:
-    """(B, Q, 6): the box around the superpoints at which ``inside`` (B, Q, P) is 1."""
-    reach = (geometry.outward + (_FAR * (inside - 1))[:, :, None]).amax(3)
+def _hull(is_inside: Tensor, geometry: _Geometry) -> Tensor:
+    """(B, Q, 6): the box around the superpoints at which ``is_inside`` (B, Q, P)."""
+    reach = member_max(geometry.outward, is_inside)
     return torch.cat([-reach[..., :3], reach[..., 3:]], dim=2)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import io
 import logging
+import os
 import sys
 from importlib import import_module
 
@@ -46,6 +47,9 @@ def run_tool(tool: str, arguments: list[str] | None = None) -> int:
     module, handlers = import_module(f"{__package__}.{tool}"), list(logger.handlers)
     try:
         return module.main(sys.argv[1:] if arguments is None else arguments) or 0
+    except BrokenPipeError:  # its reader has had enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        return 1
     except (UserError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

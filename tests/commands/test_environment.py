@@ -26,6 +26,15 @@ def test_the_stock_tools_show_their_own_help(tool):
     assert done.returncode == 0 and done.stdout.startswith("usage:") and "--work-dir" in done.stdout
 
 
+def test_a_tool_ends_quietly_when_its_reader_has_gone():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-u", "-m", "mmlang3d", "zoo", "list"]
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, "")
+
+
 @pytest.mark.parametrize("tool", [tool for tool in TOOLS if tool not in STOCK_TOOLS])
 def test_help_imports_nothing_heavy(tool):
     done = python("-X", "importtime", ROOT / "tools" / f"{tool}.py", "--help")

@@ -18,7 +18,7 @@ train_pipeline = [
 test_pipeline = [load, dict(type="LoadObjectSuperpoints"), dict(type="PackGroundingInputs")]
 
 # A worker would build every scan's superpoints once more, and has little else to do.
-parsed = dict(sentence_cache=None, decoupler=dict(type="ParserDecoupler"))
+parsed = dict(sentence_cache=None, decoupler=dict(type="ParserDecoupler", min_anchors=2))
 train_dataloader = dict(
     batch_size=8, num_workers=0, dataset=dict(parsed, sentences_per_room=8, pipeline=train_pipeline)
 )

@@ -28,4 +28,6 @@ val_dataloader = dict(dataset=dict(sentences, ann_file="scanrefer/ScanRefer_filt
 test_dataloader = val_dataloader
 val_evaluator = [dict(type="GroundingMetric")]
 test_evaluator = val_evaluator
+optim_wrapper = dict(optimizer=dict(lr=1e-3), paramwise_cfg=dict(text_encoder=dict(lr=3e-4)))
+train_cfg = dict(max_epochs=16)
 default_hooks = dict(checkpoint=dict(save_best="Acc@0.5"))

@@ -38,7 +38,7 @@ STAGES = {
     "cac-sp_mle_scanrefer": ({"model.caption_head.max_length": WORDS}, 4),
     "target-classifier-small_rooms": ({}, 4),
     "viewsrd-small_rooms": (NO_SRD, 4),
-    "viewsrd-sp_sr3d": ({}, 3 + 2),  # and once for each of the two scans, which it then keeps
+    "viewsrd-sp_sr3d": ({}, 4),
     "viewsrd-sp_scanrefer": ({}, None),  # it waits for each scan's detections, once in a run
     "starter-viewsrd": (FEW_WORDS, 4),
     "viewsrd-small_layouts": ({"model.fusion": {"_delete_": True, "type": "RelationFusion"}}, 4),

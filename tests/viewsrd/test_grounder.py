@@ -228,3 +228,19 @@ def test_summaries_in_groups_equal_those_of_one_padded_batch():
     table = encoder.model.get_input_embeddings().weight
     ours, expected = (torch.autograd.grad(out.square().mean(), table) for out in (grouped, padded))
     torch.testing.assert_close(ours, expected, atol=1e-5, rtol=1e-4)
+
+
+def test_aggregation_can_keep_the_original_as_the_main_sentence_in_training():
+    features = torch.tensor([1.0, 2, 4]).expand(64, 3)[..., None, None]
+    is_token = torch.ones(64, 3, 1, dtype=torch.bool)
+    for draws_main, mains in ((True, [1, 2, 4]), (False, [1])):
+        mixed, _ = TextualAggregation([1.0], draws_main=draws_main)(features, is_token)
+        assert mixed.unique().tolist() == mains
+
+
+def test_a_scene_module_with_zero_init_starts_by_only_normalising():
+    objects, is_object = torch.randn(2, 4, 5, 16), torch.ones(2, 5, dtype=torch.bool)
+    module = MODELS.build(dict(type="ViewSceneModule", channels=16, zero_init=True))
+    normalised = torch.nn.functional.layer_norm(objects, (16,))
+    found = module(objects, is_object, torch.randn(4, 16))
+    torch.testing.assert_close(found, normalised, atol=1e-4, rtol=0)

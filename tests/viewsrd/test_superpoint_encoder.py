@@ -60,6 +60,16 @@ def test_a_scan_is_classified_by_the_one_classifier_that_it_does_not_teach(among
     assert not torch.allclose(features(~is_taught), plain, atol=1e-2)
 
 
+def test_a_training_step_reads_one_random_view_and_a_test_all_four(among_objects):
+    model, dataset, _ = among_objects
+    rooms = batch_of(dataset, 0)["data_samples"]
+    features = torch.zeros(len(rooms[0].candidates), model.object_encoder.out_channels)
+    every_view = model.eval().encode_scenes(features, rooms).centers[0]
+    drawn = torch.cat([model.train().encode_scenes(features, rooms).centers[0] for _ in range(30)])
+    assert len(every_view) == 4 and len(drawn) == 30
+    assert_close(drawn.unique(dim=0), every_view.unique(dim=0))
+
+
 def test_a_test_reads_no_label(among_objects):
     model, _, tested = among_objects
     batch = batch_of(tested, 0)

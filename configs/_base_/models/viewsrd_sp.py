@@ -2,18 +2,21 @@
 # that the frozen superpoint backbone encodes.
 _base_ = ["./superpoint_backbone.py"]
 
-layer = dict(num_heads=4, feedforward_channels=256, dropout=0.0)
+layer = dict(num_heads=4, feedforward_channels=256, dropout=0.0, zero_init=True)
 model = dict(
     type="ViewSRD",
     channels=128,
     num_classes=607,
     num_views=4,
+    train_views=1,  # a step takes under half the time
     text_encoder=dict(
         type="HuggingFaceTextEncoder",
         name="google/bert_uncased_L-2_H-128_A-2",
         freeze_embeddings=True,
         skip_padding=True,
         summary="mean",
+        # A CPU's fused attention is slow on short sentences.
+        overrides=dict(attn_implementation="eager", attention_probs_dropout_prob=0.0),
     ),
     object_encoder=dict(
         type="SuperpointObjectEncoder",
@@ -21,11 +24,13 @@ model = dict(
         num_classes=607,
         backbone=dict(_base_.backbone, init_cfg=_base_.pretrained),
     ),
-    aggregation=dict(type="TextualAggregation", train_alphas=(0.5, 0.8), test_alpha=0.8),
+    aggregation=dict(
+        type="TextualAggregation", train_alphas=(0.8, 1.0), test_alpha=0.9, draws_main=False
+    ),
     view_tokens=dict(type="ViewTokens"),
     text_module=dict(layer, type="ViewTextModule"),
     scene_module=dict(layer, type="ViewSceneModule", num_layers=1),
-    fusion=dict(type="RelationFusion", num_layers=3, with_walls=True),
+    fusion=dict(type="RelationFusion", num_layers=3, with_walls=True, pooling="mean"),
     head=dict(
         type="AnchorTargetHead",
         max_anchors=2,

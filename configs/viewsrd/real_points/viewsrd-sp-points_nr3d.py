@@ -13,4 +13,4 @@ train_dataloader = dict(
 )
 val_dataloader = dict(dataset=dict(split_file="scannet/splits/held_out.txt"))
 test_dataloader = dict(dataset=dict(split_file="scannet/splits/val.txt"))
-train_cfg = dict(max_epochs=1)
+train_cfg = dict(max_epochs=8, val_interval=2)

@@ -9,5 +9,5 @@ model = dict(object_encoder=dict(detector=detector))
 train_dataloader = dict(dataset=dict(ann_file="scanrefer/train_and_layouts.json"))
 val_dataloader = dict(dataset=dict(ann_file="scanrefer/held_out.json"))
 test_dataloader = dict(dataset=dict(ann_file="scanrefer/val.json"))
-train_cfg = dict(max_epochs=1)
+train_cfg = dict(max_epochs=2)
 load_from = "work_dirs/viewsrd-sp-points_nr3d"

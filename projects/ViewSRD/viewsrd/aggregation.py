@@ -18,17 +18,21 @@ class TextualAggregation(nn.Module):
     Args:
         train_alphas: the weights of the main sentence that training draws from.
         test_alpha: its weight when testing.
+        draws_main: without it, the original is the main sentence in training too.
     """
 
     train_alphas: Tensor
 
     def __init__(
-        self, train_alphas: Sequence[float] = (0.0, 0.1, 0.3, 0.5), test_alpha: float = 0.5
+        self,
+        train_alphas: Sequence[float] = (0.0, 0.1, 0.3, 0.5),
+        test_alpha: float = 0.5,
+        draws_main: bool = True,
     ) -> None:
         super().__init__()
         if not all(0 <= alpha <= 1 for alpha in (*train_alphas, test_alpha)):
             raise ValueError(f"alpha must lie in [0, 1], got {train_alphas} and {test_alpha}")
-        self.test_alpha = test_alpha
+        self.test_alpha, self.draws_main = test_alpha, draws_main
         alphas = torch.tensor(train_alphas, dtype=torch.float32)
         self.register_buffer("train_alphas", alphas, persistent=False)
 
@@ -48,8 +52,9 @@ class TextualAggregation(nn.Module):
             torch.zeros_like(counts),
             torch.full_like(counts, self.test_alpha, dtype=torch.float32),
         )
-        if self.training:
+        if self.training and self.draws_main:
             main = (torch.rand_like(alpha) * counts).long().clamp_max(counts - 1)
+        if self.training:
             alpha = self.train_alphas[torch.randint_like(counts, len(self.train_alphas))].float()
         alpha = torch.where(counts == 1, 1.0, alpha)
         others = is_sentence * (1 - alpha) / (counts - 1).clamp_min(1)

@@ -72,6 +72,8 @@ class ViewSRD(BaseModel):
             are attended to but never picked. For imported weights.
         reads_text_padding: as MVT does, let the objects attend to the text's padding, so that an
             answer depends on the other sentences of its batch. For imported weights.
+        train_views: a training step reads only this many neighbouring views, from a random first
+            one. The fusion module should then take the views' mean. Not in the paper.
     """
 
     decouples_by_rules = False
@@ -98,11 +100,15 @@ class ViewSRD(BaseModel):
         test_cfg: None = None,
         padded_slots: int | None = None,
         reads_text_padding: bool = False,
+        train_views: int | None = None,
     ) -> None:
         super().__init__(data_preprocessor or {"type": "BatchUploader"}, init_cfg)
         self.num_views, self.test_views = num_views, num_views if test_views is None else test_views
         if min(num_views, self.test_views) < 1 or num_views % self.test_views:
             raise ValueError(f"test_views={self.test_views} must divide num_views={num_views}")
+        self.train_views = num_views if train_views is None else train_views
+        if not 1 <= self.train_views <= num_views:
+            raise ValueError(f"train_views={train_views} must be from 1 to num_views={num_views}")
         if view_tokens and not (text_module or scene_module):
             raise ValueError("view_tokens needs a text_module or a scene_module to read them")
 
@@ -214,7 +220,10 @@ class ViewSRD(BaseModel):
     def _encode_scenes(self, features: Tensor, samples: Samples, padding: Padding) -> EncodedScenes:
         is_object = padding.is_real
         boxes = padding.spread(torch.cat([sample.candidates.boxes for sample in samples]))
-        centers = centers_in_views(boxes[..., :3], 2 * torch.pi * self._views() / self.num_views)
+        views = self._views()
+        if self.training and self.train_views < self.num_views:
+            views = views.roll(int(torch.randint(self.num_views, ())))[: self.train_views]
+        centers = centers_in_views(boxes[..., :3], 2 * torch.pi * views / self.num_views)
         volumes = boxes[:, None, :, 3:].prod(-1, keepdim=True).expand(*centers.shape[:3], 1)
         with full_precision(features.device):  # positions need their digits
             places = self.box_feature(torch.cat([centers, volumes], dim=-1))
@@ -223,7 +232,7 @@ class ViewSRD(BaseModel):
             features = features.where(is_object[..., None], self._blank_feature())
         objects = features[:, None] + places
         if self.scene_module is not None:
-            objects = self.scene_module(objects, is_object, self._view_tokens())
+            objects = self.scene_module(objects, is_object, self._view_tokens(views))
         return EncodedScenes(objects, is_object, centers, boxes)
 
     def _blank_feature(self) -> Tensor:
@@ -246,7 +255,7 @@ class ViewSRD(BaseModel):
         text, is_token = self.aggregation(features, padding.spread(is_token))
         classes = self._class_logits(text[:, 0])
         if self.text_module is not None:
-            views = self._view_tokens()
+            views = self._view_tokens(self._views())
             text = self.text_module(text, is_token, features[:, :, 0], padding.is_real, views)
         objects, is_object, centers, boxes = scenes
         is_attended = torch.ones_like(is_object) if self.padded_slots else is_object
@@ -325,5 +334,5 @@ class ViewSRD(BaseModel):
         step = 1 if self.training else self.num_views // self.test_views
         return torch.arange(0, self.num_views, step, device=self.class_names.stored.device)
 
-    def _view_tokens(self) -> Tensor | None:
-        return None if self.view_tokens is None else self.view_tokens(self._views())
+    def _view_tokens(self, views: Tensor) -> Tensor | None:
+        return None if self.view_tokens is None else self.view_tokens(views)

@@ -42,6 +42,13 @@ class PostNormLayer(nn.Module):
             nn.Dropout(dropout),
         )
 
+    def silence_branches(self) -> None:
+        """Zero each branch's last map, so that the layer starts by only normalising."""
+        attentions = [self.self_attention, *([self.cross_attention] if self.cross else [])]
+        for linear in (*(attention.output for attention in attentions), self.feed_forward[3]):
+            for weight in linear.parameters():
+                nn.init.zeros_(weight)
+
     def forward(
         self,
         x: Tensor,
@@ -101,6 +108,18 @@ class _Packing:
         if self._rows is None:
             return tokens
         return tokens.new_zeros(self._count, tokens.shape[1]).index_copy_(0, self._rows, tokens)
+
+
+def pooled_views(objects: Tensor, pooling: str) -> Tensor:
+    """(B, N, M, C) to (B, M, C)."""
+    pooled = [objects.mean(1) if how == "mean" else objects.amax(1) for how in pooling.split("+")]
+    return sum(pooled[1:], pooled[0])
+
+
+def checked_pooling(pooling: str) -> str:
+    if pooling not in ("mean+max", "mean", "max"):
+        raise ValueError(f"pooling must be 'mean+max', 'mean' or 'max', not {pooling!r}")
+    return pooling
 
 
 def perceptron(

@@ -12,7 +12,7 @@ from mmdet3d.registry import MODELS
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .layers import Config, PostNormLayer
+from .layers import Config, PostNormLayer, checked_pooling, pooled_views
 from .pairwise import pair_features
 
 
@@ -28,6 +28,7 @@ class ViewTextModule(nn.Module):
         attention: the config of the attention layer; by default dot-product attention.
         weigh_views: without it, the tokens are read as they are.
         with_views: set by the model; False if it has no view tokens.
+        zero_init: start as the identity, so that an object still finds its name in the text.
     """
 
     def __init__(
@@ -39,11 +40,14 @@ class ViewTextModule(nn.Module):
         attention: Config | None = None,
         weigh_views: bool = True,
         with_views: bool = True,
+        zero_init: bool = False,
     ) -> None:
         super().__init__()
         self.weigh_views = weigh_views
         sizes = (channels, num_heads, feedforward_channels, dropout)
         self.layer = PostNormLayer(*sizes, attention, "before" if with_views else None)
+        if zero_init:
+            self.layer.silence_branches()
 
     def forward(
         self,
@@ -78,6 +82,7 @@ class ViewSceneModule(nn.Module):
         feedforward_channels: the hidden width of each feed-forward branch.
         dropout: the dropout rate.
         attention: the config of the attention layer; by default dot-product attention.
+        zero_init: start as the identity, so that an object still finds its name in the text.
     """
 
     def __init__(
@@ -88,10 +93,14 @@ class ViewSceneModule(nn.Module):
         feedforward_channels: int = 2048,
         dropout: float = 0.1,
         attention: Config | None = None,
+        zero_init: bool = False,
     ) -> None:
         super().__init__()
         sizes = (channels, num_heads, feedforward_channels, dropout)
-        self.layers = nn.ModuleList(PostNormLayer(*sizes, attention) for _ in range(num_layers))
+        layers = [PostNormLayer(*sizes, attention) for _ in range(num_layers)]
+        for layer in layers if zero_init else ():
+            layer.silence_branches()
+        self.layers = nn.ModuleList(layers)
 
     def forward(self, objects: Tensor, is_object: Tensor, view_tokens: Tensor | None) -> Tensor:
         """``objects`` is (B, N, M, C), as is the result."""
@@ -133,9 +142,7 @@ class ViewFusion(nn.Module):
         pairwise_bias: Config | None = None,
     ) -> None:
         super().__init__()
-        if pooling not in ("mean+max", "mean", "max"):
-            raise ValueError(f"pooling must be 'mean+max', 'mean' or 'max', not {pooling!r}")
-        self.pooling = pooling.split("+")
+        self.pooling = checked_pooling(pooling)
         sizes = (channels, num_heads, feedforward_channels, dropout)
         cross = "before" if pairwise_bias else "after"
         self.layers = nn.ModuleList(
@@ -161,5 +168,4 @@ class ViewFusion(nn.Module):
         for depth, layer in enumerate(self.layers):
             bias = partial(self.biases[depth], features=features) if self.biases else None
             objects = layer(objects, is_object, text, is_token, bias)
-        pooled = [objects.mean(1) if how == "mean" else objects.amax(1) for how in self.pooling]
-        return sum(pooled[1:], pooled[0])
+        return pooled_views(objects, self.pooling)

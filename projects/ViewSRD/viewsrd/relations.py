@@ -9,7 +9,7 @@ import torch
 from mmdet3d.registry import MODELS
 from torch import Tensor, nn
 
-from .layers import perceptron
+from .layers import checked_pooling, perceptron, pooled_views
 
 _NEAR = 0.25  # metres; sets how finely small gaps are told apart
 _NUM_FEATURES, _NUM_WALL_FEATURES = 12, 4
@@ -87,6 +87,7 @@ class RelationFusion(nn.Module):
         num_heads: of each attention layer.
         feedforward_channels: the hidden width of each feed-forward branch.
         with_walls: also read which wall each object stands at. Its left and right follow from that.
+        pooling: of the views: "mean+max", "mean" or "max".
     """
 
     def __init__(
@@ -96,8 +97,10 @@ class RelationFusion(nn.Module):
         num_heads: int = 4,
         feedforward_channels: int = 256,
         with_walls: bool = False,
+        pooling: str = "mean+max",
     ) -> None:
         super().__init__()
+        self.pooling = checked_pooling(pooling)
         self.walls = nn.Linear(_NUM_WALL_FEATURES, channels) if with_walls else None
         num_features = _NUM_FEATURES + with_walls * _NUM_WALL_FEATURES
         self.layers = nn.ModuleList(
@@ -127,8 +130,7 @@ class RelationFusion(nn.Module):
         text = self.text_norm(text)
         for layer in self.layers:
             objects = layer(objects, features, is_padding, text, is_token)
-        objects = self.final_norm(objects)
-        return objects.mean(1) + objects.amax(1)
+        return pooled_views(self.final_norm(objects), self.pooling)
 
 
 class _RelationLayer(nn.Module):

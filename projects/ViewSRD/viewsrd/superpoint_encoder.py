@@ -15,7 +15,6 @@ from mmengine.model import BaseModule
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mmlang3d.compat.depth_boxes import from_depth_boxes
 from mmlang3d.models.backbones.superpoint_batch import SuperpointBatch
 from mmlang3d.models.contracts import ClassRows, Samples, layer_with_classes
 from mmlang3d.models.data_preprocessors.uploads import upload
@@ -170,16 +169,16 @@ class SuperpointObjectEncoder(BaseModule):
         return self._rooms[key]
 
     def _encoded(self, scan: ObjectSuperpoints, device: torch.device) -> _Room:
-        arrays = [scan.shares, scan.boxes, *scan.superpoints.values()]
-        shares, boxes, *fields = upload(list(map(torch.from_numpy, arrays)), device)
+        shares, boxes = torch.from_numpy(scan.shares), torch.from_numpy(scan.boxes)
+        fields = upload(list(map(torch.from_numpy, scan.superpoints.values())), device)
         batch = SuperpointBatch.of({n: [v] for n, v in zip(scan.superpoints, fields, strict=True)})
         ids, detections = scan.ids.tolist(), None
         if self.detects:
             output = self.frozen(batch)
             tokens, found = output.tokens, self.frozen.select(output)[0][: self.max_detections]
             detections = Detections.of(found, scan)
-            shares = torch.cat([shares, found.superpoint_masks[:, : shares.shape[1]].float()])
-            boxes = torch.cat([boxes, from_depth_boxes(found.bboxes_3d)])
+            shares = torch.cat([shares, found.superpoint_masks[:, : shares.shape[1]].cpu().float()])
+            boxes = torch.cat([boxes, torch.from_numpy(detections.boxes)])
             ids += detections.ids.tolist()
         else:
             tokens = self.frozen.encode(batch)
@@ -200,11 +199,15 @@ class SuperpointObjectEncoder(BaseModule):
 def _pooled(
     batch: SuperpointBatch, tokens: Tensor, shares: Tensor, boxes: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """A ``_Room``'s ``pooled`` and ``colors``, from ``tokens`` (P, C) and ``shares`` (M, P)."""
+    """A ``_Room``'s ``pooled`` and ``colors``, from ``tokens`` (P, C).
+
+    ``shares`` (M, P) and ``boxes`` (M, 6) are the host's, which then need not wait for a GPU.
+    """
     superpoints = batch.packed
-    weights = F.normalize(shares.square() * batch.real(superpoints.sizes).sqrt(), 1, dim=1)
     is_own = (shares >= 0.5 * shares.amax(1, keepdim=True)) & (shares > 0)
-    objects, rows = is_own.nonzero().unbind(1)
+    on_host = [shares, boxes, is_own.any(1, keepdim=True), *is_own.nonzero().unbind(1)]
+    shares, boxes, has_points, objects, rows = upload(on_host, tokens.device)
+    weights = F.normalize(shares.square() * batch.real(superpoints.sizes).sqrt(), 1, dim=1)
     slots = objects[:, None].expand(-1, tokens.shape[1])
     peaks = tokens.new_zeros(len(shares), tokens.shape[1])
     peaks = peaks.scatter_reduce(0, slots, tokens[rows], "amax", include_self=False)
@@ -214,6 +217,6 @@ def _pooled(
     )
     middle, half = boxes[:, 2:3] - floor, sizes[:, 2:] / 2
     measures = [sizes[:, :2].sort(1).values.log(), sizes[:, 2:].log(), middle - half, middle + half]
-    pooled = [weights @ tokens, peaks, *measures, is_own.any(1, keepdim=True)]
+    pooled = [weights @ tokens, peaks, *measures, has_points]
     rgb = batch.real(superpoints.colors)[:, :3]
     return torch.cat(pooled, dim=1), weights @ ((rgb / 64 - 1.5) * (rgb.sum() > 0))

@@ -1,5 +1,6 @@
 """The two tables on real points, as trials."""
 
+import json
 import math
 import re
 import runpy
@@ -51,6 +52,30 @@ def test_a_trial_gives_every_row_and_repeats_none(real_data, tmp_path, paper):
     before = {path: path.stat().st_mtime_ns for path in out.glob("*/*/seed_0/*")}
     succeed(command, child_env(tmp_path))
     assert before == {path: path.stat().st_mtime_ns for path in out.glob("*/*/seed_0/*")}
+
+
+def test_a_trial_of_the_headlines_writes_their_scores_and_repeats_no_run(real_data, tmp_path):
+    def headline(paper):
+        command = [sys.executable, FOLDER / "real_points.py", paper, "--headline", "--trial"]
+        succeed([*command, "--out", tmp_path, "--data", real_data], child_env(tmp_path))
+        return json.loads((tmp_path / "trial" / paper / "headline.json").read_text())
+
+    captioning = headline("cac")
+    before = {path: path.stat().st_mtime_ns for path in tmp_path.glob("trial/cac/*/seed_0/*")}
+    grounding = headline("viewsrd")  # it takes its detector from the first
+    assert before and before == {path: path.stat().st_mtime_ns for path in before}
+    assert {"CIDEr@0.5", "mAP@0.5"} < set(captioning) and captioning["core-hours"] > 0
+    assert {"Nr3D", "ScanRefer Acc@0.5", "ScanRefer Acc@0.25", "core-hours"} < set(grounding)
+
+
+def test_a_gains_interval_widens_with_the_differences_between_scans(monkeypatch):
+    monkeypatch.syspath_prepend(FOLDER)
+    paired_gain = runpy.run_path(str(FOLDER / "real_points_superpoints.py"))["paired_gain"]
+    table = np.full((3, 32, 2), 10.0)
+    assert paired_gain(table) == pytest.approx((1, 1, 1))
+    table[..., 0] += 40 * (-1) ** np.arange(32)
+    reach = 1.96 * 4 / math.sqrt(32)
+    assert paired_gain(table) == pytest.approx((1, 1 - reach, 1 + reach), abs=0.15)
 
 
 def test_no_room_is_in_two_splits(real_data, data):

@@ -108,11 +108,13 @@ def through_stock_scripts():
 def main(kind):
     check_contents()
     take_inventory_offline()
-    run("mmlang3d demo --train-rooms 4 --val-rooms 3")
+    run("mmlang3d demo --train-rooms 4 --val-rooms 3 --work-dir work_dirs/sp")
+    run("mmlang3d demo --train-rooms 4 --val-rooms 3 --from-scratch")
     os.environ["MMLANG3D_DATA"] = "work_dirs/demo/data"
     for model, name in TINY.items():
-        check_scores(f"work_dirs/demo/{model}", model)
-        assert Path(f"work_dirs/demo/{model}/scene.png").exists()
+        for folder in (f"work_dirs/sp/{model}", f"work_dirs/demo/{model}"):
+            check_scores(folder, model)
+            assert Path(folder, "scene.png").exists()
         if kind == "wheel":
             through_mim(model, name)
         elif kind == "old-stack":

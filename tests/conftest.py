@@ -82,7 +82,7 @@ def package_log():
 
 
 def _once(folder, step, *arguments):
-    """Run one step of the demo, unless another test worker has."""
+    """Run one step of `demo --from-scratch`, unless another test worker has."""
     from filelock import FileLock
 
     from mmlang3d.commands.jobs import demo

@@ -128,7 +128,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["evaluation", "points"])
     parser.add_argument(
-        "--demo", type=Path, default=Path("work_dirs/demo"), help="from `make demo`"
+        "--demo", type=Path, default=Path("work_dirs/demo"), help="from `demo --from-scratch`"
     )
     parser.add_argument("--work-dir", type=Path, default=Path("work_dirs/scaling"))
     options = parser.parse_args()

@@ -1,4 +1,4 @@
-# Stage 1 of the demo: CAC(O&H), cut down to train on two cores.
+# Stage 1 of `demo --from-scratch`: CAC(O&H), cut down to train on two cores.
 _base_ = ["../cac_detection_scannet.py"]
 
 channels = 64

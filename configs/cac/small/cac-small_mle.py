@@ -1,4 +1,4 @@
-# Stage 2 of the demo.
+# Stage 2 of `demo --from-scratch`.
 _base_ = ["./cac-small_detection.py"]
 
 channels = _base_.channels

@@ -1,4 +1,4 @@
-# Stage 3 of the demo.
+# Stage 3 of `demo --from-scratch`.
 _base_ = ["./cac-small_mle.py"]
 
 model = dict(

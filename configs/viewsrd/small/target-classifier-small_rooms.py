@@ -1,4 +1,4 @@
-# The demo's target classifier.
+# The target classifier of `demo --from-scratch`.
 _base_ = ["../target-classifier_sr3d.py"]
 
 model = dict(

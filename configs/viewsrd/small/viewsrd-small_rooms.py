@@ -1,4 +1,4 @@
-# The demo: ViewSRD from points, cut down to train on two cores.
+# For `demo --from-scratch`: ViewSRD from points, cut down to train on two cores.
 _base_ = ["../viewsrd_sr3d.py"]
 
 layer = dict(num_heads=4, feedforward_channels=256, dropout=0.0)

@@ -36,9 +36,8 @@ def scan_sources(inputs: Scans) -> tuple[list[ScanSource], bool]:
     if isinstance(inputs, np.ndarray):
         if inputs.dtype.kind not in "fiu":
             raise DataError(f"points: holds {inputs.dtype}, not numbers")
-        return [
-            ScanSource(Path("points"), inputs.astype(np.promote_types(inputs.dtype, "f4")))
-        ], False
+        rows = inputs.astype(np.promote_types(inputs.dtype, "f4"), copy=False)  # reading copies
+        return [ScanSource(Path("points"), rows)], False
     if isinstance(inputs, Scan):
         return [ScanSource(Path(inputs.id or "scan"), inputs)], False
     if not isinstance(inputs, str | OsPath):

@@ -58,7 +58,9 @@ def with_given_points(found: Sequence[Instance], scan: Scan, given: np.ndarray) 
     if all(item.own_points is None for item in found):
         return list(found)
     nearest = np.arange(len(given))
-    if given.shape != scan.points.shape or not np.allclose(given, scan.points, atol=1e-3):
+    # An axis at a time, since the comparison holds several copies.
+    agree = (np.allclose(*axis, atol=1e-3) for axis in zip(given.T, scan.points.T, strict=True))
+    if given.shape != scan.points.shape or not all(agree):
         nearest[:] = len(scan.points)  # which is also the tree's answer where nothing is near
         finite = np.flatnonzero(np.isfinite(given).all(1))
         tree = cKDTree(scan.points, balanced_tree=False)

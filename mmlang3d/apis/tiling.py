@@ -86,6 +86,7 @@ def tiles_of(scan: Scan, settings: InferenceSettings) -> Iterator[Tile]:
         if len(rows) >= _FEWEST_POINTS:
             _release_freed_memory()
             yield _tile(scan, rows, (*middle, 0), core)
+    _release_freed_memory()
 
 
 def _release_freed_memory() -> None:

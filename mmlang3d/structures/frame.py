@@ -75,4 +75,6 @@ class Frame:
 
 
 def _moved(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    return np.asarray(points, dtype=np.float64) @ matrix[:3, :3].T + matrix[:3, 3]
+    moved = np.asarray(points, dtype=np.float64) @ matrix[:3, :3].T
+    moved += matrix[:3, 3]
+    return moved

@@ -4,7 +4,7 @@
 
 It prints a table of CPU seconds, and fails if ten times the input costs over twenty times as much.
 All runs share one process and one thread, so imports are left out. The inputs are generated: 2
-and 20 rooms for the research tools with the demo's small models, and a floor of 1 and of 10
+and 20 rooms for the research tools with the papers' small configs, and a floor of 1 and of 10
 furnished rooms for the application with the starter weights.
 """
 

@@ -4,8 +4,9 @@ _base_ = ["./starter-cac_detection.py", "../_base_/models/cac_sp_caption_head.py
 model = dict(caption_head=_base_.caption_head)
 
 captions = dict(type="ScanReferCaptionDataset", split_file=None)
-build = [_base_.load, dict(type="RandomScanPose"), dict(type="PackSuperpoints")]
+build = [dict(type="RandomScanPose"), dict(type="PackSuperpoints")]
 train_pipeline = [
+    _base_.load,
     dict(type="ReuseSteps", transforms=build, times=6),
     dict(type="AugmentSuperpoints"),
 ]

@@ -31,12 +31,12 @@ model = dict(detector=dict(box_head=dict(num_classes=len(classes))))
 
 load = dict(type="LoadStoredScan", features=["color"], color_scale=1, classes=classes)
 build = [
-    load,
     dict(type="RoughenScan", fill=0.15, blur=0.15),
     dict(type="RandomScanPose"),
     dict(type="PackSuperpoints"),
 ]
 train_pipeline = [
+    load,
     dict(type="ReuseSteps", transforms=build, times=6),
     dict(type="AugmentSuperpoints"),
 ]

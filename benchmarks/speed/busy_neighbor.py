@@ -1,4 +1,4 @@
-"""The demo's training steps on two cores: quiet, and beside one busy process.
+"""The small models' training steps on two cores: quiet, and beside one busy process.
 
 Exits with 1 if a step then takes over twice as long.
 """

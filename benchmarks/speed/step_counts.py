@@ -1,7 +1,7 @@
 """What a paper-size training step asks of a GPU, counted on the simulated one. It needs no GPU.
 
 Ops are the profiler's outermost ``aten::`` events, views included. Exits with 1 if a step has more
-than four waits, or one of a paper's own model more than five uploads.
+than five uploads or four waits.
 """
 
 from __future__ import annotations
@@ -51,8 +51,7 @@ def main() -> int:
                     ops = count_ops(training.step)
                 uploads, waits = len(device.uploads), len(device.waits)
                 print(f"{config}: {ops:,} ops, {uploads} uploads, {waits} waits", flush=True)
-            if name in paper_steps.PAPERS:
-                met.append(verdict(f"{name}'s uploads", uploads, at_most=5))
+            met.append(verdict(f"{name}'s uploads", uploads, at_most=5))
             met.append(verdict(f"{name}'s waits", waits, at_most=4))
     return int(not all(met))
 

@@ -16,15 +16,14 @@ from measure import verdict
 
 from mmlang3d.apis import CaptionInferencer, GroundingInferencer
 from mmlang3d.io.formats.ply import write_ply
+from mmlang3d.structures import Scan
 from mmlang3d.synthetic.export import generate_furnished_room
 
 _POINTS = 50_000
 
 
-def write_floor(path: Path, rooms: int) -> None:
-    rng = np.random.default_rng(0)
-    scan = generate_furnished_room(rng).scan
-    rows = rng.permutation(len(scan.points))[:_POINTS]
+def write_floor(path: Path, scan: Scan, rooms: int, rows: np.ndarray | slice = slice(None)) -> None:
+    """Copies of those ``rows`` of the scan's points, five abreast."""
     step = np.ptp(scan.points, axis=0) + 0.3
     floor = [scan.points[rows] + step * (n % 5, n // 5, 0) for n in range(rooms)]
     write_ply(path, np.concatenate(floor), np.tile(scan.colors[rows], (rooms, 1)))
@@ -42,7 +41,9 @@ def main() -> int:
     rooms = parser.parse_args().rooms
     with tempfile.TemporaryDirectory() as folder:
         scan, saved = Path(folder, "floor.ply"), Path(folder, "floor.room")
-        write_floor(scan, rooms)
+        rng = np.random.default_rng(0)
+        one = generate_furnished_room(rng).scan
+        write_floor(scan, one, rooms, rng.permutation(len(one.points))[:_POINTS])
         room = CaptionInferencer().room(scan, up="z", units="m", align=False)
         peak_after(f"Detected {len(room.objects):,} objects")
         room.save(saved)

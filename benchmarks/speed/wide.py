@@ -30,6 +30,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import torch
+from large_floor import write_floor
 from measure import describe_machine
 from tabulate import tabulate
 
@@ -94,9 +95,7 @@ def research(scale: int) -> Steps:
 
 def application(scale: int) -> Steps:
     scan = generate_furnished_room(np.random.default_rng(11)).scan
-    step = np.ptp(scan.points, axis=0) + 0.3
-    floor = [scan.points + step * (n % 5, n // 5, 0) for n in range(scale)]
-    write_ply(Path("floor.ply"), np.concatenate(floor), np.tile(scan.colors, (scale, 1)))
+    write_floor(Path("floor.ply"), scan, scale)
     for number in range(scale):
         write_ply(Path(f"scans/{number}.ply"), scan.points, scan.colors)
     yield "infer caption", tool("infer caption floor.ply --out a --no-pictures --save floor.room")

@@ -98,8 +98,9 @@ class ViewSceneModule(nn.Module):
         super().__init__()
         sizes = (channels, num_heads, feedforward_channels, dropout)
         layers = [PostNormLayer(*sizes, attention) for _ in range(num_layers)]
-        for layer in layers if zero_init else ():
-            layer.silence_branches()
+        if zero_init:
+            for layer in layers:
+                layer.silence_branches()
         self.layers = nn.ModuleList(layers)
 
     def forward(self, objects: Tensor, is_object: Tensor, view_tokens: Tensor | None) -> Tensor:

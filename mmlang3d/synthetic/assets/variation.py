@@ -1,4 +1,4 @@
-"""Many shapes from few: flipped, warped, and joined from the halves of two."""
+"""Many shapes from few: flipped, warped, slumped, and joined from the halves of two."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from .solids import Solid
+from .solids import Solid, stretched
 
 
 def warped(solids: list[Solid], size: np.ndarray, rng: Generator) -> list[Solid]:
@@ -26,9 +26,22 @@ def warped(solids: list[Solid], size: np.ndarray, rng: Generator) -> list[Solid]
     return varied
 
 
+def slumped(solids: list[Solid], size: np.ndarray, rng: Generator) -> list[Solid]:
+    """Tipped forwards or backwards and dented, as soft things lie, within the same ``size``."""
+    angle, amount, seed = rng.normal(0, 0.4), rng.uniform(0, 0.025), rng.integers(2**31)
+    # One seed gives all parts the same dents, so that they stay together.
+    dented = [solid.crumpled(amount, 0.5, np.random.default_rng(seed)) for solid in solids]
+    return stretched([solid.tilted(angle) for solid in dented], size)
+
+
+def scaled(solids: list[Solid], factors: np.ndarray) -> list[Solid]:
+    """By ``factors`` (3,), about the origin."""
+    return [Solid(solid.vertices * factors, solid.faces, solid.material) for solid in solids]
+
+
 def flipped(solids: list[Solid]) -> list[Solid]:
     """With left and right swapped."""
-    return [Solid(solid.vertices * (-1, 1, 1), solid.faces, solid.material) for solid in solids]
+    return scaled(solids, np.array([-1, 1, 1]))
 
 
 def joined(lower: list[Solid], upper: list[Solid], height: float) -> list[Solid]:

@@ -7,7 +7,7 @@ ON_DESKS = (
     *("tray", "potted plant", "backpack", "computer tower", "litter"),
 )
 ON_TABLES = (
-    *("potted plant", "potted plant", "small box", "box", "bag", "book", "book", "cup", "bottle"),
+    *("potted plant", "table lamp", "small box", "box", "bag", "book", "book", "cup", "bottle"),
     *("laptop", "bowl", "paper", "tissue box", "telephone", "purse", "monitor", "tray", "litter"),
     *("lying jacket", "backpack"),
 )
@@ -21,21 +21,21 @@ ON_VANITIES = (
     "soap dispenser",
 )
 ON_FURNITURE = (
-    *("box", "small box", "printer", "printer", "potted plant", "microwave", "microwave", "books"),
+    *("box", "small box", "printer", "printer", "potted plant", "microwave", "table lamp", "books"),
     *("table lamp", "speaker", "basket", "storage bin", "bag", "bottle", "laundry", "litter"),
 )
 ON_SHELVES = (*["books"] * 5, "box", "small box", "book", "storage bin", "folded towel")
 ON_BEDS = (
     *("bag", "backpack", "laundry", "laundry", "laundry", "blanket", "lying jacket"),
-    *("lying jacket", "folded towel", "pillow"),
+    *("backpack", "folded towel", "pillow", "pillow"),
 )
-UNDER_DESKS = ("computer tower", "computer tower", "wastebasket", "box", "backpack")
+UNDER_DESKS = (*["computer tower"] * 3, "wastebasket", "box", "backpack")
 ON_FLOORS = (
     *["wastebasket"] * 3, *["box"] * 3, *["backpack"] * 3, "stool", "object",
     *("object", "recycling bin", "bag", "storage bin", "bucket", "fan", "board", "trash can"),
 )
 ON_BEDROOM_FLOORS = (
-    *["shoes"] * 5, *["backpack"] * 3, *["lying suitcase"] * 3, *["wastebasket"] * 2, *["bag"] * 2,
+    *["shoes"] * 9, *["backpack"] * 3, *["lying suitcase"] * 3, *["wastebasket"] * 2, *["bag"] * 2,
     *["laundry hamper"] * 2, *["laundry"] * 3, "suitcase", "laundry basket", "basket", "guitar",
     *("ball", "dumbbell", "box", "storage bin", "fan", "object", "recycling bin"),
 )

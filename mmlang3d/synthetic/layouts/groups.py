@@ -17,14 +17,15 @@ _QUARTER = np.pi / 2
 
 def desks(shop: Workshop, mess: float) -> list[Item]:
     rng = shop.rng
-    desk, chair = shop.make(shop.pick(*["desk"] * 7, "corner desk")), _any_chair(shop, 0.6)
+    desk = shop.make(shop.pick(*["desk"] * 7, "corner desk", "table"))
+    chair = _any_chair(shop, 0.6)
     items = []
     for x in desk.width * np.arange(rng.choice((1, 1, 1, 2, 3))):
         riders = []
-        for slot in range(rng.choice((0, 0, 1, 1, 2))):
+        for slot in range(rng.choice((0, 0, 1, 1, 1, 2, 2))):
             place = (0.58 * slot - rng.uniform(0, 0.35), 0.18 - desk.depth / 2, desk.height)
             riders.append(shop.make("monitor").at(*place, rng.normal(0, 0.25)))
-        if riders and shop.chance(0.55):
+        if riders and shop.chance(0.75):
             place = (rng.normal(0, 0.12), desk.depth / 2 - rng.uniform(0.14, 0.25), desk.height)
             riders.append(shop.make("keyboard").at(*place, rng.normal(0, 0.15)))
             riders += [shop.make("mouse").at(*place).at(-0.36)] * shop.chance(0.25)
@@ -122,7 +123,7 @@ def lounge(shop: Workshop, mess: float) -> list[Item]:
     sofa = shop.make(shop.pick(*["sofa"] * 5, "corner sofa"))
     cushions = [
         shop.make("cushion").at(x * sofa.width, 0.45 - sofa.depth / 2, 0.45, rng.normal(0, 0.4))
-        for x in rng.uniform(-0.38, 0.38, rng.choice((0, 0, 0, 0, 1, 2, 3)))
+        for x in rng.uniform(-0.38, 0.38, rng.choice((0, 0, 0, 1, 2, 2, 4)))
     ]
     cushions += [
         shop.make(shop.pick(*clutter.ON_BEDS), depth=0.4).at(rng.normal(0, 0.3), 0, 0.45)
@@ -194,7 +195,7 @@ def sleeping(shop: Workshop, mess: float) -> list[Item]:
     across = (-0.24 * bed.width, 0.24 * bed.width) if bed.width > 1.3 else (0,)
     riders = [
         shop.make(kind).at(x, y - bed.depth / 2, top, rng.normal(0, 0.2))
-        for kind, y, chance in (("pillow", 0.32, 0.75), ("cushion", 0.55, 0.2))
+        for kind, y, chance in (("pillow", 0.32, 0.9), ("cushion", 0.55, 0.3))
         for x in across
         if shop.chance(chance)
     ]

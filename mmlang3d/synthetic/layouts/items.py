@@ -9,14 +9,16 @@ import numpy as np
 
 from mmlang3d.synthetic.assets.casework import bare_shelves, plain_box, shelf_levels
 from mmlang3d.synthetic.assets.catalog import KINDS
-from mmlang3d.synthetic.assets.kinds import Builder, Kind
+from mmlang3d.synthetic.assets.kinds import FABRIC, WOOD, Builder, Kind
 from mmlang3d.synthetic.assets.library import Model, solids_of
 from mmlang3d.synthetic.assets.solids import Solid, stretched
-from mmlang3d.synthetic.assets.variation import flipped, joined, warped
+from mmlang3d.synthetic.assets.variation import flipped, joined, scaled, slumped, warped
 
 from .clutter import ON_SHELVES
 
 _TRIM_COLORS = ("black", "black", "gray", "silver", "brown", "dark brown")
+_ODD_COLOR, _ODD_SIZE = 0.2, 0.3  # how often a thing leaves its kind's palette, and its sizes
+_SLUMPING = ("backpack", "bag", "pillow", "purse")
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,10 +101,17 @@ class Workshop:
         color: str | None = None,
     ) -> Item:
         """An item of the kind ``name``. What is not given is drawn."""
-        size = self.size_of(name, width, depth, height)
-        color = color or self.pick(*KINDS[name].palette)
+        kind, size = KINDS[name], self.size_of(name, width, depth, height)
+        is_varied = bool(kind.label) and not self._is_simple
+        is_odd = is_varied and self.chance(_ODD_COLOR)
+        color = color or self.pick(*(FABRIC + WOOD if is_odd else kind.palette))
         trim_color = color if self.chance(0.45) else self.pick(*_TRIM_COLORS)
-        return Item(name, self._solids(KINDS[name], size), size, color, trim_color)
+        solids = self._solids(kind, size)
+        if is_varied and kind.shape != "round" and self.chance(_ODD_SIZE):
+            spreads = np.array([0.15 * (not width), 0.12 * (not depth), 0.1 * (not height)])
+            factors = np.exp(spreads * self.rng.normal(size=3).clip(-2, 2))
+            solids, size = scaled(solids, factors), size * factors
+        return Item(name, solids, size, color, trim_color)
 
     def size_of(
         self,
@@ -128,6 +137,8 @@ class Workshop:
         solids = self._any_shape(kind, size)
         if kind.joint and self.chance(0.3):
             solids = joined(self._any_shape(kind, size), solids, kind.joint * size[2])
+        if kind.label in _SLUMPING and self.chance(0.5):
+            solids = slumped(solids, size, self.rng)
         return flipped(solids) if self.chance(0.5) else solids
 
     def _any_shape(self, kind: Kind, size: np.ndarray) -> list[Solid]:
@@ -148,7 +159,7 @@ class Workshop:
         """``item`` with the kinds ``things`` on its top, and some litter."""
         riders: list[Item] = []
         for _ in range(self.rng.poisson(per_square_metre * item.width * item.depth)):
-            thing = self.make("litter" if self.chance(0.2) else self.pick(*things))
+            thing = self.make("litter" if self.chance(0.12) else self.pick(*things))
             reach = np.maximum(0.4 * item.size[:2] - thing.size[:2] / 3, 0)
             x, y = self.rng.uniform(-reach, reach)
             thing = thing.at(x, y, item.height, self.rng.normal(0, 0.3))

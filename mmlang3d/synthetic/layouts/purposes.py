@@ -64,10 +64,10 @@ class Purpose:
 
 # fmt: off
 PURPOSES = {
-    "office": Purpose(3, (2.8, 6.2), (desks,), (*[desks, storage] * 3, wall_table, dining, bins,
+    "office": Purpose(4, (2.8, 6.2), (desks,), (*[desks, storage] * 3, wall_table, dining, bins,
         "office chair", "chair", "chair", "shelf", "plant", "table"), clutter.ON_OFFICE_WALLS),
     "meeting room": Purpose(2.8, (3.6, 7), (meeting,), (*[seats_in_a_row] * 2, storage, wall_table,
-        bins, "cabinet", "office chair", "chair"), clutter.ON_OFFICE_WALLS),
+        bins, built_in, "cabinet", "office chair", "chair"), clutter.ON_OFFICE_WALLS),
     "common room": Purpose(2, (3.5, 7), (dining,), (*[dining] * 3, wall_table, lounge, bins,
         seats_in_a_row, kitchen, storage, "chair"), clutter.ON_OFFICE_WALLS),
     "classroom": Purpose(0.7, (4.5, 7.5), (table_row, table_row), (table_row, table_row,
@@ -77,7 +77,7 @@ PURPOSES = {
         "round coffee table")),
     "living room": Purpose(2, (3.2, 6), (lounge, television), (storage, storage, dining, desks,
         kitchen, "armchair", "floor lamp", "plant", "ottoman")),
-    "bedroom": Purpose(4, (2.8, 5.4), (sleeping,), (sleeping, desks, desks, storage, built_in,
+    "bedroom": Purpose(4.5, (2.8, 5.4), (sleeping,), (sleeping, desks, desks, storage, built_in,
         closet, television, "dresser", "shelf", "lounge chair", "chair", "mini fridge"),
         on_floor=clutter.ON_BEDROOM_FLOORS),
     "kitchen": Purpose(1.3, (2.4, 4.8), (kitchen, kitchen), (kitchen, "shelf", island, dining, bins,

@@ -1,6 +1,7 @@
 """The superpoint backbone, its detector and their pipeline."""
 
 import copy
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -12,9 +13,11 @@ from mmengine.dataset import Compose, pseudo_collate
 from mmengine.structures import InstanceData
 from support import batch_of, build, load_config, losses_and_gradients
 from torch.testing import assert_close
+from torch.utils.data import DataLoader
 
 from mmlang3d.apis import load_model
 from mmlang3d.compat.depth_boxes import from_depth_boxes, to_depth_boxes
+from mmlang3d.datasets.transforms import ReuseSteps
 from mmlang3d.models import RotationTTAModel
 from mmlang3d.models.backbones.superpoint_batch import SuperpointBatch
 from mmlang3d.models.dense_heads.superpoint_losses import GroundTruth
@@ -125,6 +128,27 @@ def test_augmented_superpoints_keep_their_shape_and_their_boxes(config, scan):
     assert len({tuple(v["inputs"]["superpoints"]["centers"][0].tolist()) for v in views}) > 3
     assert_close(packed["inputs"], before["inputs"])
     assert_close(invariants(packed), invariants(before))
+
+
+def test_a_reused_result_is_made_again_after_its_uses():
+    numbers = itertools.count()
+    reuse = ReuseSteps([lambda _: {"number": next(numbers)}], times=2)
+    assert [reuse({"scan_path": path})["number"] for path in "aabab"] == [0, 0, 1, 2, 1]
+
+
+def test_what_a_worker_keeps_for_reuse_holds_no_shared_memory():
+    """Each shared tensor holds a file open, and a long training would run out of those."""
+    reuse = ReuseSteps([lambda _: {"inputs": torch.zeros(3)}], times=9)
+
+    def sent(paths):
+        tensor = reuse({"scan_path": paths[0]})["inputs"]
+        was_shared = tensor.is_shared()
+        return tensor.share_memory_(), was_shared
+
+    loader = DataLoader(
+        ["room"] * 3, collate_fn=sent, num_workers=1, multiprocessing_context="fork"
+    )
+    assert [was_shared for _, was_shared in loader] == [False] * 3
 
 
 def test_a_flip_of_superpoints_swaps_left_and_right(config, scan):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from mmcv.transforms import BaseTransform
 from mmdet3d.registry import TRANSFORMS
 from mmengine.dataset import Compose
 from torch import Tensor
+from torch.utils.data import get_worker_info
 
 from mmlang3d.compat.depth_boxes import from_depth_boxes, to_depth_boxes
 from mmlang3d.geometry.floor import floor_height
@@ -155,4 +157,5 @@ class ReuseSteps(BaseTransform):
         if uses == self.times:
             packed, uses = self.steps(results), 0
         self._kept[results["scan_path"]] = packed, uses + 1
-        return packed
+        # A worker moves what it sends into shared memory, where each kept tensor would hold a file.
+        return deepcopy(packed) if get_worker_info() else packed

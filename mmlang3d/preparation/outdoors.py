@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .facets import Facets, room_axes, shares_along
+from .facets import LEVEL, Facets, room_axes, shares_along
 
 _FLAT = 0.1  # a neighbourhood's thickness over its reach
 # All of these are shares of the surface.
@@ -12,6 +12,8 @@ _LEAST_GROUND = 0.15  # with less that is flat, noise hides what the scan is of
 _LEAST_WALLS = 0.015  # even a close-up of furniture has more
 _BY_CHANCE = 0.07  # of rough surfaces, about 0.044 face along any two axes
 _LEAST_CANOPY, _FLAT_IN_CANOPY = 0.1, 0.05
+_LEAST_FLOOR, _LEAST_TABLE_TOPS = 0.4, 0.02
+_TABLE_HEIGHT = 4  # sides of a facet, at least
 
 
 def is_outdoors(facets: Facets) -> bool:
@@ -22,11 +24,18 @@ def is_outdoors(facets: Facets) -> bool:
     across, vertical = order[:2], order[2]
     if flat_shares[vertical] < _LEAST_GROUND:
         return False
+    heights = facets.centers @ axes[vertical]
+    rises = np.abs(heights - np.median(heights[is_flat]))
     # In a large building the facets are too coarse for any wall to be flat, but they face its way.
     facing = shares_along(facets.normals, axes)[across].sum()
     if flat_shares[across].sum() < _LEAST_WALLS and facing < _BY_CHANCE:
-        return True
-    heights = facets.centers @ axes[vertical]
-    rises = np.abs(heights - np.median(heights[is_flat]))
+        is_level = is_flat & (np.abs(facets.normals @ axes[vertical]) > LEVEL)
+        return not _is_furnished_floor(rises / facets.side, is_level)
     is_high = rises > 0.5 * np.percentile(rises, 99)
     return bool(is_high.mean() > _LEAST_CANOPY and is_flat[is_high].mean() < _FLAT_IN_CANOPY)
+
+
+def _is_furnished_floor(rises: np.ndarray, is_level: np.ndarray) -> bool:
+    """A scan of a table and its chairs may have no wall. ``rises`` (P,) are in sides of a facet."""
+    floor, table_tops = rises < 0.5, is_level & (rises > _TABLE_HEIGHT)
+    return bool(floor.mean() > _LEAST_FLOOR and table_tops.mean() > _LEAST_TABLE_TOPS)

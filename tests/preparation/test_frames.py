@@ -320,6 +320,20 @@ def test_an_outdoor_scene_is_refused_unless_its_unit_is_given(has_fence, units):
     assert len(canonicalised(points, **KNOWN).scan.points) > 10_000
 
 
+def test_rolling_land_is_refused():
+    xy = np.random.default_rng(0).uniform(-8, 8, (30_000, 2))
+    with pytest.raises(DataError, match="outdoor"):
+        canonicalised(Cloud(np.c_[xy, np.sin(xy[:, 0] / 4)], units="m"))
+
+
+def test_tables_on_a_floor_without_walls_are_not_outdoors():
+    rng = np.random.default_rng(0)
+    floor = np.c_[rng.uniform(-3, 3, (20_000, 2)), np.zeros(20_000)]
+    top = np.c_[rng.uniform((-1, -0.5), (1, 0.5), (1500, 2)), np.full(1500, 0.74)]
+    points = np.concatenate([floor, top + np.array([0, 1, 0]), top - np.array([0, 1, 0])])
+    assert canonicalised(Cloud(points, units="m")).frame.up == "z"
+
+
 @pytest.mark.parametrize("has_ceiling", [False, True])
 def test_a_floor_of_a_hundred_rooms_is_not_outdoors(has_ceiling):
     one = scanned(shell(2.6, has_ceiling) + furniture(), 15)

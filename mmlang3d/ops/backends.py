@@ -27,6 +27,7 @@ OPS = (
     "dot_product_attention",
 )
 MAX_TRITON_WIDTH = 128
+_CPU_ONLY = ("box_misfits", "member_max", "gated_convolution")  # a GPU runs their reference
 
 # What an attention kernel is specialised on, as name-value pairs; empty for the point ops.
 Variant = tuple[tuple[str, Any], ...]
@@ -47,6 +48,10 @@ def choose_backend(op: str, requested: str, device: torch.device, variant: Varia
     """Resolve ``"auto"``. Raises if a backend asked for by name cannot run."""
     if requested not in BACKENDS:
         raise ValueError(f"{op}: backend must be one of {BACKENDS}, not {requested!r}")
+    if op in _CPU_ONLY and requested == "triton":
+        raise ValueError(f"{op} has no Triton kernel")
+    if op in _CPU_ONLY and requested == "auto" and device.type != "cpu":
+        requested = "reference"
     chosen = requested
     if requested == "auto":
         kernel = {"cpu": "cpu", "cuda": "triton"}.get(device.type)

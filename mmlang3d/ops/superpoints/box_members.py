@@ -55,8 +55,4 @@ def member_max(values: Tensor, is_member: Tensor, backend: str = "auto") -> Tens
 
 
 def _has_kernel(op: str, backend: str, like: Tensor) -> bool:
-    if backend == "triton":
-        raise ValueError(f"{op} has no Triton kernel")
-    if backend == "auto" and like.device.type != "cpu":
-        backend = "reference"
     return choose_backend(op, backend, like.device, (("dtype", like.dtype),)) == "cpu"

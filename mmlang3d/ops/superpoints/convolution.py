@@ -35,11 +35,11 @@ def gated_convolution(
     if kernels.shape[:2] != rows.shape or rows.dtype != torch.long:
         raise ValueError("kernels must be (P, K, G), and rows (P, K) of int64")
     check_indices(rows, count)
-    fits = value.device.type == "cpu" and (query.shape[1], width) == (KERNELS, WIDTH)
+    fits = (query.shape[1], width) == (KERNELS, WIDTH)
     if not fits and backend == "auto":
         backend = "reference"
-    if backend == "triton" or (backend == "cpu" and not fits):
-        raise ValueError(f"gated_convolution has no {backend} kernel for these inputs")
+    if not fits and backend == "cpu":
+        raise ValueError("gated_convolution has no cpu kernel for these inputs")
     variant = (("dtype", value.dtype),)
     if choose_backend("gated_convolution", backend, value.device, variant) == "cpu":
         inputs = (part.float() for part in (query, key, value, kernels))

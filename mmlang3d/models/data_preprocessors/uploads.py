@@ -24,6 +24,14 @@ def upload(tensors: Sequence[Tensor], device: torch.device) -> list[Tensor]:
     return [moved[id(tensor)] if id(tensor) in moved else tensor.to(device) for tensor in tensors]
 
 
+def upload_all(data: Any, device: torch.device) -> Any:
+    """A copy of ``data``, such as a batch, with all its tensors sent by one ``upload``."""
+    found: list[Tensor] = []
+    map_tensors(found.append, data)
+    moved = iter(upload(found, device))
+    return map_tensors(lambda _: next(moved), data)
+
+
 def _moved_together(groups: list[list[Tensor]], device: torch.device) -> dict[int, Tensor]:
     """By the id of each tensor. A group's tensors differ only in their number of rows."""
     # With the widest types first, every group starts at a multiple of its own width.
@@ -55,7 +63,4 @@ class BatchUploader(BaseDataPreprocessor):
     def forward(self, data: dict[str, Any], training: bool = False) -> Any:
         if not training or self.device.type != "cuda":
             return super().forward(data, training)
-        found: list[Tensor] = []
-        map_tensors(found.append, data)
-        moved = iter(upload(found, self.device))
-        return map_tensors(lambda _: next(moved), data)
+        return upload_all(data, self.device)

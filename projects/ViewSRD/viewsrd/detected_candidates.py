@@ -42,13 +42,12 @@ class Detections(NamedTuple):
 
 
 def among_detections(room: Det3DDataSample, found: Detections, most: int | None) -> Det3DDataSample:
-    """A copy of the sample with the detections as its candidates.
+    """A copy of the sample with the detections as its candidates, on the host.
 
     ``most`` is None in a test. In training, each of its ``queries`` keeps that many.
     """
     everything = np.arange(len(found.ids))
     result = _with_rows(room, found, everything, is_training=most is not None)
-    result.candidates = result.candidates.to(room.candidates.boxes.device, non_blocking=True)
     if "queries" in room:
         result.queries = []
         for query in room.queries:

@@ -17,7 +17,7 @@ from torch.nn import functional as F
 
 from mmlang3d.models.backbones.superpoint_batch import SuperpointBatch
 from mmlang3d.models.contracts import ClassRows, Samples, layer_with_classes
-from mmlang3d.models.data_preprocessors.uploads import upload
+from mmlang3d.models.data_preprocessors.uploads import upload, upload_all
 from mmlang3d.structures.object_superpoints import ObjectSuperpoints
 from mmlang3d.utils.log import logger
 
@@ -112,7 +112,11 @@ class SuperpointObjectEncoder(BaseModule):
         if not self.detects:
             return samples
         most = self.train_detections if self.training else None
-        return [among_detections(item, self._detections(item), most) for item in samples]
+        results = [among_detections(item, self._detections(item), most) for item in samples]
+        moved = upload_all([item.candidates for item in results], self.offsets.device)
+        for item, candidates in zip(results, moved, strict=True):
+            item.candidates = candidates
+        return results
 
     def forward(
         self, samples: Samples, class_embeddings: Tensor, classes: Tensor

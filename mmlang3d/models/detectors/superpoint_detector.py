@@ -140,10 +140,11 @@ class SuperpointDetector(BaseModule):
         overlaps = mask_iou.maximum(box_iou(boxes[:, :, None], boxes[:, None])) > self.max_overlap
         is_confident = scores >= scores[:, :1].clamp_max(self.min_score)
         is_kept = greedy_suppression(overlaps.cpu()) & is_confident.cpu()
+        voted = batch.padded(output.votes.logits.softmax(1)[:, :-1])
         detections = []
         for scan, kept in enumerate(upload([row.nonzero()[:, 0] for row in is_kept], order.device)):
             queries = order[scan, kept]
-            probs = found.logits[scan, queries].softmax(1)
+            probs = _class_probs(found.logits[scan, queries], areas[scan, kept], voted[scan])
             detections.append(
                 InstanceData(
                     bboxes_3d=to_depth_boxes(boxes[scan, kept]),
@@ -157,6 +158,17 @@ class SuperpointDetector(BaseModule):
                 )
             )
         return detections
+
+
+def _class_probs(logits: Tensor, areas: Tensor, voted: Tensor) -> Tensor:
+    """(K, classes), the geometric mean of the head's opinion and that of each object's superpoints.
+
+    The two err differently on real scans. ``areas`` (K, P) are zero outside an object's mask, and
+    ``voted`` (P, classes) are the superpoints' own probabilities.
+    """
+    with torch.autocast(areas.device.type, enabled=False):
+        pooled = areas.sqrt() @ voted
+    return ((logits + pooled.clamp_min(1e-30).log()) / 2).softmax(1)
 
 
 def _batch_of(inputs: dict[str, Any]) -> SuperpointBatch:

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
+import torch
+
+from mmlang3d.compat.precision import has_fast_bfloat16
 from mmlang3d.utils.files import shipped
 from mmlang3d.zoo.index import CAC_SP, ENTRIES, STARTER_CAPTIONER, STARTER_GROUNDER, VIEWSRD_SP
 
@@ -22,8 +25,11 @@ def rebuild_starter(
     # Each later model starts from this run's detector, and not from the shipped one.
     detector = f"./{STARTER_CAPTIONER}"
     backbone = f"model.object_encoder.backbone.init_cfg.checkpoint=mmlang3d://{detector}"
+    # The worker keeps each room's superpoints from epoch to epoch, so there is only one.
+    loader = ["train_dataloader.num_workers=1", "train_dataloader.persistent_workers=True"]
+    is_bfloat16 = has_fast_bfloat16(torch.device("cuda" if torch.cuda.is_available() else "cpu"))
     stages: tuple[tuple[str, str, list[str]], ...] = (
-        (STARTER_CAPTIONER, "epochs", []),
+        (STARTER_CAPTIONER, "epochs", loader),
         (CAC_SP, "iters", [f"load_from={detector}"]),
         (VIEWSRD_SP, "iters", [backbone]),
         (STARTER_GROUNDER, "iters", []),
@@ -32,6 +38,7 @@ def rebuild_starter(
         config = shipped(f"configs/{ENTRIES[name].config}")
         options = options + [f"train_cfg.max_{unit}=1"] * trial
         overrides = " ".join(["--cfg-options", *options]) if options else ""
-        run_tool_in(work_dir, "train", config, f"--work-dir {name} --resume {overrides}")
+        amp = "--amp" if is_bfloat16 and name == STARTER_CAPTIONER else ""
+        run_tool_in(work_dir, "train", config, f"--work-dir {name} --resume {amp} {overrides}")
         packed = out.absolute() / f"{name}.pth"
         run_tool_in(work_dir, "zoo", "pack", config, f"./{name} --out", packed)

@@ -11,6 +11,7 @@
 #define EXPORT extern "C" __attribute__((visibility("default")))
 
 // One copy of a function per instruction set; the loader picks the best that the CPU has.
+// Keep its vectors to 32 bytes: without AVX-512, GCC makes wider ones up to ten times as slow.
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
 #define PER_INSTRUCTION_SET __attribute__((target_clones("avx512f", "avx2", "default")))
 #else

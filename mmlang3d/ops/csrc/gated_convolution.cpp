@@ -5,16 +5,15 @@
 
 namespace {
 
-constexpr int kKernels = 8, kWidth = 32;
+constexpr int kKernels = 8, kWidth = 32, kParts = kWidth / 8;
 constexpr int64_t kRowsPerTask = 256;
 
 using Eight = float __attribute__((vector_size(32), aligned(4), may_alias));
 using EightInts = int32_t __attribute__((vector_size(32)));
-using Sixteen = float __attribute__((vector_size(64), aligned(4), may_alias));
 
 struct Inputs {
   const Eight *query, *key;  // (count)
-  const Sixteen* value;      // (count, 2)
+  const Eight* value;        // (count, 4)
   const float* kernels;      // (count, size, 8), with `stride` floats from one pair to the next
   const int64_t* rows;       // (count, size)
   int64_t size, stride;
@@ -36,29 +35,32 @@ inline void sigmoid(Eight& x) {
 }
 
 PER_INSTRUCTION_SET void forward_rows(const Inputs& in, int64_t begin, int64_t end, Eight* gates,
-                                      Sixteen* out) {
+                                      Eight* out) {
   for (int64_t p = begin; p < end; ++p) {
     const int64_t first = p * in.size, last = first + in.size;
     for (int64_t pair = first; pair < last; ++pair)
       sigmoid(gates[pair] = in.query[p] * in.key[in.rows[pair]]);
-    Sixteen sums[2 * kKernels] = {};
-    for (int64_t pair = first; pair < last; ++pair) {
-      const Eight weights = gates[pair] * in.kernels_of(pair);
-      const Sixteen* value = in.value + 2 * in.rows[pair];
-      const Sixteen first_half = value[0], second_half = value[1];
+    // Two kernels at a time, so that their sums stay in registers.
+    for (int g = 0; g < kKernels; g += 2) {
+      Eight sums[2 * kParts] = {};
+      for (int64_t pair = first; pair < last; ++pair) {
+        const float* kernels = in.kernels + pair * in.stride;
+        const float weights[2] = {gates[pair][g] * kernels[g], gates[pair][g + 1] * kernels[g + 1]};
+        const Eight* value = in.value + kParts * in.rows[pair];
 #pragma GCC unroll 8
-      for (int g = 0; g < kKernels; ++g)
-        sums[2 * g] += weights[g] * first_half, sums[2 * g + 1] += weights[g] * second_half;
+        for (int i = 0; i < 2 * kParts; ++i) sums[i] += weights[i / kParts] * value[i % kParts];
+      }
+#pragma GCC unroll 8
+      for (int i = 0; i < 2 * kParts; ++i) out[(p * kKernels + g) * kParts + i] = sums[i];
     }
-    std::memcpy(out + 2 * kKernels * p, sums, sizeof sums);
   }
 }
 
 PER_INSTRUCTION_SET void backward_rows(const Inputs& in, int64_t count, const Eight* gates,
-                                       const Sixteen* upstream, Eight* d_query, Eight* d_key,
-                                       Sixteen* d_value, Eight* d_kernels) {
+                                       const Eight* upstream, Eight* d_query, Eight* d_key,
+                                       Eight* d_value, Eight* d_kernels) {
   for (int64_t p = 0; p < count; ++p) {
-    const Sixteen* d_out = upstream + 2 * kKernels * p;
+    const Eight* d_out = upstream + kParts * kKernels * p;
     float transposed[kWidth * kKernels];
     const Eight* by_channel = reinterpret_cast<const Eight*>(transposed);
     Eight d_own = {};
@@ -67,7 +69,7 @@ PER_INSTRUCTION_SET void backward_rows(const Inputs& in, int64_t count, const Ei
       for (int g = 0; g < kKernels; ++g) transposed[c * kKernels + g] = entries[g * kWidth + c];
     for (int64_t pair = p * in.size; pair < (p + 1) * in.size; ++pair) {
       const int64_t row = in.rows[pair];
-      const float* value = reinterpret_cast<const float*>(in.value + 2 * row);
+      const float* value = reinterpret_cast<const float*>(in.value + kParts * row);
       Eight parts[4] = {};
 #pragma GCC unroll 32
       for (int c = 0; c < kWidth; ++c) parts[c % 4] += value[c] * by_channel[c];
@@ -77,10 +79,11 @@ PER_INSTRUCTION_SET void backward_rows(const Inputs& in, int64_t count, const Ei
       d_kernels[pair] = d_weights * gates[pair];
       d_own += d_logits * in.key[row];
       d_key[row] += d_logits * in.query[p];
-      Sixteen sums[2] = {};
-#pragma GCC unroll 16
-      for (int i = 0; i < 2 * kKernels; ++i) sums[i % 2] += weights[i / 2] * d_out[i];
-      d_value[2 * row] += sums[0], d_value[2 * row + 1] += sums[1];
+      Eight sums[kParts] = {};
+#pragma GCC unroll 32
+      for (int i = 0; i < kParts * kKernels; ++i) sums[i % kParts] += weights[i / kParts] * d_out[i];
+#pragma GCC unroll 4
+      for (int i = 0; i < kParts; ++i) d_value[kParts * row + i] += sums[i];
     }
     d_query[p] = d_own;
   }
@@ -89,9 +92,9 @@ PER_INSTRUCTION_SET void backward_rows(const Inputs& in, int64_t count, const Ei
 }  // namespace
 
 // gates: (count, size, 8). out: (count, 8, 32).
-EXPORT int gated_convolution(const Eight* query, const Eight* key, const Sixteen* value,
+EXPORT int gated_convolution(const Eight* query, const Eight* key, const Eight* value,
                              const float* kernels, const int64_t* rows, int64_t count, int64_t size,
-                             int64_t stride, Eight* gates, Sixteen* out, int64_t threads) {
+                             int64_t stride, Eight* gates, Eight* out, int64_t threads) {
   const Inputs in{query, key, value, kernels, rows, size, stride};
   return parallel_for((count + kRowsPerTask - 1) / kRowsPerTask, threads, [&](int64_t task) {
     forward_rows(in, task * kRowsPerTask, std::min(count, (task + 1) * kRowsPerTask), gates, out);
@@ -99,11 +102,11 @@ EXPORT int gated_convolution(const Eight* query, const Eight* key, const Sixteen
 }
 
 // d_key and d_value start at zero. One thread adds to them, so their sums have a fixed order.
-EXPORT int gated_convolution_backward(const Eight* query, const Eight* key, const Sixteen* value,
+EXPORT int gated_convolution_backward(const Eight* query, const Eight* key, const Eight* value,
                                       const float* kernels, const int64_t* rows, int64_t count,
                                       int64_t size, int64_t stride, const Eight* gates,
-                                      const Sixteen* upstream, Eight* d_query, Eight* d_key,
-                                      Sixteen* d_value, Eight* d_kernels, int64_t) {
+                                      const Eight* upstream, Eight* d_query, Eight* d_key,
+                                      Eight* d_value, Eight* d_kernels, int64_t) {
   const Inputs in{query, key, value, kernels, rows, size, stride};
   backward_rows(in, count, gates, upstream, d_query, d_key, d_value, d_kernels);
   return 0;

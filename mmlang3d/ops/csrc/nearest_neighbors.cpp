@@ -42,13 +42,16 @@ PER_INSTRUCTION_SET bool search(const float* point, Candidates& near, float reac
   // For so few, counting the smaller keys beats sorting, whose branches cannot be foreseen.
   const int64_t padded = (kept + 7) / 8 * 8;
   std::fill(keys + kept, keys + padded, INT64_MAX);
-  using Keys = int64_t __attribute__((vector_size(64), aligned(8), may_alias));
+  using Keys = int64_t __attribute__((vector_size(32), aligned(8), may_alias));
   for (int64_t i = 0; i < padded; i += 8) {
-    const Keys own = *reinterpret_cast<const Keys*>(keys + i);
-    Keys ranks{};
-    for (int64_t j = 0; j < kept; ++j) ranks = own > keys[j] ? ranks + 1 : ranks;
+    const Keys* own = reinterpret_cast<const Keys*>(keys + i);
+    Keys first{}, second{};
+    for (int64_t j = 0; j < kept; ++j)
+      first -= own[0] > keys[j], second -= own[1] > keys[j];  // true is -1
+    const Keys ranks[2] = {first, second};
     for (int lane = 0; lane < 8; ++lane)
-      if (ranks[lane] < wanted) found[ranks[lane]] = static_cast<int32_t>(own[lane]);
+      if (const int64_t rank = ranks[lane / 4][lane % 4]; rank < wanted)
+        found[rank] = static_cast<int32_t>(keys[i + lane]);
   }
   return true;
 }

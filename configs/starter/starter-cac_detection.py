@@ -37,7 +37,7 @@ build = [
 ]
 train_pipeline = [
     load,
-    dict(type="ReuseSteps", transforms=build, times=3),
+    dict(type="ReuseSteps", transforms=build, times=2),
     dict(type="AugmentSuperpoints"),
 ]
 test_pipeline = [load, dict(type="PackSuperpoints")]
@@ -55,7 +55,7 @@ test_dataloader = dict(
 val_dataloader = val_evaluator = val_cfg = None
 default_hooks = dict(logger=dict(interval=100), checkpoint=dict(save_best=None, max_keep_ckpts=3))
 
-train_cfg = dict(max_epochs=14)
+train_cfg = dict(max_epochs=12)
 
 tta_model = dict(min_score=0.25)
 inference = dict(

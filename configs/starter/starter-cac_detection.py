@@ -55,7 +55,7 @@ test_dataloader = dict(
 val_dataloader = val_evaluator = val_cfg = None
 default_hooks = dict(logger=dict(interval=100), checkpoint=dict(save_best=None, max_keep_ckpts=3))
 
-train_cfg = dict(max_epochs=12)
+train_cfg = dict(max_epochs=8)
 
 tta_model = dict(min_score=0.25)
 inference = dict(

@@ -125,8 +125,20 @@ def test_the_decoupler_writes_one_sentence_for_each_anchor():
     query = "select the chair that is between the desk and the bed"
     parts = ParserDecoupler().decouple(query)
     assert (parts.target, parts.anchors) == ("chair", ["desk", "bed"])
-    assert parts.rewrites == ["the chair is between the desk", "the chair is between the bed"]
+    assert parts.rewrites == [
+        "the chair is between the desk and another object",
+        "the chair is between the bed and another object",
+    ]
+    assert parse(query, NAMES).wording() == "chair between the desk and the bed"
+    (whole,) = ParserDecoupler().decouple("the lamp between the beds").rewrites
+    assert "another" not in whole
     assert ParserDecoupler(min_anchors=3).decouple(query).rewrites == []
+
+
+@pytest.mark.parametrize("mark", ["²", "①", "₂"])
+def test_a_digit_that_is_no_number_counts_nothing(mark):
+    target = parse(f"{mark} the chair", NAMES).target
+    assert (target.nouns, target.count) == (["chair"], 0)
 
 
 WORDS = sorted(KNOWN_WORDS | {"chair", "desks", "iron", "2", "1.5", "m", "half", "½", "²"})

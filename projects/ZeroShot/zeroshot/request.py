@@ -115,7 +115,7 @@ class Request:
         plain = [item for item in self.target.constraints if not item.anchors]
         before = [_said(item) for item in plain if item.relation not in PLACES]
         after = [_said(item) for item in plain if item.relation in PLACES]
-        after += [_tie(*pair) for pair in self.relations()]
+        after += [item.wording() for item in dict.fromkeys(tie for tie, _ in self.relations())]
         return " ".join([*before, self.target.name, " and ".join(after)]).strip()
 
 
@@ -130,4 +130,5 @@ def _said(item: Constraint) -> str:
 
 
 def _tie(item: Constraint, anchor: Phrase) -> str:
-    return f"{_said(item)} the {anchor.name}"
+    has_other_end = item.relation == "between" and len(item.anchors) > 1
+    return f"{_said(item)} the {anchor.name}" + " and another object" * has_other_end

@@ -45,7 +45,7 @@ def _token_at(words: Words, start: int, before: Token | None, names: RoomNames) 
     found = [token for token in found if not _cuts_noun(token, words, start, names)]
     word = words[start]
     is_verb = len(word) > 4 and word.endswith(("ed", "ing", "ly"))
-    other = "number" if word.isdigit() and len(word) < 10 else "verb" if is_verb else "word"
+    other = "number" if word.isdecimal() and len(word) < 10 else "verb" if is_verb else "word"
     best = max(found, key=lambda token: len(token.text), default=Token(other, word, word))
     noun = " ".join(words[start : names.noun_end(words, start)])
     if " " not in best.text + noun and _is_command(best, words[start + 1 : start + 3], before):
@@ -167,7 +167,7 @@ def _ranks_a_group(words: Words, place: int, end: int) -> bool:
     """As in "the left of the two chairs"."""
     count = _word(words, LISTS["article"].skip(words, end + 1))
     is_named = not place or words[place - 1] == "the"
-    return is_named and REGIONS[words[place]][3] != "-" and (count in NUMBERS or count.isdigit())
+    return is_named and REGIONS[words[place]][3] != "-" and (count in NUMBERS or count.isdecimal())
 
 
 def _read_length(words: Words, start: int, names: RoomNames) -> Token | None:

@@ -88,6 +88,7 @@ def test_scst_raises_the_reward_and_leaves_the_detector_alone(warm):
     optimizer = OptimWrapper(torch.optim.AdamW(model.caption_head.parameters(), lr=5e-4))
     batch = batch_of(dataset, 0, 1)
     assert losses_and_gradients(model.train(), batch)[0]["reward"] > 5
+    model.zero_grad()  # that far larger gradient would slow Adam for the rest of the test
     # These rooms are learned by heart, so CIDEr has little left to gain. Brevity has much.
     model.caption_head.reward = lambda caption, references: 10 / (1 + len(caption))
     rewards = [model.train().train_step(batch, optimizer)["reward"] for _ in range(32)]

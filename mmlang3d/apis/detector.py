@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby
 
@@ -11,7 +11,6 @@ import torch
 from mmengine import Config
 from mmengine.dataset import Compose, pseudo_collate
 from mmengine.structures import InstanceData
-from torch import Tensor
 
 from mmlang3d.compat.depth_boxes import from_depth_boxes, to_depth_boxes
 from mmlang3d.compat.precision import fast_cpu_matmul
@@ -25,14 +24,13 @@ from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.files import PathLike
 from mmlang3d.zoo.index import STARTER_CAPTIONER
 
+from .labels import label_probs, with_votes_of_like_objects
 from .loading import load_chosen_model
 from .measuring import with_given_points, with_measured_colors, with_template_captions
 from .stock_detectors import StockPipeline, reads_stock_points
 from .tiling import is_read_whole, merge_tiles, storeys_of, tiles_of
 
 _UNKNOWN = {"others": "object"}  # the data sets' name for what has no class, and a user's
-_GUESSES = 8  # labels that an object keeps
-_CLEAR_KIND = 0.85  # of the probability of a label and all its kinds
 _CLEAR_HEADING = 0.5  # of a unit vector
 _BOX_SLACK = 0.04  # metres by which an object's points may lie outside its box
 
@@ -110,13 +108,17 @@ class Detector:
         boxes, scores = from_depth_boxes(found.bboxes_3d).numpy(), found.scores_3d.tolist()
         captions = found.get("captions", [None] * len(labels))
         is_object = found.get("is_object", [True] * len(labels))
+        if "point_indices" in found:
+            class_probs = with_votes_of_like_objects(
+                found.class_probs.numpy(), boxes, np.array(scores), self.settings.like_objects
+            )
         for row in np.argsort(-np.array(scores), kind="stable"):
             # With several views, their mean score has already decided.
             if not is_object[row] and self.settings.views == 1:
                 continue
             item = Instance(boxes[row], labels[row], captions[row] or labels[row], scores[row])
             if "point_indices" in found:
-                probs = self._label_probs(found.class_probs[row])
+                probs = label_probs(self._names, class_probs[row], self.settings)
                 label, (x, y) = next(iter(probs)), found.headings[row].tolist()
                 item = replace(
                     item,
@@ -127,14 +129,6 @@ class Detector:
                     own_points=_within(found.point_indices[row], scan.points, item.box),
                 )
             yield item
-
-    def _label_probs(self, class_probs: Tensor) -> dict[str, float]:
-        """The most probable labels first, and only a few."""
-        probs = dict(zip(self._names, class_probs.tolist(), strict=True))
-        probs = _with_unclear_kinds_merged(probs, self.settings.kinds)
-        values = np.array(list(probs.values())) ** (1 / self.settings.label_temperature)
-        names, values = list(probs), values / values.sum()
-        return {names[i]: float(values[i]) for i in np.argsort(-values, kind="stable")[:_GUESSES]}
 
 
 def _aligned_and_distinct(found: InstanceData) -> InstanceData:
@@ -150,16 +144,3 @@ def _within(rows: np.ndarray, points: np.ndarray, box: np.ndarray) -> np.ndarray
     """Those ``rows`` of the ``points`` that lie in the box, if any do; sorted."""
     inside = points_in_box(points[rows], box + np.repeat([0, 2 * _BOX_SLACK], 3))
     return np.sort(rows[inside] if len(inside) else rows).astype(np.int64)
-
-
-def _with_unclear_kinds_merged(
-    probs: dict[str, float], kinds: Mapping[str, Sequence[str]]
-) -> dict[str, float]:
-    """What may be a chair or an office chair is certainly a chair."""
-    merged = dict(probs)
-    for label in kinds.keys() & probs.keys():
-        narrower = [name for name in kinds[label] if name in probs]
-        total = probs[label] + sum(probs[name] for name in narrower)
-        if all(probs[name] < _CLEAR_KIND * total for name in narrower):
-            merged[label] += sum(merged.pop(name) for name in narrower)
-    return merged

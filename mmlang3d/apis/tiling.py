@@ -34,6 +34,7 @@ class InferenceSettings:
         surface_density: a mesh gets at least this many points on each square metre.
         describe: a model without a caption head gets template captions.
         kinds: for a label, its narrower ones. Where none of those is clear, it stands for them.
+        like_objects: how much each object of the same size and height votes on an object's label.
         label_temperature: calibrates the labels' probabilities, whose logarithms it divides.
     """
 
@@ -44,6 +45,7 @@ class InferenceSettings:
     surface_density: float = 0.0
     describe: bool = False
     kinds: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    like_objects: float = 0.0
     label_temperature: float = 1.0
 
     def __post_init__(self) -> None:

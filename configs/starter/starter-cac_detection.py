@@ -63,7 +63,8 @@ inference = dict(
     min_score=0.25,
     surface_density=900,
     describe=True,
-    label_temperature=0.92,
+    like_objects=1.5,
+    label_temperature=0.85,
     kinds={
         "chair": ("office chair", "armchair"),
         "table": ("coffee table", "end table"),

@@ -222,7 +222,7 @@ def test_a_detectors_second_guess_is_found(room):
     assert guessed_room.ask("the bathtub")["matches"] == []
 
 
-@pytest.mark.parametrize("probability", [0.002, 0.01, 0.03, 0.1])
+@pytest.mark.parametrize("probability", [0.002, 0.01, 0.03, 0.04, 0.1])
 def test_no_relation_turns_no_match_into_a_match(room, probability):
     faint = detected(
         room, small_box={"label_probs": {"box": 1 - probability, "stool": probability}}
@@ -233,7 +233,7 @@ def test_no_relation_turns_no_match_into_a_match(room, probability):
         if not faint.ask(name)["matches"]:
             answers = faint.answers([f"{name} that is {place}" for place in places])
             assert [answer["sentence"] for answer in answers if answer["matches"]] == []
-    assert bool(faint.ask("the stool")["matches"]) == (probability > 0.02)
+    assert bool(faint.ask("the stool")["matches"]) == (probability > 0.05)
 
 
 def test_a_count_agrees_with_the_rooms_list(room):

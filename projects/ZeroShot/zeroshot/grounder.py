@@ -74,7 +74,7 @@ class RuleBasedGrounder(BaseModel):
         detection_weight: float | None = None,
         rule_weight: float = 1.0,
         test_context: int = 24,
-        min_presence: float = 0.04,
+        min_presence: float = 0.07,
         data_preprocessor: dict[str, Any] | None = None,
         init_cfg: dict[str, Any] | None = None,
         train_cfg: None = None,

@@ -17,7 +17,7 @@ from .sizes import Sizes
 
 _TEMPER = 0.75  # a detector that learned on generated rooms is overconfident in real ones
 _MIN_ANCHOR = 0.02  # how present a detection must be to serve as an anchor
-_SIZE_TRUST = 0.7  # the power to which the fit of its size counts
+_SIZE_TRUST = 0.4  # the power to which the fit of its size counts
 
 
 class Presence:

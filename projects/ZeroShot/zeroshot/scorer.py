@@ -165,7 +165,9 @@ class Scorer:
         if item.relation == "between" and (len(anchors) > 1 or item.anchors[0].is_plural):
             return self.relations.between(anchors[0], anchors[-1])
         pairs = self.placement.neighbors(anchors[0])
-        return (self.tie(item, pairs) * anchors[0][pairs.columns]).max(1)
+        truths = self.tie(item, pairs) * anchors[0][pairs.columns]
+        # Among detections, each doubtful anchor is one more chance that the relation holds.
+        return truths.max(1) if self.presence.is_certain else 1 - (1 - truths).prod(1)
 
     def tie(self, item: Constraint, pairs: Pairs) -> np.ndarray:
         """(M, K): how true the relation is of each of the ``pairs``."""

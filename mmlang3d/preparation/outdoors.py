@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from .facets import LEVEL, Facets, room_axes, shares_along
 
@@ -12,7 +13,7 @@ _LEAST_GROUND = 0.15  # with less that is flat, noise hides what the scan is of
 _LEAST_WALLS = 0.015  # even a close-up of furniture has more
 _BY_CHANCE = 0.07  # of rough surfaces, about 0.044 face along any two axes
 _LEAST_CANOPY, _FLAT_IN_CANOPY = 0.1, 0.05
-_LEAST_FLOOR, _LEAST_TABLE_TOPS = 0.4, 0.02
+_LEAST_TABLE_TOPS = 0.01
 _TABLE_HEIGHT = 4  # sides of a facet, at least
 
 
@@ -24,18 +25,26 @@ def is_outdoors(facets: Facets) -> bool:
     across, vertical = order[:2], order[2]
     if flat_shares[vertical] < _LEAST_GROUND:
         return False
-    heights = facets.centers @ axes[vertical]
-    rises = np.abs(heights - np.median(heights[is_flat]))
+    places = facets.centers @ axes[order].T / facets.side
     # In a large building the facets are too coarse for any wall to be flat, but they face its way.
     facing = shares_along(facets.normals, axes)[across].sum()
     if flat_shares[across].sum() < _LEAST_WALLS and facing < _BY_CHANCE:
         is_level = is_flat & (np.abs(facets.normals @ axes[vertical]) > LEVEL)
-        return not _is_furnished_floor(rises / facets.side, is_level)
+        if _count_table_tops(places[is_level]) < _LEAST_TABLE_TOPS * len(places):
+            return True
+    rises = np.abs(places[:, 2] - np.median(places[is_flat, 2]))
     is_high = rises > 0.5 * np.percentile(rises, 99)
     return bool(is_high.mean() > _LEAST_CANOPY and is_flat[is_high].mean() < _FLAT_IN_CANOPY)
 
 
-def _is_furnished_floor(rises: np.ndarray, is_level: np.ndarray) -> bool:
-    """A scan of a table and its chairs may have no wall. ``rises`` (P,) are in sides of a facet."""
-    floor, table_tops = rises < 0.5, is_level & (rises > _TABLE_HEIGHT)
-    return bool(floor.mean() > _LEAST_FLOOR and table_tops.mean() > _LEAST_TABLE_TOPS)
+def _count_table_tops(places: np.ndarray) -> int:
+    """How many level facets, at ``places`` (P, 3) in sides of a facet, lie steeply over others.
+
+    A scan of a table and its chairs may have no wall, and drift may have bent its floor. The last
+    axis is the vertical, and may point either way, so the floor is where most facets are.
+    """
+    heights = places[:, 2] - np.median(places[:, 2])
+    pairs = KDTree(places[:, :2]).query_pairs(_TABLE_HEIGHT, output_type="ndarray")
+    steps = pairs[np.ptp(heights[pairs], axis=1) > _TABLE_HEIGHT]
+    tops = steps[np.arange(len(steps)), np.abs(heights[steps]).argmax(1)]
+    return len(np.unique(tops))

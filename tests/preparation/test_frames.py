@@ -326,11 +326,13 @@ def test_rolling_land_is_refused():
         canonicalised(Cloud(np.c_[xy, np.sin(xy[:, 0] / 4)], units="m"))
 
 
-def test_tables_on_a_floor_without_walls_are_not_outdoors():
+@pytest.mark.parametrize("bend", [0, 0.02])
+def test_tables_on_a_floor_without_walls_are_not_outdoors(bend):
     rng = np.random.default_rng(0)
     floor = np.c_[rng.uniform(-3, 3, (20_000, 2)), np.zeros(20_000)]
     top = np.c_[rng.uniform((-1, -0.5), (1, 0.5), (1500, 2)), np.full(1500, 0.74)]
     points = np.concatenate([floor, top + np.array([0, 1, 0]), top - np.array([0, 1, 0])])
+    points[:, 2] += bend * np.square(points[:, :2]).sum(1)  # as a scanner's drift leaves it
     assert canonicalised(Cloud(points, units="m")).frame.up == "z"
 
 

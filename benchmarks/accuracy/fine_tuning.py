@@ -47,13 +47,16 @@ def fine_tune(folder: Path, flags: Sequence[str]) -> Path:
 def score(
     rooms: Sequence[RealRoom], corrected: Sequence[RealRoom], detector: Path | None
 ) -> dict[str, float]:
-    asked = ask(rooms, GroundingInferencer(detector=detector))
+    ground = GroundingInferencer(detector=detector)
+    asked = ask(rooms, ground)
     lacked = [
         gt.is_called(item["label"])
         for _, item, gt in found_in(asked)
         if all(real.lacks(gt.names[0]) for real in corrected)
     ]
+    taught = [item["label"] == gt.names[0] for _, item, gt in found_in(ask(corrected, ground))]
     return score_objects(asked) | {
+        "found objects of the five that have their given label": percent(taught),
         "found objects of classes that the five lack": len(lacked),
         "label accuracy on those": percent(lacked),
     }

@@ -35,7 +35,7 @@ PARTS = {
             ("Lorentz context", "No context block"),
             ("Lorentz context", "Dot-product context"),
             ("Lorentz by negated distance", "Lorentz context"),
-            ("Lorentz context", "No pre-training"),
+            ("CAC-SP", "No pre-training"),
             ("CAC-SP", "Lorentz context"),
         ],
     ),

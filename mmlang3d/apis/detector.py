@@ -19,6 +19,7 @@ from mmlang3d.geometry.boxes import box_of_points, points_in_box
 from mmlang3d.models import RotationTTAModel
 from mmlang3d.preparation.canonical_frame import with_dense_surface
 from mmlang3d.structures import CLASSES, Scan
+from mmlang3d.structures.classes import SHOWN_LABELS
 from mmlang3d.structures.room import Instance, Room
 from mmlang3d.utils.errors import UserError
 from mmlang3d.utils.files import PathLike
@@ -30,7 +31,6 @@ from .measuring import with_given_points, with_measured_colors, with_template_ca
 from .stock_detectors import StockPipeline, reads_stock_points
 from .tiling import is_read_whole, merge_tiles, storeys_of, tiles_of
 
-_UNKNOWN = {"others": "object"}  # the data sets' name for what has no class, and a user's
 _CLEAR_HEADING = 0.5  # of a unit vector
 _BOX_SLACK = 0.04  # metres by which an object's points may lie outside its box
 
@@ -46,7 +46,7 @@ class Detector:
     ) -> None:
         self.loaded = load_chosen_model(config, weights, STARTER_CAPTIONER, device)
         self.model, self.settings = self.loaded.model, self.loaded.inference
-        self._names = [_UNKNOWN.get(name, name) for name in self.loaded.classes]
+        self._names = [SHOWN_LABELS.get(name, name) for name in self.loaded.classes]
         steps = self.loaded.pipeline
         self._is_stock = reads_stock_points(steps)
         if not self._is_stock and not any(step["type"] == "LoadStoredScan" for step in steps):

@@ -12,7 +12,7 @@ from mmdet3d.registry import DATASETS
 
 from mmlang3d.io.scans import ScanFolder
 from mmlang3d.structures import Scan
-from mmlang3d.structures.classes import plain_label
+from mmlang3d.structures.classes import class_indices, plain_label
 
 from .scene_datasets import ScanNetDetectionDataset
 
@@ -27,7 +27,7 @@ def with_own_classes(classes: Sequence[str], store: str) -> tuple[str, ...]:
     scans = ScanFolder(store)
     objects = (item for scan_id in scans.stored_ids() for item in scans.objects(scan_id))
     labels = {plain_label(item.label) for item in objects if item.label and item.has_box}
-    return (*classes, *sorted(labels - set(map(plain_label, classes))))
+    return (*classes, *sorted(labels - class_indices(classes).keys()))
 
 
 @DATASETS.register_module()

@@ -1,6 +1,7 @@
 """NYU40's classes, and the 18 of ScanRefer and Scan2Cap, which are not MMDetection3D's 18."""
 
 import unicodedata
+from collections.abc import Sequence
 
 # In order of id, from 1. Copies of the label table spell the names differently.
 NYU40_CLASSES = (
@@ -19,6 +20,7 @@ _NEVER_BOXED = (0, 1, 2, 22)  # unannotated, wall, floor, ceiling
 
 NYU40_IDS = {name: nyu40id for nyu40id, name in _NAMED.items()}
 CLASSES = (*_NAMED.values(), "others")
+SHOWN_LABELS = {"others": "object"}  # the data sets' name for what has no class, and a user's
 NO_CLASS = len(CLASSES)
 
 
@@ -37,3 +39,10 @@ def nyu40_name(nyu40id: int | None) -> str:
 def plain_label(label: str) -> str:
     """The form in which labels are compared."""
     return " ".join(unicodedata.normalize("NFKC", label).replace("_", " ").lower().split())
+
+
+def class_indices(classes: Sequence[str]) -> dict[str, int]:
+    """The index of each plain label, and of the label that a user sees in its place."""
+    indices = {plain_label(name): index for index, name in reversed(list(enumerate(classes)))}
+    shown = {SHOWN_LABELS[name]: index for name, index in indices.items() if name in SHOWN_LABELS}
+    return shown | indices

@@ -80,6 +80,16 @@ def test_a_batch_gives_each_scan_its_own_losses_and_objects(config, scans, start
 
 
 @torch.no_grad()
+def test_a_seed_whose_box_misses_its_object_learns_no_class(config, scan, starter, monkeypatch):
+    data = batch(config.test_pipeline, scan)
+    monkeypatch.setattr(starter.detector.box_head, "class_min_iou", 0.4)
+    assert starter(**data, mode="loss")["loss_class"] > 0
+    data["data_samples"][0].gt_instances_3d.bboxes_3d.translate([0, 0, 10])
+    losses = starter(**data, mode="loss")
+    assert losses["loss_class"] == 0 and losses["loss_box"] > 1
+
+
+@torch.no_grad()
 def test_seeds_in_groups_give_the_same_proposals(config, scan, starter, monkeypatch):
     inputs = batch(config.test_pipeline, scan)["inputs"]
     whole = starter.extract_feat(inputs).found

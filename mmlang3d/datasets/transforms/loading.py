@@ -18,7 +18,7 @@ from mmlang3d.compat.depth_boxes import to_depth_boxes
 from mmlang3d.io.store import BUILT_IN_FEATURES, read_stored_scan, stored_feature_names
 from mmlang3d.ops import furthest_point_sample
 from mmlang3d.structures import CLASSES, NO_CLASS, Scan, ScanObject, boxes_of
-from mmlang3d.structures.classes import plain_label
+from mmlang3d.structures.classes import class_indices, plain_label
 from mmlang3d.structures.colors import MEAN_COLOR
 from mmlang3d.structures.scan import VOTE2CAP_NORMAL, has_raw_labels
 from mmlang3d.utils.errors import DataError
@@ -59,6 +59,7 @@ class LoadStoredScan(BaseTransform):
         self.features = (features,) if isinstance(features, str) else tuple(features)
         self.color_scale = color_scale
         self.classes = None if classes is None else [plain_label(name) for name in classes]
+        self._indices = class_indices(classes or ())
 
     def transform(self, results: Results) -> Results:
         scan = self._with_features(results["scan"]) if "scan" in results else self._read(results)
@@ -121,7 +122,7 @@ class LoadStoredScan(BaseTransform):
         if self.classes is None:
             return item.class_index
         label = plain_label(item.label or "")
-        return self.classes.index(label) if label in self.classes else len(self.classes)
+        return self._indices.get(label, len(self.classes))
 
     def _feature(self, name: str, scan: Scan) -> np.ndarray:
         if name == "color":

@@ -93,7 +93,9 @@ def vote_losses(votes: Votes, gt: GroundTruth, batch: SuperpointBatch) -> dict[s
     }
 
 
-def proposal_losses(found: Proposals, gt: GroundTruth, seeds: Seeds) -> dict[str, Tensor]:
+def proposal_losses(
+    found: Proposals, gt: GroundTruth, seeds: Seeds, class_min_iou: float = 0.0
+) -> dict[str, Tensor]:
     owners = gt.owners.gather(1, seeds.indices)
     meant = (gt.owners[:, None] == owners[..., None]).float()
     # Far below, exp gives subnormal numbers, on which a CPU is very slow.
@@ -111,11 +113,15 @@ def proposal_losses(found: Proposals, gt: GroundTruth, seeds: Seeds) -> dict[str
         "loss_heading": (found.headings - gather_points(gt.headings, owners)).square().sum(2),
     }
     on_object = (owners > 0) & seeds.is_real
-    losses = {name: _mean_where(values, on_object) for name, values in by_seed.items()}
-
     boxes, gt_boxes = boxes_from_bounds(found.boxes.detach()), boxes_from_bounds(gt.boxes)
-    best = box_iou(boxes[:, :, None], gt_boxes[:, None]).amax(2)
-    worth = ((best - _POOR_IOU) / (_GOOD_IOU - _POOR_IOU)).clamp(0, 1)
+    overlaps = box_iou(boxes[:, :, None], gt_boxes[:, None])
+    fits = overlaps.gather(2, owners[..., None])[..., 0] >= class_min_iou
+    losses = {
+        name: _mean_where(values, on_object & fits if name == "loss_class" else on_object)
+        for name, values in by_seed.items()
+    }
+
+    worth = ((overlaps.amax(2) - _POOR_IOU) / (_GOOD_IOU - _POOR_IOU)).clamp(0, 1)
     quality = F.binary_cross_entropy_with_logits(found.quality, worth, reduction="none")
     return losses | {"loss_quality": _mean_where(quality, seeds.is_real)}
 

@@ -49,6 +49,8 @@ class SuperpointMaskHead(BaseModule):
         vote_class_weight, vote_box_weight: of the losses of each superpoint's vote.
         mask_weight, box_weight, class_weight, heading_weight, quality_weight: of the losses of
             each seed's object. A loss with the weight 0 is left out.
+        class_min_iou: a seed learns its object's class only if its box has this IoU with the
+            object's. Otherwise a seed on a pillow that boxes the sofa learns to call that a pillow.
         init_cfg: mmengine's initialisation.
     """
 
@@ -64,10 +66,12 @@ class SuperpointMaskHead(BaseModule):
         class_weight: float = 0.4,
         heading_weight: float = 0.3,
         quality_weight: float = 1.5,
+        class_min_iou: float = 0.0,
         init_cfg: dict[str, Any] | None = None,
     ) -> None:
         super().__init__(init_cfg)
         self.num_classes, self.context_radius, wide = num_classes, context_radius, 2 * channels
+        self.class_min_iou = class_min_iou
         self.loss_weights = {
             "loss_vote_class": vote_class_weight,
             "loss_vote_box": vote_box_weight,
@@ -145,7 +149,8 @@ class SuperpointMaskHead(BaseModule):
         self, batch: SuperpointBatch, votes: Votes, seeds: Seeds, found: Proposals, gt: GroundTruth
     ) -> dict[str, Tensor]:
         """Each is the mean of the scans' own, so that it does not depend on the ranks."""
-        losses = vote_losses(votes, gt, batch) | proposal_losses(found, gt, seeds)
+        losses = vote_losses(votes, gt, batch)
+        losses |= proposal_losses(found, gt, seeds, self.class_min_iou)
         weights = self.loss_weights
         return {name: weights[name] * loss.mean() for name, loss in losses.items() if weights[name]}
 

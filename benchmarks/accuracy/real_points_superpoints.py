@@ -77,7 +77,7 @@ def _core_hours(*runs: Run) -> float:
 
 
 def cac_headline(out: Path, seed: int, trial: bool) -> dict[str, float]:
-    """The scores are those of ``tools/test.py --tta``, and some also without it."""
+    """The scores are those of ``tools/test.py``, and some also with ``--tta``."""
     first = _finished("CAC-SP", seed, out / "cac", trial)
     last = _finished("CAC-SP, self-critical", seed, out / "cac", trial, start_from="CAC-SP")
     folder = last.folder / "tta"
@@ -87,9 +87,9 @@ def cac_headline(out: Path, seed: int, trial: bool) -> dict[str, float]:
             raise UserError(f"{last} was not tested with --tta.")
     voted, plain = read_json(folder / "metrics.json"), last.scores() or {}
     names = ("CIDEr@0.5", "mAP@0.5", "CIDEr@0.25", "mAP@0.25")
-    scores = {name: voted[name] for name in names}
-    scores |= {f"{name} without TTA": plain[name] for name in names}
-    scores["CIDEr@0.5 without TTA or SCST"] = (first.scores() or {})["CIDEr@0.5"]
+    scores = {name: plain[name] for name in names}
+    scores |= {f"{name} with TTA": voted[name] for name in names}
+    scores["CIDEr@0.5 without SCST"] = (first.scores() or {})["CIDEr@0.5"]
     return scores | {"core-hours": _core_hours(first, last)}
 
 

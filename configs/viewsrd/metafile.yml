@@ -26,14 +26,14 @@ Models:
     Results:
       - Task: 3D Visual Grounding
         Dataset: Nr3D (32 val scans without colour)
-        Metrics: {accuracy: 62.5}
+        Metrics: {accuracy: 61.6}
   - Name: viewsrd-sp-points_scanrefer
     In Collection: ViewSRD
     Config: configs/viewsrd/real_points/viewsrd-sp-points_scanrefer.py
     Results:
       - Task: 3D Visual Grounding
         Dataset: ScanRefer (32 val scans without colour)
-        Metrics: {Acc@0.25: 58.5, Acc@0.5: 51.8}
+        Metrics: {Acc@0.25: 59.5, Acc@0.5: 52.8}
   - Name: viewsrd-points_nr3d
     In Collection: ViewSRD
     Config: configs/viewsrd/real_points/viewsrd-points_nr3d.py

@@ -145,6 +145,7 @@ def _gains(first: Sequence[Run], second: Sequence[Run], score: str) -> np.ndarra
     """(seeds, scans, 2): the sum of the rows' gains in ``score``, and how many rows there are."""
     scans = sorted({row.scan_id for row in read_scored_rows(first[0].folder)})
     table = np.zeros((len(first), len(scans), 2))
+    score = score.lower()  # as the rows are read
     for seed, (a, b) in enumerate(zip(first, second, strict=True)):
         for ours, theirs in paired_rows(a.folder, b.folder):
             table[seed, scans.index(ours.scan_id)] += (theirs.scores[score] - ours.scores[score], 1)

@@ -18,6 +18,7 @@ from inflection import pluralize
 from scipy.spatial import KDTree
 
 from mmlang3d.language.sentences import is_plural, with_article
+from mmlang3d.structures.classes import SHOWN_LABELS
 from mmlang3d.structures.room import Instance, Room
 
 from .templates import Templates, is_nameable, opening
@@ -79,7 +80,7 @@ def completed(items: Sequence[Instance], room: Room) -> list[Instance]:
 
 
 def _name_of(item: Instance) -> str:
-    return "object" if item.label == "others" else item.label.lower()
+    return SHOWN_LABELS.get(item.label, item.label.lower())
 
 
 class _Names:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
@@ -34,20 +35,19 @@ PARTS = {
             ("No pre-training", "Dot-product backbone"),
             ("Lorentz context", "No context block"),
             ("Lorentz context", "Dot-product context"),
+            ("Dot-product context", "No context block"),
             ("Lorentz by negated distance", "Lorentz context"),
             ("CAC-SP", "No pre-training"),
-            ("CAC-SP", "Lorentz context"),
         ],
     ),
     "viewsrd": (
         "ViewSRD-SP",
         "accuracy",
         [
-            ("Pre-trained backbone alone", "One view"),
-            ("Pre-trained backbone alone", "No view tokens"),
-            ("Pre-trained backbone alone", "No decoupling"),
-            ("Pre-trained backbone alone", "No pre-training"),
-            ("ViewSRD-SP", "Pre-trained backbone alone"),
+            ("New grounder", "One view"),
+            ("New grounder", "No view tokens"),
+            ("New grounder", "No decoupling"),
+            ("Pre-trained grounder", "New grounder"),
         ],
     ),
 }
@@ -121,14 +121,19 @@ def write_headline(paper: str, out: Path, seeds: int, trial: bool) -> str:
 
 def write_parts(paper: str, out: Path, seeds: int, trial: bool, only: Sequence[str]) -> str:
     """Every row gets its first seed before any gets a second."""
-    name, score, claims = PARTS[paper]
-    files = (f"configs/{CONFIGS[name]}", f"configs/experiments/{paper}-sp-parts.py")
+    model, score, claims = PARTS[paper]
+    files = (f"configs/{CONFIGS[model]}", f"configs/experiments/{paper}-sp-parts.py")
     config, file = map(shipped, files)
-    ablation = read_ablation(config, file, trial_overrides(name) if trial else None)
+    ablation = read_ablation(config, file)
     rows = {row.name: row for row in ablation.variants}
     if unknown := [row for row in only if row not in rows]:
         raise UserError(f"There is no row {unknown[0]!r}. Choose from: {'; '.join(rows)}")
-    runs = {row: [Run(rows[row], n, out / paper) for n in range(seeds)] for row in only or rows}
+    needed = {*only, *(rows[row].weights_of for row in only)}
+    runs = {
+        name: [_run_of(model, row, seed, out / paper, trial) for seed in range(seeds)]
+        for name, row in rows.items()
+        if name in needed or not only
+    }
     ordered = [run for same_seed in zip(*runs.values(), strict=True) for run in same_seed]
     _finish(ordered)
     (out / paper / "parts").mkdir(exist_ok=True)
@@ -139,6 +144,15 @@ def write_parts(paper: str, out: Path, seeds: int, trial: bool, only: Sequence[s
             lines.append(f"- {row}, against {other}: {gain:+.1f} ({low:+.1f} to {high:+.1f})")
     (out / paper / "parts/claims.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
     return "\n".join(lines)
+
+
+def _run_of(model: str, row: Variant, seed: int, folder: Path, trial: bool) -> Run:
+    """A frozen detector is that of this seed's ``model``, which trains first if it has not."""
+    overrides = {**row.overrides, **(trial_overrides(model) if trial else {})}
+    if overrides.get("model.freeze_detector"):
+        detector = _finished(model, seed, folder, trial).folder
+        overrides["model.detector.init_cfg.checkpoint"] = f"mmlang3d://{detector}"
+    return Run(replace(row, overrides=overrides), seed, folder)
 
 
 def _gains(first: Sequence[Run], second: Sequence[Run], score: str) -> np.ndarray:

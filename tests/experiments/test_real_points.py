@@ -1,6 +1,5 @@
 """The two tables on real points, as trials."""
 
-import json
 import math
 import re
 import runpy
@@ -12,6 +11,7 @@ from support import ROOT, child_env, config_path, succeed
 
 from mmlang3d.experiments.ablation import read_ablation
 from mmlang3d.io.annotations.boxes import read_boxes_by_scan
+from mmlang3d.io.text import read_json
 from mmlang3d.structures import boxes_of
 from mmlang3d.structures.classes import plain_label
 
@@ -54,18 +54,60 @@ def test_a_trial_gives_every_row_and_repeats_none(real_data, tmp_path, paper):
     assert before == {path: path.stat().st_mtime_ns for path in out.glob("*/*/seed_0/*")}
 
 
-def test_a_trial_of_the_headlines_writes_their_scores_and_repeats_no_run(real_data, tmp_path):
-    def headline(paper):
-        command = [sys.executable, FOLDER / "real_points.py", paper, "--headline", "--trial"]
-        succeed([*command, "--out", tmp_path, "--data", real_data], child_env(tmp_path))
-        return json.loads((tmp_path / "trial" / paper / "headline.json").read_text())
+@pytest.fixture(scope="module")
+def sp_trial(real_data, tmp_path_factory):
+    """Runs a trial and gives its paper's folder. The tests share the data and the finished runs."""
+    out = tmp_path_factory.mktemp("sp_trial")
 
-    captioning = headline("cac")
-    before = {path: path.stat().st_mtime_ns for path in tmp_path.glob("trial/cac/*/seed_0/*")}
-    grounding = headline("viewsrd")  # it takes its detector from the first
+    def run(paper, *flags):
+        command = [sys.executable, FOLDER / "real_points.py", paper, "--trial", *flags]
+        succeed([*command, "--out", out, "--data", real_data], child_env(out))
+        return out / "trial" / paper
+
+    return run
+
+
+def test_a_trial_of_the_headlines_writes_their_scores_and_repeats_no_run(sp_trial):
+    folder = sp_trial("cac", "--headline")
+    captioning = read_json(folder / "headline.json")
+    before = {path: path.stat().st_mtime_ns for path in folder.glob("*/seed_0/*")}
+    # It takes its detector from the first.
+    grounding = read_json(sp_trial("viewsrd", "--headline") / "headline.json")
     assert before and before == {path: path.stat().st_mtime_ns for path in before}
     assert {"CIDEr@0.5", "mAP@0.5"} < set(captioning) and captioning["core-hours"] > 0
     assert {"Nr3D", "ScanRefer Acc@0.5", "ScanRefer Acc@0.25", "core-hours"} < set(grounding)
+
+
+def test_the_context_rows_describe_the_boxes_of_cac_sp(sp_trial):
+    folder = sp_trial("cac", "--parts", "--rows", "Lorentz context", "No context block")
+    base, *rows = (
+        read_json(folder / name / "seed_0/metrics.json")
+        for name in ("cac-sp", "lorentz-context", "no-context-block")
+    )
+    assert [row["mAP@0.25"] for row in rows] == [base["mAP@0.25"]] * 2 and base["mAP@0.25"] > 0
+    gain = rows[0]["CIDEr@0.5"] - rows[1]["CIDEr@0.5"]
+    claim = f"Lorentz context, against No context block: {gain:+.1f} ("
+    assert claim in (folder / "parts/claims.md").read_text()
+
+
+def test_a_row_that_only_tests_brings_the_row_that_trains_its_weights(sp_trial):
+    folder = sp_trial("viewsrd", "--parts", "--rows", "One view")
+    four, one = (
+        read_json(folder / name / "seed_0/metrics.json")["accuracy"]
+        for name in ("new-grounder", "one-view")
+    )
+    claim = f"New grounder, against One view: {four - one:+.1f} ("
+    assert claim in (folder / "parts/claims.md").read_text()
+
+
+@pytest.mark.parametrize("paper", TABLES)
+def test_every_row_of_the_parts_is_in_a_claim(monkeypatch, paper):
+    monkeypatch.syspath_prepend(FOLDER)
+    script = runpy.run_path(str(FOLDER / "real_points_superpoints.py"))
+    model, _, claims = script["PARTS"][paper]
+    config = ROOT / "configs" / script["CONFIGS"][model]
+    rows = read_ablation(config, config_path(f"{paper}-sp-parts")).variants
+    assert {row.name for row in rows} == {name for claim in claims for name in claim}
 
 
 def test_a_gains_interval_widens_with_the_differences_between_scans(monkeypatch):

@@ -19,7 +19,7 @@ from typing import Any
 
 from filelock import FileLock
 from real_points_data import write_data_root
-from real_points_superpoints import write_headline, write_parts
+from real_points_superpoints import chosen_rows, write_headline, write_parts
 from scipy.stats import ttest_ind
 
 from mmlang3d.commands.cli import run_tool
@@ -132,7 +132,7 @@ def run_viewsrd(out: Path, seeds: int, trial: bool, only: Sequence[str]) -> Tabl
     file = shipped("configs/experiments/viewsrd-real-points.py")
     table = Table(config, file, out / "viewsrd", "accuracy", seeds)
     rows = [name for name, row in table.rows.items() if not (row.start_from or row.weights_of)]
-    rows = _chosen(rows, only)
+    rows = chosen_rows(rows, only)
     options = TRIAL_GROUNDING if trial else ()
     for count in range(1, seeds + 1):
         for row in rows:
@@ -154,7 +154,7 @@ def run_cac(out: Path, seeds: int, trial: bool, only: Sequence[str]) -> Table:
     table = Table(config, file, out / "cac", "CIDEr@0.25", seeds)
     detectors = [name for name, row in table.rows.items() if row.start_from is None]
     captioners = [name for name, row in table.rows.items() if row.start_from in detectors]
-    captioners = _chosen(captioners, only)
+    captioners = chosen_rows(captioners, only)
     detectors = [
         name for name in detectors if name in {table.rows[c].start_from for c in captioners}
     ]
@@ -165,12 +165,6 @@ def run_cac(out: Path, seeds: int, trial: bool, only: Sequence[str]) -> Table:
     if not only:
         table.run([f"{table.best(captioners)}, self-critical"], seeds, options)
     return table
-
-
-def _chosen(rows: list[str], only: Sequence[str]) -> list[str]:
-    if unknown := [name for name in only if name not in rows]:
-        raise UserError(f"There is no row {unknown[0]!r}. Choose from: {'; '.join(rows)}")
-    return [name for name in rows if name in only or not only]
 
 
 def _decouple(out: Path, name: str, file: str, trial: bool) -> None:

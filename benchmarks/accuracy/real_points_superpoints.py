@@ -119,6 +119,13 @@ def write_headline(paper: str, out: Path, seeds: int, trial: bool) -> str:
     return "\n".join(lines)
 
 
+def chosen_rows(rows: list[str], only: Sequence[str]) -> list[str]:
+    """Those that ``--rows`` names, or all without it."""
+    if unknown := [name for name in only if name not in rows]:
+        raise UserError(f"There is no row {unknown[0]!r}. Choose from: {'; '.join(rows)}")
+    return [name for name in rows if name in only or not only]
+
+
 def write_parts(paper: str, out: Path, seeds: int, trial: bool, only: Sequence[str]) -> str:
     """Every row gets its first seed before any gets a second."""
     model, score, claims = PARTS[paper]
@@ -126,13 +133,12 @@ def write_parts(paper: str, out: Path, seeds: int, trial: bool, only: Sequence[s
     config, file = map(shipped, files)
     ablation = read_ablation(config, file)
     rows = {row.name: row for row in ablation.variants}
-    if unknown := [row for row in only if row not in rows]:
-        raise UserError(f"There is no row {unknown[0]!r}. Choose from: {'; '.join(rows)}")
-    needed = {*only, *(rows[row].weights_of for row in only)}
+    chosen = chosen_rows(list(rows), only)
+    needed = {*chosen, *(rows[name].weights_of for name in chosen)}
     runs = {
         name: [_run_of(model, row, seed, out / paper, trial) for seed in range(seeds)]
         for name, row in rows.items()
-        if name in needed or not only
+        if name in needed
     }
     ordered = [run for same_seed in zip(*runs.values(), strict=True) for run in same_seed]
     _finish(ordered)

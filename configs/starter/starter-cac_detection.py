@@ -27,18 +27,19 @@ classes = (
     *("water cooler", "whiteboard", "window", "windowsill", "others"),
 )
 
-model = dict(detector=dict(box_head=dict(num_classes=len(classes), class_weight=0.7)))
+class_losses = dict(class_weight=1.2, vote_class_weight=1.5, class_min_iou=0.25)
+model = dict(detector=dict(box_head=dict(class_losses, num_classes=len(classes))))
 
 load = dict(type="LoadStoredScan", features=["color"], color_scale=1, classes=classes)
 build = [
-    dict(type="RoughenScan", fill=0.15, blur=0.15),
+    dict(type="RoughenScan", fill=0.15, blur=0.15, bend=0.6, floorless=0.15, mottle=0.85),
     dict(type="RandomScanPose"),
     dict(type="PackSuperpoints"),
 ]
 train_pipeline = [
     load,
     dict(type="ReuseSteps", transforms=build, times=2),
-    dict(type="AugmentSuperpoints"),
+    dict(type="AugmentSuperpoints", floor=0.035),
 ]
 test_pipeline = [load, dict(type="PackSuperpoints")]
 tta_pipeline = [dict(type="RotatedViews", transforms=test_pipeline)]
@@ -55,7 +56,7 @@ test_dataloader = dict(
 val_dataloader = val_evaluator = val_cfg = None
 default_hooks = dict(logger=dict(interval=100), checkpoint=dict(save_best=None, max_keep_ckpts=3))
 
-train_cfg = dict(max_epochs=8)
+train_cfg = dict(max_epochs=10)
 
 tta_model = dict(min_score=0.25)
 inference = dict(

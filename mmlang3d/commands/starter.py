@@ -26,7 +26,7 @@ def main(arguments: list[str]) -> None:
         const=None,
         help="use our own shapes alone",
     )
-    parser.add_argument("--rooms", type=int, default=3000, help="default: %(default)s")
+    parser.add_argument("--rooms", type=int, default=4000, help="default: %(default)s")
     parser.add_argument(
         "--trial", action="store_true", help="cut each training short, to see that it runs"
     )

@@ -9,6 +9,8 @@ import numpy as np
 import shapely
 from numpy.random import Generator
 
+from mmlang3d.geometry.waves import waves
+
 from .assets.catalog import KINDS
 from .assets.solids import GLASS, MOTLEY
 from .layouts.room import FurnishedRoom
@@ -28,13 +30,6 @@ _LOST_LEGS = {
 }
 
 
-def _waves(points: np.ndarray, wavelength: float, rng: Generator, channels: int = 1) -> np.ndarray:
-    """(N, channels) smooth noise with unit variance."""
-    frequencies = rng.normal(0, 2 * np.pi / wavelength / np.sqrt(3), (3, 8))
-    phases = (points @ frequencies + rng.uniform(0, 2 * np.pi, 8)).astype(np.float32)
-    return np.sin(phases) @ rng.choice((-0.5, 0.5), (8, channels)).astype(np.float32)
-
-
 def _by_owner(values: list | np.ndarray, owners: np.ndarray, otherwise: float) -> np.ndarray:
     """(N,) the value of each point's item."""
     return np.append(values, [otherwise] * -SHELL)[owners]
@@ -44,7 +39,7 @@ def is_unscanned(
     room: FurnishedRoom, points: np.ndarray, owners: np.ndarray, rng: Generator
 ) -> np.ndarray:
     """(N,): True beyond the room, and on walls that the scan lacks or has only scraps of."""
-    broad = _waves(points, 1.6, rng)[:, 0]
+    broad = waves(points, 1.6, rng)[:, 0]
     low, high = np.reshape(room.outline.bounds, (2, 2))
     x, y = (np.abs(points[:, :2] - (low + high) / 2) - (high - low) / 2).T
     beyond = np.maximum(x, y)
@@ -68,7 +63,7 @@ def is_lost(
     rng: Generator,
 ) -> np.ndarray:
     """(N,): True in holes, on glass, on lost legs and on much of what is black or glossy."""
-    broad, fine = _waves(points, 1.6, rng)[:, 0], _waves(points, 0.5, rng)[:, 0]
+    broad, fine = waves(points, 1.6, rng)[:, 0], waves(points, 0.5, rng)[:, 0]
     lost = (broad > rng.uniform(1.9, 3.5)) | (fine > rng.uniform(2.2, 4))
     if rng.random() < 0.45:  # the scan ends at a ragged height
         lost |= points[:, 2] + 0.2 * broad > rng.uniform(1.35, 2.5)
@@ -93,12 +88,12 @@ def lit(
     rng: Generator,
 ) -> np.ndarray:
     """(N, 3) uint8, under uneven and tinted light, with the grain of real surfaces."""
-    light = rng.uniform(0.7, 1.1) * np.exp(rng.uniform(0.04, 0.2) * _waves(points, 2.5, rng))
+    light = rng.uniform(0.7, 1.1) * np.exp(rng.uniform(0.04, 0.2) * waves(points, 2.5, rng))
     light *= 1 + rng.uniform(0, 0.2) * (normals[:, 2:] - 0.3)
     # Shadows gather low down.
     light *= 1 - rng.uniform(0, 0.35) * np.exp(-2 * points[:, 2:].clip(0))
-    grain = np.exp(rng.uniform(0.02, 0.1) * _waves(points, 0.3, rng))
-    pattern = 35 * _waves(points, 0.35, rng, 3) * (materials == MOTLEY)[:, None]
+    grain = np.exp(rng.uniform(0.02, 0.1) * waves(points, 0.3, rng))
+    pattern = 35 * waves(points, 0.35, rng, 3) * (materials == MOTLEY)[:, None]
     warmth = 1 + rng.normal(0.04, 0.06) * np.array([1, 0, -1.5])
     colors = (albedo + pattern) * light * grain * warmth + rng.normal(0, 4, points.shape)
     return colors.clip(0, 255).astype(np.uint8)
@@ -106,10 +101,10 @@ def lit(
 
 def distorted(points: np.ndarray, normals: np.ndarray, rng: Generator) -> np.ndarray:
     """Errors of depth swell surfaces and ripple them, and the camera's track drifts."""
-    swell = rng.uniform(-0.002, 0.011) + rng.uniform(0.001, 0.005) * _waves(points, 0.35, rng)
+    swell = rng.uniform(-0.002, 0.011) + rng.uniform(0.001, 0.005) * waves(points, 0.35, rng)
     swell += rng.normal(0, rng.uniform(0.0005, 0.003), swell.shape)
-    drift = rng.uniform(0.003, 0.02) * _waves(points, 4, rng, 3)
-    return points + swell * normals + drift + rng.uniform(0, 0.006) * _waves(points, 1, rng, 3)
+    drift = rng.uniform(0.003, 0.02) * waves(points, 4, rng, 3)
+    return points + swell * normals + drift + rng.uniform(0, 0.006) * waves(points, 1, rng, 3)
 
 
 def with_detail(
@@ -126,4 +121,4 @@ def with_detail(
     ]
     amounts = _by_owner(rng.uniform(0, most), owners, 0)
     amounts += rng.uniform(0, 0.03) * (materials == GLASS)
-    return points + amounts[:, None] * _waves(points, rng.uniform(0.2, 0.4), rng, 3)
+    return points + amounts[:, None] * waves(points, rng.uniform(0.2, 0.4), rng, 3)

@@ -14,7 +14,7 @@ from .layouts.room import FurnishedRoom, Wall
 FLOOR, SHELL = -2, -3  # as owners of a triangle, where an item has its index
 _FLOOR_COLORS = ("gray", "gray", "beige", "tan", "brown", "dark brown", "white", "blue")
 _WALL_COLORS = (*["white"] * 6, *["beige"] * 3, "gray", "tan", "yellow", "blue", "green")
-_PAINTED = ("wall", "partition")  # like the walls
+_PAINTED = ("wall", "partition", "scrap")  # like the walls
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,8 +22,11 @@ from mmlang3d.models import RotationTTAModel
 from mmlang3d.models.backbones.superpoint_batch import SuperpointBatch
 from mmlang3d.models.dense_heads.superpoint_losses import GroundTruth
 from mmlang3d.models.detectors import superpoint_detector
-from mmlang3d.ops import Superpoints
+from mmlang3d.ops import Superpoints, nearest_neighbors
+from mmlang3d.structures.colors import MEAN_COLOR
 from mmlang3d.synthetic.export import generate_furnished_room
+
+FLAWS = ("fill", "blur", "thin", "cut", "noise", "floaters", "gray", "bend", "floorless", "mottle")
 
 
 @pytest.fixture(scope="module")
@@ -219,7 +222,7 @@ def test_views_vote_on_the_box_the_score_and_the_points():
 
 
 def test_sensor_noise_keeps_boxes_on_their_points_and_headings_on_their_objects(config, scan):
-    always = dict.fromkeys(("fill", "blur", "thin", "cut", "noise", "floaters", "gray"), 1.0)
+    always = dict.fromkeys(FLAWS, 1.0)
     steps = [config.load, {"type": "RoughenScan", **always}, {"type": "RandomScanPose"}]
     results = Compose(steps)({"scan": scan})
     rows, boxes = results["points"].tensor, from_depth_boxes(results["gt_bboxes_3d"])
@@ -231,6 +234,40 @@ def test_sensor_noise_keeps_boxes_on_their_points_and_headings_on_their_objects(
     np.testing.assert_allclose(
         np.linalg.norm(results["gt_headings"], axis=1), has_heading, atol=0.2
     )
+
+
+def before_and_after(flaw, config, scan):
+    only = dict.fromkeys(FLAWS, 0.0) | {flaw: 1.0}
+    steps = ([config.load], [config.load, {"type": "RoughenScan", **only}])
+    return [Compose(some)({"scan": scan}) for some in steps]
+
+
+def test_a_bent_room_moves_by_centimetres_and_its_objects_keep_their_shapes(config, scan):
+    before, after = before_and_after("bend", config, scan)
+    shifts = (after["points"].coord - before["points"].coord).numpy()
+    assert 0.01 < np.ptp(shifts, axis=0).max() < 0.8
+    nearest = nearest_neighbors(before["points"].coord, 2, 0.1)[:, 1]
+    assert np.median(np.abs(shifts - shifts[nearest])) < 0.005
+
+
+def test_a_floorless_room_keeps_its_objects_and_its_walls(config, scan):
+    before, after = before_and_after("floorless", config, scan)
+    (owners, heights), (kept, kept_heights) = (
+        (results["pts_instance_mask"], results["points"].coord[:, 2].numpy())
+        for results in (before, after)
+    )
+    assert heights[owners == 0].min() < 0.01 and kept_heights[kept == 0].min() > 0.03
+    assert (kept > 0).sum() == (owners > 0).sum()
+    assert (kept_heights > 0.1).sum() == (heights > 0.1).sum()
+
+
+def test_mottling_varies_the_floors_colour_and_moves_no_point(config, scan):
+    before, after = (r["points"].tensor.numpy() for r in before_and_after("mottle", config, scan))
+    np.testing.assert_array_equal(before[:, :3], after[:, :3])
+    is_floor = before[:, 2] < 0.01
+    old, new = ((rows[is_floor, 3:] + MEAN_COLOR).mean(1) for rows in (before, after))
+    assert new.std() / new.mean() > 1.1 * old.std() / old.mean()
+    assert np.abs(after[:, 3:] + MEAN_COLOR - 127.5).max() <= 127.501
 
 
 def test_costly_steps_run_again_after_their_times(config):

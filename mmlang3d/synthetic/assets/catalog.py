@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mmlang3d.structures.classes import NYU40_IDS
 
-from . import casework, fittings, household, office, seating, soft_things
+from . import appliances, casework, fittings, household, office, seating, soft_things
 from .kinds import BLACK, COLORS, ENAMEL, FABRIC, METAL, WHITE, WOOD, Kind
 from .small_kinds import FITTED_KINDS, SMALL_KINDS
 
@@ -61,33 +61,39 @@ KINDS = {
         "S#wooden_table_office S#white_kitchen_table S#table-with-leaning-feet "
         "S#table-on-trestles K#glass-dining-table S#metal_glass_table "
         "S#glass_table_office S#table3 BY#cafe_set_tonon_table",
-        variants=(office.trestle_desk, casework.table, casework.table), joint=0.82),
-    "conference table": Kind("table", (2.0, 4.8), (0.95, 1.6), (0.71, 0.78), casework.table, WOOD),
+        variants=(office.trestle_desk, office.panel_table, casework.table, casework.table),
+        joint=0.82),
+    "conference table": Kind("table", (2.0, 4.8), (0.95, 1.6), (0.71, 0.78), casework.table, WOOD,
+        variants=(office.panel_table, office.trestle_desk, casework.table)),
     "round table": Kind("table", (0.7, 1.5), (0.7, 1.5), (0.7, 0.78), casework.round_table, WOOD,
         models="0#oakTable BY#cafe_set_mota_table S#round-table 0#tableWithTablecloth "
         "K#cafe-table", shape="round"),
-    "coffee table": Kind("coffee table", (0.7, 1.4), (0.45, 0.85), (0.35, 0.52), casework.low_table,
+    "coffee table": Kind("coffee table", (0.7, 1.4), (0.45, 1.05), (0.35, 0.52), casework.low_table,
         WOOD, models="BY#coffeeTable S#saloon_table S#living_room_table S#table_wood_and_iron "
         "S#coffee-table2 S#coffee_table S#rattanTable K#bench K#glass-dining-table "
-        "S#metal_glass_table", joint=0.75),
+        "S#metal_glass_table", variants=(office.panel_table, casework.low_table), joint=0.75),
     "round coffee table": Kind("coffee table", (0.45, 1.05), (0.45, 1.05), (0.38, 0.6),
         casework.round_table, WOOD, "S#round-table", "round"),
     "end table": Kind("end table", (0.4, 0.72), (0.38, 0.66), (0.38, 0.66), casework.low_table,
         WOOD, models="S#bar_table S#children_table BY#cafe_set_tonon_table S#table3 "
-        "BY#coffeeTable S#saloon_table", joint=0.8),
+        "BY#coffeeTable S#saloon_table", variants=(office.panel_table, casework.low_table),
+        joint=0.8),
     "desk": Kind("desk", (1.0, 2.2), (0.58, 0.85), (0.71, 0.79), casework.desk, WOOD,
         models="0#lbDesk BY#biurko3 BY#simpleDesk BY#officeTable S#kids_wooden_desk "
         "S#kids_desk_table S#wooden_office_alder_table S#wooden_office_pear_table_rect "
         "S#desk_table S#glass_table_office",
         variants=(office.trestle_desk, office.pedestal_desk), joint=0.85),
+    "carrel": Kind("desk", (0.9, 1.8), (0.58, 0.85), (0.71, 0.79), office.carrel, WOOD),
     "corner desk": Kind("desk", (1.5, 2.2), (1.0, 1.4), (0.71, 0.78), None, WOOD,
         models="S#wooden_office_pear_table S#wooden_office_teak_table",
         variants=(office.corner_desk,)),
     "cabinet": Kind("cabinet", (0.5, 2.2), (0.38, 0.62), (0.65, 1.25), casework.cabinet, WOOD,
         models="0#glassDoorCabinet BY#kitchenLowerCabinet S#office_furniture1 0#lowerCabinet "
-        "S#changing-table BY#kitchenIsland"),
+        "S#changing-table BY#kitchenIsland",
+        variants=(office.half_open_cabinet, office.chest, casework.cabinet)),
     "tall cabinet": Kind("cabinet", (0.55, 2.0), (0.4, 0.65), (1.5, 2.35), casework.cabinet, WOOD,
-        models="0#cupboard 0#bookcase 0#highCabinet 0#lockedLocker S#office_box"),
+        models="0#cupboard 0#bookcase 0#highCabinet 0#lockedLocker S#office_box",
+        variants=(office.half_open_cabinet, casework.cabinet, casework.cabinet)),
     "file cabinet": Kind("file cabinet", (0.38, 0.8), (0.45, 0.62), (0.55, 1.35), casework.drawers,
         METAL, models="K#filing-cabinet 0#drawersCabinet BY#kitchenDrawersCabinet"),
     "kitchen cabinet": Kind("kitchen cabinet", (0.4, 2.6), (0.56, 0.62), (0.84, 0.88),
@@ -114,7 +120,7 @@ KINDS = {
         models="BY#bookcase 0#shelves K#utility-shelving S#kids_shelves 0#verticalShelves "
         "0#televisionCabinet", variants=(office.rack,)),
     "wall shelf": Kind("shelf", (0.6, 1.8), (0.2, 0.35), (0.3, 0.6), casework.open_shelves, WOOD,
-        models="0#upperShelves", variants=(office.rack,)),
+        models="0#upperShelves", variants=(office.rack, office.planks)),
     "counter": Kind("counter", (1.0, 3.0), (0.62, 0.66), (0.04, 0.06), casework.plain_box,
         WOOD + METAL),
     "refrigerator": Kind("refrigerator", (0.6, 0.92), (0.64, 0.82), (1.45, 1.85),
@@ -124,9 +130,10 @@ KINDS = {
     "stove": Kind("stove", (0.64, 0.84), (0.62, 0.72), (0.88, 0.93), casework.stove, ENAMEL,
         models="BY#largeStove K#propane-stove"),
     "microwave": Kind("microwave", (0.42, 0.62), (0.26, 0.44), (0.22, 0.35), casework.appliance,
-        ENAMEL, models="BY#microwave S#small-oven"),
+        ENAMEL, models="BY#microwave S#small-oven", variants=(appliances.microwave,)),
     "washing machine": Kind("washing machine", (0.6, 0.7), (0.58, 0.7), (0.84, 1.0), None, WHITE,
-        "BY#washing_machine S#clothes_washing_machine S#dryer_machine"),
+        "BY#washing_machine S#clothes_washing_machine S#dryer_machine",
+        variants=(appliances.top_loader, household.front_loader)),
     "printer": Kind("printer", (0.4, 0.6), (0.35, 0.5), (0.2, 0.45), casework.copier, METAL,
         models="S#inkjet_and_scanner_printer", variants=(office.printer, office.printer)),
     "copier": Kind("copier", (0.7, 1.3), (0.58, 0.75), (1.0, 1.25), casework.copier, METAL),
@@ -180,6 +187,8 @@ KINDS = {
         variants=(office.turned_lamp, office.turned_lamp, office.jointed_lamp), joint=0.5),
     "floor lamp": Kind("lamp", (0.3, 0.5), (0.3, 0.5), (1.35, 1.8), fittings.lamp,
         ("white", "beige", "black"), models="S#living_lamp", variants=(office.turned_lamp,)),
+    "wall lamp": Kind("lamp", (0.2, 0.42), (0.2, 0.36), (0.22, 0.5), None, ("white", "beige"),
+        variants=(office.wall_lamp,)),
     "hanging lamp": Kind("lamp", (0.2, 0.6), (0.2, 0.6), (0.2, 0.45), fittings.lampshade, WHITE,
         models="0#lamp2 K#hanging-restaurant-light", shape="round"),
     "trash can": Kind("trash can", (0.26, 0.5), (0.22, 0.38), (0.27, 0.7), fittings.bin_,
@@ -207,16 +216,19 @@ KINDS = {
         soft_things.suitcase, FABRIC + BLACK * 3),
     "plant": Kind("plant", (0.35, 0.9), (0.35, 0.9), (0.6, 1.8), fittings.plant, ("green",),
         models="0#plant 0#decorativePlant BY#mediumIndoorPlant BY#yuccaPlant S#ficus S#maceta "
-        "BY#spatifilum S#bonsai-tree", variants=(soft_things.leafy_plant,), joint=0.3),
+        "BY#spatifilum S#bonsai-tree",
+        variants=(soft_things.leafy_plant, soft_things.bushy_plant), joint=0.3),
     "potted plant": Kind("plant", (0.18, 0.5), (0.18, 0.45), (0.2, 0.6), fittings.plant, ("green",),
         models="0#littlePlant 0#augalas 0#orchids 0#plantie BY#arbolito BY#decorativePlant "
         "BY#spider_plant BY#tulips BY#white_lily BY#luckyBamboo S#calla_lily_with_roses "
-        "S#bonsai-tree S#maceta", variants=(soft_things.leafy_plant,), joint=0.35),
+        "S#bonsai-tree S#maceta",
+        variants=(soft_things.leafy_plant, soft_things.bushy_plant), joint=0.35),
     "object": Kind("others", (0.3, 0.9), (0.25, 0.7), (0.25, 1.2), fittings.jumble, FABRIC,
         models="0#teddyBear 0#barrel 0#crate 0#ammoBox 0#potty 0#umbrella BY#wheelchair "
         "S#clothes-horse S#stroller S#tricycle S#doll-house S#baby_high_chair S#cone "
         "0#caballito S#broom S#scooter S#electric_water_heater S#aquarium "
         "0#umbrellaFolded"),
+    "tool": Kind("others", (0.22, 0.45), (0.15, 0.4), (0.9, 1.5), appliances.upright_tool),
     "large object": Kind("others", (0.8, 1.7), (0.45, 0.9), (0.9, 1.6), fittings.jumble, FABRIC,
         models="BY#treadmill BY#workbench BY#fitnessTower 0#table_football S#clothes-rack "
         "S#indoor-bike S#crib S#chest-freezer S#japanese_style_screen BY#abdominalBench "
@@ -234,6 +246,7 @@ KINDS = {
     "wall": Kind("", (0.25, 0.7), (0.15, 0.6), (2.4, 2.4), casework.plain_box, ("white", "white",
         "beige", "gray")),
     "partition": Kind("", (0.7, 3.2), (0.07, 0.2), (2.4, 2.4), casework.plain_box, WHITE),
+    "scrap": Kind("", (0.35, 1.4), (0.02, 0.2), (0.35, 1.4), soft_things.scrap, WHITE),
     "beam": Kind("", (3, 6), (0.12, 0.6), (0.15, 0.45), casework.plain_box, WOOD),
     "duct": Kind("", (3, 6), (0.25, 0.55), (0.25, 0.5), household.roll, METAL,
         variants=(casework.plain_box, household.roll)),

@@ -189,6 +189,14 @@ def jointed_lamp(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
     return [drum((0.09, 0.08), (0, 0.04), TRIM).moved((0, -0.3 * d, 0)), *arms, shade.moved(head)]
 
 
+def wall_lamp(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
+    """A round or square shade on a bracket, as hotels have beside their beds."""
+    low = h * rng.uniform(0, 0.45)
+    shade = lathe([(w, low), (w * rng.uniform(0.6, 1), h)], MAIN, rng.choice((1, 0.2)))
+    plate = cuboid((-0.06, 0.06), (-w - 0.05, -w - 0.02), (0, 0.15), TRIM)
+    return [shade, plate, rod((0, -w - 0.03, 0.05), (0, 0, low + 0.03), 0.02, TRIM)]
+
+
 def jug(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
     """With a handle and a spout, as a kettle has."""
     neck = rng.uniform(0.45, 0.8)
@@ -205,3 +213,43 @@ def stacked_paper(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
         layer.moved((*rng.normal(0, 0.012, 2), h * level / count), rng.normal(0, 0.12))
         for level in range(count)
     ]
+
+
+def panel_table(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
+    """A thick top on solid ends, on a plinth, or under a cloth."""
+    thickness, style = rng.uniform(0.04, 0.12), rng.random()
+    top = cuboid((-w, w), (-d, d), (h - thickness, h))
+    if style < 0.5:
+        return [top, *(cuboid((s * w, s * (w - thickness)), (-d, d), (0, h)) for s in (-1, 1))]
+    if style < 0.8:
+        x, y = rng.uniform(0.3, 0.85, 2) * (w, d)
+        return [top, cuboid((-x, x), (-y, y), (0, h - thickness), TRIM)]
+    cloth = cushion((-w, w), (-d, d), (rng.uniform(0.2, 0.7) * h, h), 0.08)
+    return [cloth, *seating.legs(w - 0.06, d - 0.06, h - 0.05, 0.05)]
+
+
+def carrel(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
+    """A desk with a screen along its back, which may go round its sides or carry a board."""
+    parts = (casework.desk, trestle_desk, pedestal_desk)[rng.integers(3)](w, d, h, rng)
+    top, reach = h + rng.uniform(0.2, 0.6), rng.choice((0.03, 0.3, 2 * d))
+    parts.append(cuboid((-w, w), (-d, 0.04 - d), (rng.uniform(0.3, h), top), TRIM))
+    parts += [cuboid((s * w, s * (w - 0.03)), (-d, reach - d), (h, top), TRIM) for s in (-1, 1)]
+    return parts + [cuboid((-w, w), (-d, 0.28 - d), (top - 0.03, top))] * rng.integers(2)
+
+
+def half_open_cabinet(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
+    """Doors below, and open shelves or a niche above."""
+    middle = h * rng.uniform(0.5, 0.75)
+    above = casework.open_shelves(w, d, h - middle, rng)
+    return [*casework.cabinet(w, d, middle, rng), *(part.moved((0, 0, middle)) for part in above)]
+
+
+def planks(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
+    """One or two boards on a wall, with odds and ends on them."""
+    parts, levels = [], rng.integers(1, 3)
+    for z in h * np.arange(levels) / levels:
+        parts.append(cuboid((-w, w), (-d, d), (z, z + 0.035)))
+        for x in rng.uniform(-w, w - 0.2, rng.integers(0, 2 + int(6 * w))):
+            up = (z, z + h / levels * rng.uniform(0.3, 0.9))
+            parts.append(lump((x, x + 0.2), (-d, d * rng.uniform(0, 1)), up, rng, MOTLEY))
+    return parts

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import casework, fittings, household, office, soft_things
+from . import appliances, casework, fittings, household, office, soft_things
 from .kinds import BLACK, ENAMEL, FABRIC, METAL, WHITE, WOOD, Kind
 
 _PLASTIC = ("white", "white", "blue", "gray", "black", "green", "red", "beige")
@@ -12,6 +12,7 @@ _DEVICE = (*BLACK, "silver", "white")
 # fmt: off
 SMALL_KINDS = {
     "books": Kind("books", (0.25, 1.0), (0.16, 0.28), (0.22, 0.34), household.books),
+    "pile of books": Kind("books", (0.24, 0.4), (0.2, 0.3), (0.14, 0.36), office.stacked_paper),
     "book": Kind("book", (0.18, 0.32), (0.15, 0.26), (0.035, 0.16), casework.plain_box,
         variants=(office.stacked_paper,)),
     "paper": Kind("paper", (0.24, 0.4), (0.2, 0.33), (0.03, 0.12), household.rumpled, WHITE,
@@ -23,13 +24,15 @@ SMALL_KINDS = {
         models="BY#laptop K#apple-ibook-2001"),
     "computer tower": Kind("computer tower", (0.17, 0.24), (0.38, 0.54), (0.36, 0.52),
         casework.plain_box, BLACK),
-    "telephone": Kind("telephone", (0.16, 0.28), (0.14, 0.24), (0.06, 0.15), household.telephone,
-        _DEVICE, models="S#phone BY#wirelessOfficePhone3"),
+    "telephone": Kind("telephone", (0.16, 0.28), (0.14, 0.24), (0.07, 0.19), household.telephone,
+        _DEVICE, models="S#phone BY#wirelessOfficePhone3", variants=(appliances.desk_phone,)),
+    "wall phone": Kind("telephone", (0.1, 0.2), (0.07, 0.11), (0.22, 0.4), fittings.soft_box,
+        _DEVICE),
     "speaker": Kind("speaker", (0.15, 0.3), (0.16, 0.3), (0.25, 0.6), casework.appliance, BLACK,
         models="0#speaker2 0#speaker3"),
     "cup": Kind("cup", (0.085, 0.13), (0.09, 0.09), (0.07, 0.13), household.vessel, _PLASTIC,
         models="K#coffee-mug BY#coffee_cup 0#plasticCup"),
-    "bottle": Kind("bottle", (0.07, 0.13), (0.1, 0.1), (0.17, 0.3), household.bottle, _PLASTIC,
+    "bottle": Kind("bottle", (0.08, 0.16), (0.09, 0.12), (0.17, 0.33), household.bottle, _PLASTIC,
         models="BY#beer_bottle K#spray-bottle S#wine_bottle 0#yogurtBottle S#com_bath2_soap"),
     "bowl": Kind("bowl", (0.18, 0.3), (0.24, 0.24), (0.07, 0.13), household.vessel, ENAMEL,
         models="S#bowl S#bowlWithFruits"),
@@ -37,8 +40,9 @@ SMALL_KINDS = {
         _PLASTIC),
     "tray": Kind("tray", (0.32, 0.5), (0.24, 0.34), (0.05, 0.12), household.open_box, METAL,
         models="S#tray"),
-    "coffee maker": Kind("coffee maker", (0.17, 0.32), (0.22, 0.36), (0.3, 0.45),
-        household.coffee_maker, _DEVICE, models="K#coffee-maker S#coffee_machine 0#coffeeBrewer"),
+    "coffee maker": Kind("coffee maker", (0.17, 0.4), (0.22, 0.42), (0.3, 0.5),
+        household.coffee_maker, _DEVICE, models="K#coffee-maker S#coffee_machine 0#coffeeBrewer",
+        variants=(appliances.pod_brewer, appliances.filter_brewer)),
     "kettle": Kind("kettle", (0.17, 0.22), (0.2, 0.2), (0.2, 0.27), household.bottle, _DEVICE,
         models="BY#boiler S#teapot BY#espressokettle", variants=(office.jug, office.jug)),
     "toaster": Kind("toaster", (0.24, 0.34), (0.16, 0.28), (0.17, 0.22), fittings.soft_box, _DEVICE,
@@ -103,7 +107,7 @@ SMALL_KINDS = {
 
 FITTED_KINDS = {
     "paper towel dispenser": Kind("paper towel dispenser", (0.28, 0.35), (0.12, 0.24), (0.33, 0.45),
-        fittings.soft_box, _DEVICE),
+        fittings.soft_box, _DEVICE, variants=(appliances.dispenser,)),
     "soap dispenser": Kind("soap dispenser", (0.11, 0.16), (0.09, 0.13), (0.2, 0.3),
         fittings.soft_box, _DEVICE),
     "soap dish": Kind("soap dish", (0.13, 0.18), (0.07, 0.1), (0.05, 0.12), household.hood, WHITE),

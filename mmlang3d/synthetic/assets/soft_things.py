@@ -109,3 +109,24 @@ def leafy_plant(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
         leaf = sheet(np.stack([across * width, reach * along, z], -1), MAIN)
         parts.append(leaf.moved(0, rng.uniform(0, 2 * np.pi)))
     return parts
+
+
+def bushy_plant(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
+    """Foliage so fine that a scan fuses it into a few knobbly masses."""
+    rim, pot = h * rng.uniform(0.2, 0.45), w * rng.uniform(0.4, 0.8)
+    parts = [drum((0.75 * pot, pot), (0, rim), TRIM), drum((0.025, 0.025), (0, 0.8 * h))]
+    for _ in range(rng.integers(1, 5)):
+        x, y, z = rng.uniform((-0.4 * w, -0.4 * d, rim), (0.4 * w, 0.4 * d, 0.7 * h))
+        mass = lump((x - 0.6 * w, x + 0.6 * w), (y - 0.6 * d, y + 0.6 * d), (z, z + 0.35 * h), rng)
+        parts.append(mass.crumpled(0.12 * w, 0.5 * w, rng))
+    return parts
+
+
+def scrap(w: float, d: float, h: float, rng: Generator) -> list[Solid]:
+    """A warped island of wall, with an uneven outline."""
+    angles = np.linspace(0, 2 * np.pi, rng.integers(6, 16))
+    rim = rng.uniform(rng.uniform(0.4, 1), 1, len(angles))
+    rim[-1] = rim[0]
+    radii = np.linspace(0, 1, 5)[:, None] * rim
+    grid = np.stack([w * radii * np.cos(angles), 0 * radii, h / 2 * radii * np.sin(angles)], -1)
+    return [sheet(grid).crumpled(d / 2, rng.uniform(0.4, 1.2), rng).moved((0, 0, h / 2))]

@@ -17,7 +17,7 @@ _QUARTER = np.pi / 2
 
 def desks(shop: Workshop, mess: float) -> list[Item]:
     rng = shop.rng
-    desk = shop.make(shop.pick(*["desk"] * 7, "corner desk", "table"))
+    desk = shop.make(shop.pick(*["desk"] * 7, "carrel", "corner desk", "table"))
     chair = _any_chair(shop, 0.6)
     items = []
     for x in desk.width * np.arange(rng.choice((1, 1, 1, 2, 3))):
@@ -206,6 +206,9 @@ def sleeping(shop: Workshop, mess: float) -> list[Item]:
     if bed.width < 1.3 and shop.chance(0.6):
         return [bed.at(0, bed.width / 2 + 0.06, 0, rng.choice((-1, 1)) * _QUARTER)]
     stand = _side_table(shop, "nightstand", mess)
+    if not stand.riders and shop.chance(0.6):
+        lamp = shop.make("wall lamp")
+        stand = stand.carrying(lamp.at(0, (lamp.depth - stand.depth) / 2, rng.uniform(0.95, 1.35)))
     sides = [side for side in (-1, 1) if shop.chance(0.65)]
     reach = (bed.width + stand.width) / 2 + rng.uniform(0.03, 0.2)
     twin = [bed.backed(2 * reach, gap=0.08)] * shop.chance(0.25)
@@ -234,6 +237,17 @@ def storage(shop: Workshop, mess: float) -> list[Item]:
         if item.width > 1 or shop.chance(0.6):
             item = shop.make(shop.pick(*kinds))
     return items
+
+
+def store_shelves(shop: Workshop, mess: float) -> list[Item]:
+    shelves = shop.stocked(shop.make("shelf"), *clutter.IN_STORES)
+    return [shop.cluttered(shelves, 2 * mess, *clutter.IN_STORES).backed()]
+
+
+def laundry(shop: Workshop, mess: float) -> list[Item]:
+    machine = shop.make("washing machine")
+    laden = (shop.cluttered(machine, mess / 2, *clutter.IN_STORES) for _ in range(2))
+    return [item.backed(n * (machine.width + 0.03), gap=0.08) for n, item in enumerate(laden)]
 
 
 def built_in(shop: Workshop, mess: float) -> list[Item]:

@@ -14,7 +14,7 @@ from mmlang3d.synthetic.assets.library import Model, solids_of
 from mmlang3d.synthetic.assets.solids import Solid, stretched
 from mmlang3d.synthetic.assets.variation import flipped, joined, scaled, slumped, warped
 
-from .clutter import ON_SHELVES
+from .clutter import ANYWHERE, ON_SHELVES
 
 _TRIM_COLORS = ("black", "black", "gray", "silver", "brown", "dark brown")
 _ODD_COLOR, _ODD_SIZE = 0.2, 0.3  # how often a thing leaves its kind's palette, and its sizes
@@ -159,7 +159,8 @@ class Workshop:
         """``item`` with the kinds ``things`` on its top, and some litter."""
         riders: list[Item] = []
         for _ in range(self.rng.poisson(per_square_metre * item.width * item.depth)):
-            thing = self.make("litter" if self.chance(0.12) else self.pick(*things))
+            kinds = ANYWHERE if self.chance(0.15) else things
+            thing = self.make("litter" if self.chance(0.12) else self.pick(*kinds))
             reach = np.maximum(0.4 * item.size[:2] - thing.size[:2] / 3, 0)
             x, y = self.rng.uniform(-reach, reach)
             thing = thing.at(x, y, item.height, self.rng.normal(0, 0.3))

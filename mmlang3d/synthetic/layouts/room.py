@@ -109,6 +109,8 @@ class FurnishedRoom:
             self._place_freely([light.at(z=self.height - light.height)], 0)
         if shop.chance(0.12):
             self._place_freely([shop.make("hanging lamp").at(z=rng.uniform(1.5, 2))], 0)
+        for _ in range(rng.integers(1, 4) * shop.chance(0.15)):
+            self._place_freely([shop.make("scrap").at(z=rng.uniform(0.8, 1.7))], 0)
         if shop.chance(0.5):
             self._add_skirting()
         if shop.chance(0.7 if self.height > 3.1 else 0.12):
@@ -195,6 +197,9 @@ class FurnishedRoom:
             leaf = shop.make("open door", door.width - 0.1, color=door.color)
             swung = leaf.at(leaf.width / 2).at(heading=self._rng.uniform(0.7, 1.9))
             beside.append(swung.at(-leaf.width / 2, 0.1))
+        elif door.kind == "doorway" and shop.chance(0.6):  # people may label a shut leaf apart
+            leaf = shop.make("open door", door.width - 0.12, height=door.height - 0.06)
+            door = door.carrying(leaf.at(y=self._rng.uniform(-0.4, 0.4) * door.depth))
         if door.kind == "door" and shop.chance(0.1):
             hung = shop.make(shop.pick("towel", "jacket", "clothes"))
             beside.append(hung.backed(z=1.75 - hung.height, gap=0))
@@ -233,7 +238,8 @@ class FurnishedRoom:
                 half = item.width / 2
                 wall.openings.append(((along - half, along + half), (sill, sill + item.height)))
                 proud = self._rng.uniform(0, 0.04)  # of the wall
-                self.items.append(wall.holding(item.at(0, proud - item.depth / 2, sill), along))
+                set_in = wall.holding(item.at(0, proud - item.depth / 2, sill), along)
+                self.items += set_in.with_riders()
                 extras = [wall.holding(extra, along) for extra in beside]
                 self._keep([extra for extra in extras if self._fits(extra)])
                 self._reserve(wall.holding(clearance, along))

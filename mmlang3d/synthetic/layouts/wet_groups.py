@@ -50,6 +50,9 @@ def kitchen(shop: Workshop, mess: float) -> list[Item]:
             above.append(shop.make("wall", unit.width, 0.36, 0.4).at(z=top))
         riders = (item.at(y=(item.depth - unit.depth) / 2) for item in above)
         items.append(unit.carrying(*riders).backed(x + unit.width / 2))
+        if kind == "kitchen cabinet" and shop.chance(0.15):
+            hung = shop.make("paper towel dispenser")
+            items.append(hung.backed(x + rng.uniform(0, unit.width), rng.uniform(1.05, 1.25), 0))
         x += unit.width
     return items
 

@@ -65,7 +65,7 @@ inference = dict(
     surface_density=900,
     describe=True,
     like_objects=1.5,
-    label_temperature=0.85,
+    label_temperature=0.92,
     kinds={
         "chair": ("office chair", "armchair"),
         "table": ("coffee table", "end table"),

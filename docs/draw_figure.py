@@ -30,7 +30,7 @@ from mmlang3d.visualization.cutaway import RIGHT, UP
 from mmlang3d.visualization.picture import EDGES, ROLE_COLORS
 from mmlang3d.visualization.render import render
 
-SEED, SENTENCE, LABELS = 7, "the bed closest to the chair", ("chair", "cabinet", "bed")
+SEED, SENTENCE, LABELS = 7, "the pillow on the gray bed", ("bed", "chair", "dresser")
 VIEW = np.stack([RIGHT, UP], axis=1)
 COLORS = ("#1d4ed8", "#15803d", "#9333ea")
 WALL_HEIGHT = 2.2  # metres

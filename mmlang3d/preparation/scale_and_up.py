@@ -35,7 +35,7 @@ _OVERSHOOT = 1.02  # by which the network overrates the size of real rooms
 _METRE_ODDS = _by_size({1.45: 12, 2.1: 150, 3.4: 150, 4.3: 12})
 _UNIT_ODDS = {"cm": 2.0, "mm": 2.0, "in": 1.5, "ft": 2.0}
 # A scan is sooner rescaled to a usual room's height than to a close-up's or a hall's.
-_SIZE_ODDS = _by_size({1.6: 0.15, 2: 1, 2.9: 1, 4: 0.12})
+_SIZE_ODDS = _by_size({1.2: 0.05, 1.6: 0.15, 2: 1, 2.9: 1, 4: 0.12})
 _OTHER_SIZES = (
     1e-3  # the probability that a scan of known unit is of no size that the network expects
 )

@@ -300,6 +300,11 @@ def test_real_scans_in_metres_stay_so(real_data, name, up):
     assert (own.frame.up, own.frame.metres, own.floors) == (up, 1, ())
 
 
+def test_a_low_scan_without_walls_is_not_shrunk_to_make_its_shelves_a_table(real_data):
+    points = np.load(real_data / "scannet/instances/train/scene0632_00.npz")["xyz_mm"] / 1000
+    assert canonicalised(points).frame.metres == 1
+
+
 def garden(trees, has_fence=False):
     rng = np.random.default_rng(0)
     xy = rng.uniform(-6, 6, (15_000, 2))

@@ -19,6 +19,7 @@ from .text import SCANNET_SOURCE
 
 _HOW_TO_CONVERT = (
     f"{SCANNET_SOURCE} and convert it with `mmlang3d create_data scannet`, "
+    "convert your own scans with `mmlang3d create_data own`, "
     "or generate rooms with `mmlang3d create_data rooms`."
 )
 

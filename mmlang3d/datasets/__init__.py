@@ -1,6 +1,5 @@
 """Data sets. Their pipelines' steps are in ``transforms``."""
 
-from .fine_tuning import RehearsalDataset
 from .grounding_datasets import (
     MultiTargetGroundingDataset,
     ReferIt3DGroundingDataset,
@@ -14,7 +13,6 @@ __all__ = [
     "MultiTargetGroundingDataset",
     "Nr3DCaptionDataset",
     "ReferIt3DGroundingDataset",
-    "RehearsalDataset",
     "ScanNetDetectionDataset",
     "ScanReferCaptionDataset",
     "ScanReferGroundingDataset",

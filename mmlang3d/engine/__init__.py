@@ -1,6 +1,7 @@
 """Training machinery."""
 
 from .checkpoint_hooks import SafeCheckpointHook
+from .exemplar_loop import ExemplarLoop
 from .logging_hooks import AttentionLogHook
 from .loops import SeededTestLoop
 from .muon import MuonAdamW
@@ -9,6 +10,7 @@ from .runner import Lang3DRunner
 
 __all__ = [
     "AttentionLogHook",
+    "ExemplarLoop",
     "FusedAdamWConstructor",
     "Lang3DRunner",
     "MuonAdamW",

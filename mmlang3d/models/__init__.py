@@ -3,6 +3,7 @@
 from .backbones.superpoint_backbone import SuperpointBackbone, SuperpointTokenizer
 from .data_preprocessors.uploads import BatchUploader
 from .dense_heads.superpoint_mask_head import SuperpointMaskHead
+from .detectors.exemplar_detector import ExemplarDetector
 from .detectors.stock_adapter import StockDetectorAdapter
 from .detectors.superpoint_detector import SuperpointDetector
 from .layers.attention import (
@@ -29,6 +30,7 @@ __all__ = [
     "BatchUploader",
     "DetectorFeatureEncoder",
     "DotProductAttention",
+    "ExemplarDetector",
     "HuggingFaceTextEncoder",
     "LabelObjectEncoder",
     "LorentzAttention",

@@ -62,7 +62,8 @@ def _unrotated(sample: Det3DDataSample, view: int) -> InstanceData:
 
 def _merged(found: InstanceData, count: int, min_score: float) -> InstanceData:
     boxes, scores = found.boxes.numpy(), found.scores_3d.numpy().astype(np.float64) + 1e-12
-    labels, views = found.labels_3d.numpy(), found.views.numpy()
+    # So that an ExemplarDetector's corrections change no box and no score.
+    labels, views = found.get("uncorrected_labels", found.labels_3d).numpy(), found.views.numpy()
     objects = []
     for group in overlapping_groups(boxes, scores, labels, _SAME_OBJECT, _SAME_WHATEVER_THE_LABEL):
         voters = group[np.unique(views[group], return_index=True)[1]]  # each view's best

@@ -36,7 +36,7 @@ Models:
     Results:
       - Task: 3D Dense Captioning
         Dataset: ScanRefer (32 val scans without colour)
-        Metrics: {CIDEr@0.5: 78.6, mAP@0.5: 58.8}
+        Metrics: {CIDEr@0.5: 84.7, mAP@0.5: 62.2}
   - Name: cac-points_detection
     In Collection: CAC
     Config: configs/cac/real_points/cac-points_detection.py
